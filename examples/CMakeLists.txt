@@ -1,0 +1,2 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Subfolders.cmake)
+sconce_add_subfolders()
