@@ -1,0 +1,1 @@
+sconce_add_library(c10 ${PROJECT_SOURCE_DIR})

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <c10/core/Allocator.h>
+
+namespace c10::inline sconce::detail {
+
+/// All that c10/core knows of CUDA.
+struct DeviceBackend {
+  /// Zero when there is no usable driver or device.
+  virtual DeviceIndex device_count() noexcept = 0;
+  /// Throws, saying why, when there is no usable device.
+  virtual DeviceIndex current_device() = 0;
+  /// Makes `index` current, with its context, and returns the device that was.
+  virtual DeviceIndex exchange_device(DeviceIndex index) = 0;
+  /// Undoes exchange_device, from a destructor.
+  virtual void restore_device(DeviceIndex index) noexcept = 0;
+  virtual Allocator* allocator() = 0;
+  virtual Allocator* pinned_allocator() = 0;
+  virtual bool is_pinned(const void* pointer) = 0;
+
+ protected:
+  ~DeviceBackend() = default;
+};
+
+/// Called by c10/cuda as the library loads.
+C10_API void register_cuda_backend(DeviceBackend* backend) noexcept;
+/// Throws in a CPU-only build.
+C10_API DeviceBackend& cuda_backend();
+C10_API bool has_cuda_device() noexcept;
+
+}  // namespace c10::inline sconce::detail

@@ -1,0 +1,41 @@
+#include <c10/core/Scalar.h>
+
+#include <cmath>
+
+namespace c10::inline sconce {
+
+bool Scalar::fits(ScalarType type) const {
+  return detail::visit_dtype(type, [&]<class T>() {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (std::is_same_v<T, bool>) {
+      return true;
+    } else if constexpr (std::is_integral_v<T>) {
+      // The upper bound is exclusive because double cannot hold int64's largest value.
+      constexpr double kEnd = 2.0 * static_cast<double>((Limits::max() >> 1) + 1);
+      constexpr int64_t kLowest = Limits::is_signed ? Limits::lowest() : -int64_t{Limits::max()};
+      return isFloatingPoint() ? real_ >= static_cast<double>(Limits::lowest()) && real_ < kEnd
+                               : integer_ >= kLowest && integer_ <= Limits::max();
+    } else {
+      const double value = toDouble();
+      return !std::isfinite(value) || std::abs(value) <= static_cast<double>(Limits::max());
+    }
+  });
+}
+
+void Scalar::check_fits(ScalarType type) const {
+  TORCH_CHECK(fits(type), "value ", *this, " cannot be converted to ", type, " without overflow");
+}
+
+Scalar Scalar::operator-() const {
+  TORCH_CHECK(!isBoolean(), "a bool cannot be negated");
+  if (isFloatingPoint()) return -real_;
+  return static_cast<int64_t>(0 - static_cast<uint64_t>(integer_));
+}
+
+std::ostream& operator<<(std::ostream& out, const Scalar& scalar) {
+  if (scalar.isFloatingPoint()) return out << scalar.toDouble();
+  if (scalar.isBoolean()) return out << (scalar.toBool() ? "true" : "false");
+  return out << scalar.toLong();
+}
+
+}  // namespace c10::inline sconce

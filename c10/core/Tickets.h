@@ -1,0 +1,50 @@
+#pragma once
+
+#include <c10/util/ArrayRef.h>
+
+#include <atomic>
+
+namespace c10::inline sconce {
+
+class StorageImpl;
+
+namespace detail {
+
+struct TicketList;
+
+/// The unsettled launches that a storage's data derives from. Usually none.
+class TicketSet {
+ public:
+  TicketSet() = default;
+  TicketSet(const TicketSet&) = delete;
+  TicketSet& operator=(const TicketSet&) = delete;
+  ~TicketSet() {
+    if (!empty()) clear();
+  }
+
+  bool empty() const noexcept { return list_.load(std::memory_order_relaxed) == nullptr; }
+  C10_API void clear() noexcept;
+
+ private:
+  std::atomic<TicketList*> list_ = nullptr;
+};
+
+struct WrittenStorage {
+  StorageImpl* storage;
+  bool overwritten;  ///< Every byte was replaced, and the op did not read this storage.
+};
+
+/// Non-zero while this thread's ops must reach pass_tickets even if no operand has a ticket: the
+/// op in progress launched something that can assert, or a graph is being captured.
+C10_API extern SCONCE_THREAD_LOCAL uint32_t ticket_attention;
+
+/// Called as each op ends, when an operand has tickets or ticket_attention is set. `outermost`
+/// marks the op that the user called. An op that threw reports what it may have written in place.
+C10_API void pass_tickets(ArrayRef<StorageImpl*> read, ArrayRef<WrittenStorage> written,
+                          bool outermost) noexcept;
+
+/// Called when the host is about to see the data of a storage that has tickets, after any wait.
+C10_API void throw_if_failed(StorageImpl& storage);
+
+}  // namespace detail
+}  // namespace c10::inline sconce

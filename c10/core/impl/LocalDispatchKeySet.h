@@ -1,0 +1,50 @@
+#pragma once
+
+#include <c10/core/DispatchKeySet.h>
+
+namespace c10::inline sconce {
+
+namespace impl {
+/// Keys that a thread adds to, and removes from, each of its calls. Removal wins.
+struct LocalDispatchKeySet {
+  DispatchKeySet included_;
+  DispatchKeySet excluded_;
+};
+}  // namespace impl
+
+namespace detail {
+
+C10_API extern SCONCE_THREAD_LOCAL impl::LocalDispatchKeySet local_keys;
+
+template <DispatchKeySet impl::LocalDispatchKeySet::* kSet>
+class LocalKeyGuard {
+ public:
+  explicit LocalKeyGuard(DispatchKeySet keys) : added_(keys - local_keys.*kSet) {
+    local_keys.*kSet = local_keys.*kSet | added_;
+  }
+  explicit LocalKeyGuard(DispatchKey key) : LocalKeyGuard(DispatchKeySet(key)) {}
+  LocalKeyGuard(const LocalKeyGuard&) = delete;
+  LocalKeyGuard& operator=(const LocalKeyGuard&) = delete;
+  ~LocalKeyGuard() { local_keys.*kSet = local_keys.*kSet - added_; }
+
+ private:
+  DispatchKeySet added_;
+};
+
+}  // namespace detail
+
+namespace impl {
+
+using IncludeDispatchKeyGuard = detail::LocalKeyGuard<&LocalDispatchKeySet::included_>;
+using ExcludeDispatchKeyGuard = detail::LocalKeyGuard<&LocalDispatchKeySet::excluded_>;
+
+inline LocalDispatchKeySet tls_local_dispatch_key_set() { return detail::local_keys; }
+inline bool tls_is_dispatch_key_included(DispatchKey key) {
+  return detail::local_keys.included_.has(key);
+}
+inline bool tls_is_dispatch_key_excluded(DispatchKey key) {
+  return detail::local_keys.excluded_.has(key);
+}
+
+}  // namespace impl
+}  // namespace c10::inline sconce

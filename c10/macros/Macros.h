@@ -1,0 +1,76 @@
+#pragma once
+
+// NVRTC reads this file too.
+#ifndef __CUDACC_RTC__
+#include <c10/macros/Config.h>
+
+#include <cstddef>
+#include <cstdint>
+#else
+using int8_t = signed char;
+using int16_t = short;
+using int32_t = int;
+using int64_t = long;
+using uint8_t = unsigned char;
+using uint16_t = unsigned short;
+using uint32_t = unsigned int;
+using uint64_t = unsigned long;
+#endif
+
+#ifdef __CUDACC_RTC__
+#define C10_API
+#else
+#define C10_API __attribute__((visibility("default")))
+#endif
+#define C10_EXPORT C10_API
+#define C10_CUDA_API C10_API
+#define TORCH_API C10_API
+
+#ifdef __CUDACC__
+#define C10_HOST_DEVICE __host__ __device__
+#define C10_DEVICE __device__
+#define C10_HOST __host__
+#else
+#define C10_HOST_DEVICE
+#define C10_DEVICE
+#define C10_HOST
+#endif
+#define C10_WARP_SIZE 32
+#define C10_LAUNCH_BOUNDS_1(threads) __launch_bounds__(threads)
+#define C10_LAUNCH_BOUNDS_2(threads, blocks) __launch_bounds__(threads, blocks)
+
+#define C10_LIKELY(condition) (__builtin_expect(static_cast<bool>(condition), 1))
+#define C10_UNLIKELY(condition) (__builtin_expect(static_cast<bool>(condition), 0))
+#define C10_ALWAYS_INLINE inline __attribute__((always_inline))
+#define C10_NOINLINE __attribute__((noinline))
+#define C10_RESTRICT __restrict
+#define SCONCE_COLD __attribute__((cold, noinline))
+
+/// A function that the CPU and the GPU share.
+#define SCONCE_INLINE C10_HOST_DEVICE C10_ALWAYS_INLINE
+
+/// Thread-local storage that costs one load: no guard and no call into the dynamic linker.
+#define SCONCE_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) __thread
+
+#define C10_STRINGIZE_IMPL(text) #text
+#define C10_STRINGIZE(text) C10_STRINGIZE_IMPL(text)
+#define C10_CONCATENATE_IMPL(left, right) left##right
+#define C10_CONCATENATE(left, right) C10_CONCATENATE_IMPL(left, right)
+#define C10_ANONYMOUS_VARIABLE(prefix) C10_CONCATENATE(prefix, __COUNTER__)
+
+// The inline namespaces keep every symbol apart from libtorch's. Nested ones are declared here so
+// that a user's `namespace at::native {` reopens Sconce's instead of making an ambiguous twin.
+namespace c10::inline sconce {
+namespace cuda {}
+namespace detail {}
+namespace impl {}
+}  // namespace c10::inline sconce
+
+namespace at::inline sconce {
+using namespace c10;
+namespace cuda {
+using namespace c10::cuda;
+}
+namespace detail {}
+namespace native {}
+}  // namespace at::inline sconce

@@ -1,0 +1,77 @@
+#pragma once
+
+// What Half and BFloat16 share. NVRTC reads this file too.
+#include <c10/macros/Macros.h>
+
+#ifndef __CUDACC_RTC__
+#include <limits>
+#endif
+
+namespace c10::inline sconce::detail {
+
+template <class To, class From>
+SCONCE_INLINE To reinterpret_bits(From value) {
+  static_assert(sizeof(To) == sizeof(From));
+  To result;
+#ifdef __CUDA_ARCH__
+  memcpy(&result, &value, sizeof(To));
+#else
+  __builtin_memcpy(&result, &value, sizeof(To));
+#endif
+  return result;
+}
+
+/// Mixed with a 16-bit float, an integer is rounded to it, while float and double widen it.
+template <class T>
+concept Integer = requires(T value, char* pointer) { pointer + value* value; };
+
+#ifndef __CUDACC_RTC__
+/// std::numeric_limits of a 16-bit IEEE-style float with kFraction stored fraction bits.
+template <class T, int kFraction>
+struct ReducedFloatLimits : std::numeric_limits<float> {
+ private:
+  static constexpr int kBias = (1 << (14 - kFraction)) - 1;
+  static constexpr int kInfinity = (2 * kBias + 1) << kFraction;
+  static constexpr C10_HOST_DEVICE T bits(int value) {
+    return T(static_cast<uint16_t>(value), T::from_bits());
+  }
+
+ public:
+  static constexpr int digits = kFraction + 1;
+  static constexpr int digits10 = kFraction * 301 / 1000;
+  static constexpr int max_digits10 = 2 + digits * 301 / 1000;
+  static constexpr int min_exponent = 2 - kBias;
+  static constexpr int max_exponent = kBias + 1;
+  static constexpr int min_exponent10 = (1 - kBias) * 301 / 1000;
+  static constexpr int max_exponent10 = max_exponent * 301 / 1000;
+  static constexpr C10_HOST_DEVICE T min() { return bits(1 << kFraction); }
+  static constexpr C10_HOST_DEVICE T max() { return bits(kInfinity - 1); }
+  static constexpr C10_HOST_DEVICE T lowest() { return bits(0x8000 | (kInfinity - 1)); }
+  static constexpr C10_HOST_DEVICE T epsilon() { return bits((kBias - kFraction) << kFraction); }
+  static constexpr C10_HOST_DEVICE T round_error() { return bits((kBias - 1) << kFraction); }
+  static constexpr C10_HOST_DEVICE T infinity() { return bits(kInfinity); }
+  static constexpr C10_HOST_DEVICE T quiet_NaN() { return bits(kInfinity | 1 << (kFraction - 1)); }
+  static constexpr C10_HOST_DEVICE T signaling_NaN() { return bits(kInfinity | 1); }
+  static constexpr C10_HOST_DEVICE T denorm_min() { return bits(1); }
+};
+#endif
+
+}  // namespace c10::inline sconce::detail
+
+#define SCONCE_REDUCED_FLOAT_OPERATOR(T, op)                                                   \
+  SCONCE_INLINE T operator op(T a, T b) { return float(a) op float(b); }                       \
+  SCONCE_INLINE float operator op(T a, float b) { return float(a) op b; }                      \
+  SCONCE_INLINE float operator op(float a, T b) { return a op float(b); }                      \
+  SCONCE_INLINE double operator op(T a, double b) { return double(float(a)) op b; }            \
+  SCONCE_INLINE double operator op(double a, T b) { return a op double(float(b)); }            \
+  SCONCE_INLINE T operator op(T a, ::c10::detail::Integer auto b) { return a op T(float(b)); } \
+  SCONCE_INLINE T operator op(::c10::detail::Integer auto a, T b) { return T(float(a)) op b; } \
+  SCONCE_INLINE T& operator op##=(T & a, T b) { return a = a op b; }                           \
+  SCONCE_INLINE float& operator op##=(float& a, T b) { return a = a op b; }
+
+#define SCONCE_REDUCED_FLOAT_ARITHMETIC(T)             \
+  SCONCE_INLINE T operator-(T a) { return -float(a); } \
+  SCONCE_REDUCED_FLOAT_OPERATOR(T, +)                  \
+  SCONCE_REDUCED_FLOAT_OPERATOR(T, -)                  \
+  SCONCE_REDUCED_FLOAT_OPERATOR(T, *)                  \
+  SCONCE_REDUCED_FLOAT_OPERATOR(T, /)

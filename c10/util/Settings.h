@@ -1,0 +1,23 @@
+#pragma once
+
+#include <c10/macros/Macros.h>
+
+#include <string>
+
+namespace c10::inline sconce::detail {
+
+/// Every SCONCE_* environment variable.
+struct Settings {
+  bool launch_blocking;      ///< SCONCE_LAUNCH_BLOCKING: wait and check after each launch
+  bool launch_stack_traces;  ///< SCONCE_LAUNCH_STACK_TRACES: keep a stack trace per launch
+  bool trace;                ///< SCONCE_TRACE: print each op
+  bool nvtx;                 ///< SCONCE_NVTX: an NVTX range around each op
+  bool check_finite;         ///< SCONCE_CHECK_FINITE: throw at the first NaN or infinity
+  std::string cache_dir;     ///< SCONCE_CACHE_DIR, or under XDG_CACHE_HOME; empty without a home
+  uint64_t cache_bytes;      ///< SCONCE_CACHE_MB
+};
+
+/// Reads the environment on the first call. A malformed value gets a warning and the default.
+C10_API const Settings& settings();
+
+}  // namespace c10::inline sconce::detail

@@ -1,0 +1,36 @@
+# Sets OUT to the sources under the current folder, less the CUDA ones in a CPU-only build.
+function(sconce_glob_sources out)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.cu)
+  if(NOT SCONCE_WITH_CUDA)
+    list(FILTER sources EXCLUDE REGEX "(^|/)(cuda|cudnn)/|\\.cu$")
+  endif()
+  set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Makes the shared library sconce::NAME from sconce_NAME_objects, which tests of internals link.
+function(sconce_add_library name include_dir)
+  sconce_glob_sources(sources)
+  add_library(sconce_${name}_objects OBJECT ${sources})
+  set_target_properties(sconce_${name}_objects PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(sconce_${name}_objects PRIVATE
+    -fno-semantic-interposition -fno-plt $<$<CONFIG:Release>:-O2>)
+  target_link_libraries(sconce_${name}_objects PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+
+  add_library(sconce_${name} SHARED)
+  add_library(sconce::${name} ALIAS sconce_${name})
+  target_link_libraries(sconce_${name} PRIVATE $<BUILD_INTERFACE:sconce_${name}_objects>)
+  target_link_options(sconce_${name} PRIVATE LINKER:-Bsymbolic-functions)
+  # Threads and the driver may call back into the library until the process ends.
+  target_link_options(sconce_${name} PRIVATE LINKER:-z,nodelete)
+  target_compile_features(sconce_${name} PUBLIC cxx_std_20)
+  set_target_properties(sconce_${name} PROPERTIES
+    EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+  foreach(target sconce_${name} sconce_${name}_objects)
+    target_include_directories(${target} PUBLIC
+      $<BUILD_INTERFACE:${include_dir}> $<BUILD_INTERFACE:${SCONCE_GENERATED_DIR}>)
+    target_include_directories(${target} SYSTEM PUBLIC
+      "$<BUILD_INTERFACE:${SCONCE_CUDA_INCLUDE_DIRS}>")
+  endforeach()
+endfunction()
