@@ -1,0 +1,33 @@
+#pragma once
+
+#include <c10/macros/Macros.h>
+
+#include <cstdint>
+#include <string>
+
+namespace at::inline sconce::cuda {
+
+/// The disk cache of compiled kernels and timed plans.
+struct DiskCacheInfo {
+  std::string directory;  ///< Empty if no setting names a folder.
+  uint64_t entries = 0;
+  uint64_t bytes = 0;
+  uint64_t capacity_bytes = 0;
+  bool writable = false;
+};
+
+TORCH_API DiskCacheInfo disk_cache_info();
+
+/// Removes the cache's own files and no others. Safe while other processes use it.
+TORCH_API void clear_disk_cache();
+
+struct JitCounters {
+  uint64_t compiles = 0;        ///< Runs of NVRTC in this process.
+  uint64_t disk_hits = 0;       ///< Kernels that this process read from the disk cache.
+  uint64_t shared_lookups = 0;  ///< Lookups in this process that took the cache's lock.
+  uint64_t thread_lookups = 0;  ///< All lookups by the calling thread, warm ones included.
+};
+
+TORCH_API JitCounters jit_counters();
+
+}  // namespace at::inline sconce::cuda

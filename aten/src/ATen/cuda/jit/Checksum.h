@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace at::inline sconce::cuda::jit {
+
+/// 64-bit FNV-1a. Unlike std::hash it is the same in every build, so it may be written to disk.
+constexpr uint64_t checksum(std::string_view bytes) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : bytes) {
+    hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
+  }
+  return hash;
+}
+
+}  // namespace at::inline sconce::cuda::jit

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace at::inline sconce::cuda::jit {
+
+class BlobStore;
+
+/// One kernel to compile, as C++20. `code` may include the embedded headers by their usual
+/// names, such as <ATen/native/cuda/kernels/Vector.cuh>.
+struct KernelSource {
+  std::string code;
+  /// The kernel's name or instantiation: "at::native::cuda::scan<float, 4>".
+  std::string name_expression;
+  /// What compile errors call `code`.
+  std::string file_name = "generated.cu";
+  /// More files for `code` to include. A user's text goes here, so that errors give its own lines.
+  struct Header {
+    std::string name;
+    std::string text;
+  };
+  std::vector<Header> headers = {};
+  std::vector<std::string> options = {};
+  /// Compile for sm_90a rather than sm_90, where the architecture has such a target.
+  bool architecture_specific = false;
+
+  bool can_assert = false;  ///< The kernel may call LaunchContext::fail().
+  bool stamps = true;       ///< It calls LaunchContext::begin().
+  /// Its launches may ask for all the dynamic shared memory of the device, not just 48 KiB.
+  bool large_shared_memory = false;
+};
+
+struct CompiledKernel {
+  std::string lowered_name;
+  std::string cubin;
+};
+
+/// The source of `name<arguments...>`, a kernel template in at::native::cuda that `header` defines.
+KernelSource instantiate(std::string_view header, std::string_view name,
+                         std::initializer_list<std::string_view> arguments);
+
+/// Runs NVRTC for an architecture such as 90. Needs no GPU and touches no cache.
+CompiledKernel compile(const KernelSource& source, int architecture);
+
+/// The same through a disk cache.
+CompiledKernel compile_cached(const KernelSource& source, int architecture, BlobStore& store);
+
+/// Major and minor.
+std::pair<int, int> nvrtc_version();
+
+/// A string that two sources share only if they are equal.
+std::string fingerprint(const KernelSource& source);
+
+}  // namespace at::inline sconce::cuda::jit

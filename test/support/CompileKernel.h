@@ -1,0 +1,23 @@
+#pragma once
+
+#include <ATen/cuda/jit/Compiler.h>
+#include <c10/util/Exception.h>
+
+#include <gtest/gtest.h>
+
+namespace sconce_test {
+
+/// Whether NVRTC makes a CUBIN of `source` for sm_80, sm_90 and sm_100. Needs no GPU.
+inline testing::AssertionResult compiles_everywhere(const at::cuda::jit::KernelSource& source) {
+  for (const int architecture : {80, 90, 100}) {
+    try {
+      at::cuda::jit::compile(source, architecture);
+    } catch (const c10::Error& error) {
+      return testing::AssertionFailure()
+             << source.name_expression << " for sm_" << architecture << ": " << error.what();
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+}  // namespace sconce_test
