@@ -1,5 +1,10 @@
 # Each source file here or in cuda/ is a program, bench_NAME. Given a libtorch, the same file also
 # becomes bench_NAME_libtorch. A subfolder that needs more calls sconce_add_benchmark itself.
+option(SCONCE_BUILD_BENCHMARKS "Build the benchmarks along with the tests" ON)
+if(NOT SCONCE_BUILD_BENCHMARKS)
+  return()
+endif()
+
 set(SCONCE_LIBTORCH_DIR "" CACHE PATH
     "The folder with libtorch's include/ and lib/, to build the benchmarks against it too")
 
