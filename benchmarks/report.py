@@ -30,7 +30,8 @@ def read_results(path: Path, side: str) -> list[Result]:
     for entry in json.loads(path.read_text())["benchmarks"]:
         name = re.sub(r"/(iterations:\d+|manual_time|real_time)", "", entry["name"])
         row, _, variant = name.partition("@")
-        result = Result(row, f"{side} {variant}".strip(), error=entry.get("error_message", ""))
+        column = f"{entry.get('side', side)} {variant}".strip()
+        result = Result(row, column, error=entry.get("error_message", ""))
         if not result.error:
             result.seconds = entry["real_time"] * SECONDS[entry["time_unit"]]
             result.floor = entry.get("label", "")

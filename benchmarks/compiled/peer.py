@@ -28,8 +28,12 @@ def seconds_to_finish(call: Call) -> float:
 
 
 def samples_for(call: Call) -> range:
-    seconds = min(seconds_to_finish(call) for _ in range(6))
-    return range(min(max(int(SECONDS_PER_ROW / seconds), 7), 500))
+    """Warms the call up, and says how often it can be timed."""
+    warm_up = [seconds_to_finish(call)]
+    while len(warm_up) < 6 and warm_up[-1] < SECONDS_PER_ROW:
+        warm_up.append(seconds_to_finish(call))
+    least = 7 if min(warm_up) < SECONDS_PER_ROW else 3
+    return range(min(max(int(SECONDS_PER_ROW / min(warm_up)), least), 500))
 
 
 def time_latency(call: Call) -> float:
@@ -71,17 +75,18 @@ def main() -> None:
     for row in rows:
         try:
             call = row.prepare()
+            call()
             samples_for(call)
             ready.append((row, call))
         except Exception as error:
-            results.append({"name": row.name, "error_message": repr(error)})
+            results.append({"name": row.name, "side": row.side, "error_message": repr(error)})
     print("ready", flush=True)
     if not sys.stdin.readline():
         return
 
     for row, call in ready:
         seconds = time_device(call) if row.timing == "device" else time_latency(call)
-        results.append({"name": row.name, "real_time": seconds, "time_unit": "s"})
+        results.append({"name": row.name, "side": row.side, "real_time": seconds, "time_unit": "s"})
     options.output.write_text(json.dumps({"benchmarks": results}))
     print("done", flush=True)
 

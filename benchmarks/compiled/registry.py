@@ -25,14 +25,17 @@ Timing = Literal["device", "latency"]  # as bench::time_device and bench::time_l
 class Row:
     name: str
     timing: Timing
+    side: str  # the heading of its column
     prepare: Callable[[], Call]
 
 
 ROWS: list[Row] = []
 
 
-def row(name: str, timing: Timing = "device") -> Callable[[Callable[[], Call]], None]:
-    return lambda prepare: ROWS.append(Row(name, timing, prepare))
+def row(
+    name: str, timing: Timing = "device", side: str = "compiled"
+) -> Callable[[Callable[[], Call]], None]:
+    return lambda prepare: ROWS.append(Row(name, timing, side, prepare))
 
 
 def compiled(function: Callable[..., object], *arguments: object, **options: Any) -> Call:
