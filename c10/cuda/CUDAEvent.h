@@ -1,0 +1,57 @@
+#pragma once
+
+#include <c10/cuda/CUDAStream.h>
+
+#include <cuda_runtime_api.h>
+
+#include <optional>
+#include <utility>
+
+namespace c10::inline sconce::cuda {
+
+// An event. It is created when it is first recorded, on that stream's device.
+class C10_API CUDAEvent {
+ public:
+  CUDAEvent() noexcept = default;
+  // The runtime's flags: pass cudaEventDefault for an event that can be timed.
+  CUDAEvent(unsigned flags) noexcept : flags_(flags) {}
+  CUDAEvent(CUDAEvent&& other) noexcept { *this = std::move(other); }
+  CUDAEvent& operator=(CUDAEvent&& other) noexcept {
+    std::swap(flags_, other.flags_);
+    std::swap(device_, other.device_);
+    std::swap(event_, other.event_);
+    return *this;
+  }
+  ~CUDAEvent();
+
+  cudaEvent_t event() const noexcept { return event_; }
+  operator cudaEvent_t() const noexcept { return event_; }
+  bool isCreated() const noexcept { return event_ != nullptr; }
+  DeviceIndex device_index() const noexcept { return device_; }
+  std::optional<Device> device() const {
+    return isCreated() ? std::optional(Device(kCUDA, device_)) : std::nullopt;
+  }
+
+  void record(const CUDAStream& stream);
+  void record() { record(getCurrentCUDAStream()); }
+  void recordOnce(const CUDAStream& stream) {
+    if (!isCreated()) record(stream);
+  }
+
+  // These treat an event that was never recorded as complete.
+  bool query() const;
+  // Makes the stream's later work wait for the event.
+  void block(const CUDAStream& stream) const;
+  // Waits for the event, then throws any device assertion that the caller owns.
+  void synchronize() const;
+
+  // Milliseconds from this event to `end`. Both must be complete.
+  float elapsed_time(const CUDAEvent& end) const;
+
+ private:
+  unsigned flags_ = cudaEventDisableTiming;
+  DeviceIndex device_ = -1;
+  cudaEvent_t event_ = nullptr;
+};
+
+}  // namespace c10::inline sconce::cuda

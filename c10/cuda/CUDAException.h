@@ -1,0 +1,6 @@
+#pragma once
+
+// The exceptions, the runtime's checks and device assertions. See docs/errors.md.
+
+#include <c10/cuda/CUDAErrors.h>
+#include <c10/cuda/CUDARuntimeCheck.h>

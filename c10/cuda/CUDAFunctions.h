@@ -1,0 +1,38 @@
+#pragma once
+
+// Devices. The current one is that of the thread's driver context, so it follows cudaSetDevice.
+
+#include <c10/core/Device.h>
+#include <c10/cuda/CUDAHealth.h>
+#include <c10/cuda/CUDAMacros.h>
+#include <c10/cuda/CUDARuntimeCheck.h>
+
+#include <cuda_runtime_api.h>
+
+namespace c10::inline sconce::cuda {
+
+// Zero without a usable driver or device, and in the child of a process that used CUDA.
+C10_API DeviceIndex device_count() noexcept;
+// Throws, saying why, instead of returning zero.
+C10_API DeviceIndex device_count_ensure_non_zero();
+
+// Creates no context.
+C10_API DeviceIndex current_device();
+// Makes the device's primary context current on this thread, and returns the device that was.
+C10_API DeviceIndex ExchangeDevice(DeviceIndex device);
+inline void set_device(DeviceIndex device) { ExchangeDevice(device); }
+C10_API bool hasPrimaryContext(DeviceIndex device);
+
+// Waits for the current device, then throws any device assertion that the caller owns.
+C10_API void device_synchronize();
+
+// Read once. The fields on textures, surfaces and interoperation are left zero.
+C10_API const cudaDeviceProp& device_properties(DeviceIndex device = -1);
+
+namespace detail {
+
+// Undoes ExchangeDevice without creating a context that was not there.
+C10_API void restore_device(DeviceIndex device) noexcept;
+
+}  // namespace detail
+}  // namespace c10::inline sconce::cuda

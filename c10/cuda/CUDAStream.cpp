@@ -1,0 +1,149 @@
+#include <c10/cuda/CUDAStream.h>
+
+#include <c10/cuda/CUDAGraphsC10Utils.h>
+#include <c10/cuda/CUDAGuard.h>
+#include <c10/cuda/CUDATry.h>
+#include <c10/cuda/DriverAPI.h>
+#include <c10/cuda/internal/Streams.h>
+
+#include <algorithm>
+#include <deque>
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+namespace c10::inline sconce::cuda {
+
+using detail::PerDevice;
+using detail::StreamState;
+
+constinit const PerDevice<StreamState> detail::default_streams =
+    []<DeviceIndex... kDevices>(std::integer_sequence<DeviceIndex, kDevices...>) {
+      return PerDevice<StreamState>{StreamState{.device = kDevices}...};
+    }(std::make_integer_sequence<DeviceIndex, C10_COMPILE_TIME_MAX_GPUS>());
+
+SCONCE_THREAD_LOCAL PerDevice<const StreamState*> detail::current_streams{};
+
+namespace {
+
+constexpr int kPriorities = 4;
+constexpr size_t kStreamsPerPriority = 32;
+
+// A device's streams other than its default one.
+struct KnownStreams {
+  struct Pool {
+    std::array<const StreamState*, kStreamsPerPriority> streams{};
+    size_t turns = 0;
+  };
+
+  const StreamState& adopt(cudaStream_t handle, DeviceIndex device) {
+    if (const auto known = by_handle.find(handle); known != by_handle.end()) return *known->second;
+    StreamState& state = by_id.emplace_back();
+    state.handle = handle;
+    state.id = static_cast<StreamId>(by_id.size());
+    state.device = device;
+    by_handle.emplace(handle, &state);
+    return state;
+  }
+
+  std::mutex mutex;
+  std::deque<StreamState> by_id;
+  std::unordered_map<cudaStream_t, const StreamState*> by_handle;
+  std::array<Pool, kPriorities> pools;
+};
+
+KnownStreams& known_streams(DeviceIndex device) {
+  static auto& devices = *new PerDevice<KnownStreams>;
+  return devices[device];
+}
+
+const StreamState& find_stream(Stream stream) {
+  TORCH_CHECK(stream.device_type() == kCUDA, stream, " is not a CUDA stream");
+  const DeviceIndex device = detail::resolve_device(stream.device_index());
+  if (stream.id() == 0) return detail::default_streams[device];
+  KnownStreams& known = known_streams(device);
+  const std::lock_guard lock(known.mutex);
+  TORCH_CHECK(stream.id() > 0 && std::cmp_less_equal(stream.id(), known.by_id.size()),
+              "there is no ", stream);
+  return known.by_id[stream.id() - 1];
+}
+
+}  // namespace
+
+CUDAStream::CUDAStream(Stream stream) : state_(&find_stream(stream)) {}
+
+bool CUDAStream::query() const {
+  const CUDAGuard guard(device_index());
+  const CUresult status = driver().cuStreamQuery(stream());
+  if (status != CUDA_ERROR_NOT_READY) C10_CUDA_DRIVER_CHECK(status, "while querying ", *this);
+  return status == CUDA_SUCCESS;
+}
+
+void CUDAStream::synchronize() const {
+  const CUDAGuard guard(device_index());
+  const detail::StreamWait wait(device_index(), stream());
+  C10_CUDA_DRIVER_CHECK(driver().cuStreamSynchronize(stream()));
+  wait.finished();
+  detail::deliver_pending_failure();
+}
+
+bool CUDAStream::is_capturing() const {
+  if (stream() == nullptr) return false;  // the default stream cannot be captured
+  const CUDAGuard guard(device_index());
+  return cuda_try<&DriverAPI::cuStreamIsCapturing>(stream()) != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+int CUDAStream::priority() const {
+  const CUDAGuard guard(device_index());
+  return cuda_try<&DriverAPI::cuStreamGetPriority>(stream());
+}
+
+std::tuple<int, int> CUDAStream::priority_range() {
+  const CUDAGuard guard(current_device());
+  int least = 0;
+  int greatest = 0;
+  C10_CUDA_DRIVER_CHECK(driver().cuCtxGetStreamPriorityRange(&least, &greatest));
+  return {least, std::max(greatest, 1 - kPriorities)};
+}
+
+CUDAStream getDefaultCUDAStream(DeviceIndex device) {
+  return CUDAStream(detail::default_streams[detail::resolve_device(device)]);
+}
+
+CUDAStream getCurrentCUDAStream(DeviceIndex device) {
+  return CUDAStream(detail::current_stream(device));
+}
+
+void setCurrentCUDAStream(CUDAStream stream) {
+  detail::current_streams[stream.device_index()] = &stream.state();
+}
+
+CUDAStream getStreamFromPool(int priority, DeviceIndex device) {
+  device = detail::resolve_device(device);
+  priority = std::clamp(priority, 1 - kPriorities, 0);
+  KnownStreams& known = known_streams(device);
+  const std::lock_guard lock(known.mutex);
+  KnownStreams::Pool& pool = known.pools[-priority];
+  const StreamState*& state = pool.streams[pool.turns % kStreamsPerPriority];
+  if (state == nullptr) {
+    const CUDAGuard guard(device);
+    const detail::RelaxedCaptureMode relaxed;
+    state = &known.adopt(
+        cuda_try<&DriverAPI::cuStreamCreateWithPriority>(CU_STREAM_NON_BLOCKING, priority), device);
+  }
+  ++pool.turns;
+  return CUDAStream(*state);
+}
+
+CUDAStream getStreamFromExternal(cudaStream_t stream, DeviceIndex device) {
+  if (stream == nullptr || stream == CU_STREAM_LEGACY) return getDefaultCUDAStream(device);
+  // That handle means another stream on each thread, and cached memory is reused by handle.
+  TORCH_CHECK(stream != CU_STREAM_PER_THREAD,
+              "cudaStreamPerThread cannot be wrapped; give each thread a getStreamFromPool()");
+  device = detail::resolve_device(device);
+  KnownStreams& known = known_streams(device);
+  const std::lock_guard lock(known.mutex);
+  return CUDAStream(known.adopt(stream, device));
+}
+
+}  // namespace c10::inline sconce::cuda
