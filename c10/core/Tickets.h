@@ -1,5 +1,7 @@
 #pragma once
 
+// How a failure on a device follows the data. See docs/assertions.md.
+
 #include <c10/util/ArrayRef.h>
 
 #include <atomic>
@@ -10,7 +12,8 @@ class StorageImpl;
 
 namespace detail {
 
-struct TicketList;
+class Ticket;
+class TicketWatch;
 
 /// The unsettled launches that a storage's data derives from. Usually none.
 class TicketSet {
@@ -19,19 +22,26 @@ class TicketSet {
   TicketSet(const TicketSet&) = delete;
   TicketSet& operator=(const TicketSet&) = delete;
   ~TicketSet() {
-    if (!empty()) clear();
+    if (!empty() || watch_ != nullptr) destroy();
   }
 
-  bool empty() const noexcept { return list_.load(std::memory_order_relaxed) == nullptr; }
+  bool empty() const noexcept { return word_.load(std::memory_order_relaxed) == 0; }
   C10_API void clear() noexcept;
 
  private:
-  std::atomic<TicketList*> list_ = nullptr;
+  friend class TicketSetLock;
+  friend class TicketWatch;
+
+  C10_API void destroy() noexcept;
+
+  std::atomic<uintptr_t> word_ = 0;  // a Ticket*, with a lock in the lowest bit
+  TicketWatch* watch_ = nullptr;
 };
 
 struct WrittenStorage {
   StorageImpl* storage;
-  bool overwritten;  ///< Every byte was replaced, and the op did not read this storage.
+  bool overwritten;     ///< Every byte was replaced, and the op did not read this storage.
+  bool result = false;  ///< The op returned it, and it is not one of its arguments.
 };
 
 /// Non-zero while this thread's ops must reach pass_tickets even if no operand has a ticket: the

@@ -8,7 +8,9 @@
 #include <cstdint>
 #include <string>
 
-struct CUstream_st;
+namespace c10::inline sconce::cuda {
+class CUDAStream;
+}
 
 namespace c10::inline sconce::cuda::detail {
 
@@ -39,7 +41,7 @@ class Lane;
 // Brackets a wait for a stream, or for a whole device, which proves that earlier launches ended.
 class C10_API StreamWait {
  public:
-  StreamWait(int device, CUstream_st* stream);
+  explicit StreamWait(const CUDAStream& stream);
   explicit StreamWait(int device);
 
   void finished() const noexcept;

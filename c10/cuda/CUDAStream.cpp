@@ -81,7 +81,7 @@ bool CUDAStream::query() const {
 
 void CUDAStream::synchronize() const {
   const CUDAGuard guard(device_index());
-  const detail::StreamWait wait(device_index(), stream());
+  const detail::StreamWait wait(*this);
   C10_CUDA_DRIVER_CHECK(driver().cuStreamSynchronize(stream()));
   wait.finished();
   detail::deliver_pending_failure();

@@ -13,6 +13,7 @@ namespace c10::inline sconce::cuda {
 namespace detail {
 
 class Arena;
+class Lane;
 
 // One for each stream that Sconce has seen. Never freed.
 struct StreamState {
@@ -20,6 +21,7 @@ struct StreamState {
   StreamId id = 0;  // 0 for the default stream; the device's others count up from 1
   DeviceIndex device = 0;
   mutable std::atomic<Arena*> arena{nullptr};  // the stream's cached memory
+  mutable std::atomic<Lane*> lane{nullptr};    // its recent launches
 };
 
 }  // namespace detail

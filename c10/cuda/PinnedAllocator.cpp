@@ -2,6 +2,7 @@
 
 #include <c10/cuda/CUDAEvent.h>
 #include <c10/cuda/CUDAGuard.h>
+#include <c10/cuda/CUDALaunch.h>
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/internal/DeviceCache.h>
 
@@ -11,10 +12,6 @@
 #include <memory>
 #include <mutex>
 #include <unordered_map>
-
-namespace c10::inline sconce::cuda {
-void keep_alive_in_graph(const std::shared_ptr<const void>& resource);
-}
 
 namespace c10::inline sconce::cuda::PinnedAllocator {
 namespace {

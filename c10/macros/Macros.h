@@ -58,6 +58,24 @@ using uint64_t = unsigned long;
 #define C10_CONCATENATE(left, right) C10_CONCATENATE_IMPL(left, right)
 #define C10_ANONYMOUS_VARIABLE(prefix) C10_CONCATENATE(prefix, __COUNTER__)
 
+/// Traps, which loses the context, in release builds too. CUDA_KERNEL_ASSERT2 fails only one call.
+#ifdef __CUDACC_RTC__
+#define CUDA_KERNEL_ASSERT_MSG(condition, message)          \
+  if (C10_UNLIKELY(!(condition))) {                         \
+    __assertfail(message, __FILE__, __LINE__, __func__, 1); \
+  }
+#else
+#ifdef NDEBUG  // which hides the C library's declaration
+extern "C" C10_HOST_DEVICE void __assert_fail(const char*, const char*, unsigned,
+                                              const char*) noexcept;
+#endif
+#define CUDA_KERNEL_ASSERT_MSG(condition, message)        \
+  if (C10_UNLIKELY(!(condition))) {                       \
+    __assert_fail(message, __FILE__, __LINE__, __func__); \
+  }
+#endif
+#define CUDA_KERNEL_ASSERT(condition) CUDA_KERNEL_ASSERT_MSG(condition, #condition)
+
 // The inline namespaces keep every symbol apart from libtorch's. Nested ones are declared here so
 // that a user's `namespace at::native {` reopens Sconce's instead of making an ambiguous twin.
 namespace c10::inline sconce {

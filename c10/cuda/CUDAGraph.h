@@ -1,0 +1,50 @@
+#pragma once
+
+// Records GPU work once and replays it with one launch. See docs/graphs.md.
+
+#include <c10/cuda/CUDAGraphsC10Utils.h>
+#include <c10/util/CallSite.h>
+
+#include <functional>
+#include <memory>
+
+namespace c10::inline sconce::cuda {
+
+// A new private memory pool, for graphs that are never replayed at the same time to share.
+C10_API MempoolId_t graph_pool_handle();
+
+class C10_API CUDAGraph {
+ public:
+  CUDAGraph();
+  CUDAGraph(CUDAGraph&& other) noexcept;
+  CUDAGraph& operator=(CUDAGraph&& other) noexcept;
+  // Abandons a capture that is still under way.
+  ~CUDAGraph();
+
+  // Captures the current stream, which must not be the default one. Without a pool, the graph gets
+  // one of its own.
+  void capture_begin(MempoolId_t pool = {0, 0},
+                     cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal);
+  // Call it on the thread that began. If it throws, the graph is left empty.
+  void capture_end();
+
+  // Captures what `body` does, on a stream of its own if the current one is the default. Other
+  // threads may go on using CUDA. If `body` throws, the graph is left empty.
+  void capture(const std::function<void()>& body, MempoolId_t pool = {0, 0});
+
+  // Launches on the current stream. A failed assertion goes to the current owner and follows the
+  // graph's outputs.
+  void replay(CallSite site = {});
+
+  // Frees the graph and its hold on the pool, or abandons the capture.
+  void reset() noexcept;
+
+  MempoolId_t pool() const;
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace c10::inline sconce::cuda

@@ -1,0 +1,175 @@
+#pragma once
+
+// The device's half of a launch. NVRTC, nvcc and host compilers all read this file, so it includes
+// nothing.
+
+namespace c10::inline sconce::cuda {
+
+// Decides the class of the exception.
+enum class FailureKind : unsigned {
+  None,
+  Assertion,       // c10::DeviceAssertionError
+  Index,           // c10::IndexError
+  DivisionByZero,  // c10::Error
+};
+
+namespace detail {
+
+using Word = unsigned long long;
+
+enum class ValueType : unsigned char { Absent, Signed, Unsigned, Floating };
+
+inline constexpr int kMaxReportedValues = 4;
+
+// Where an assertion is written. The pointers are to device memory; the host fetches the text.
+struct AssertionSite {
+  const char* text = nullptr;  // the condition, the values' names and the file, each ended by NUL
+  const char* function = nullptr;
+  unsigned text_size = 0;
+  unsigned function_size = 0;
+  unsigned line = 0;
+};
+
+// One launch's slot in mapped host memory.
+struct alignas(64) AssertionRecord {
+  FailureKind kind;  // written last: anything but None means that the rest is complete
+  ValueType types[kMaxReportedValues];
+  unsigned* owner_flag;  // set by the host before the launch
+  Word launch_id;
+  Word values[kMaxReportedValues];
+  unsigned block[3];
+  unsigned thread[3];
+  AssertionSite site;
+};
+
+}  // namespace detail
+
+// The first parameter of every Sconce kernel, and what TORCH_DSA_KERNEL_ARGS declares.
+struct LaunchContext {
+  detail::Word* stamp = nullptr;  // mapped host memory, which outlives a lost context
+  detail::Word id = 0;
+  detail::Word* claim = nullptr;              // device memory; elects the thread that reports
+  detail::AssertionRecord* record = nullptr;  // null in a graph, where *claim holds the replay's
+
+#ifdef __CUDACC__
+  // Call first, from every thread: waits for the previous kernel, then says that this one runs.
+  __device__ __forceinline__ void begin() const {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+#ifndef SCONCE_UNCHECKED
+    if ((blockIdx.x | blockIdx.y | blockIdx.z | threadIdx.x | threadIdx.y | threadIdx.z) == 0) {
+      *static_cast<volatile detail::Word*>(stamp) = id;
+    }
+#endif
+  }
+
+  // Lets a dependent launch start its prologue before this kernel ends.
+  __device__ __forceinline__ void release_dependents() const {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+  }
+
+  // Fails the launch and returns. Any number of threads may call it; the first is reported.
+  template <class... Values>
+  __device__ __forceinline__ void fail(FailureKind kind, Values... values) const {
+    fail_at(detail::AssertionSite{}, kind, values...);
+  }
+
+  template <class... Values>
+  __device__ __forceinline__ void fail_at(const detail::AssertionSite& site, FailureKind kind,
+                                          Values... values) const {
+    static_assert(sizeof...(Values) <= detail::kMaxReportedValues, "too many values to report");
+    detail::AssertionRecord* const slot = win_slot();
+    if (slot == nullptr) {
+      return;
+    }
+    [[maybe_unused]] int position = 0;
+    (store_value(slot, position++, values), ...);
+    slot->launch_id = id;
+    slot->block[0] = blockIdx.x;
+    slot->block[1] = blockIdx.y;
+    slot->block[2] = blockIdx.z;
+    slot->thread[0] = threadIdx.x;
+    slot->thread[1] = threadIdx.y;
+    slot->thread[2] = threadIdx.z;
+    slot->site = site;
+    unsigned* const owner_flag = *static_cast<unsigned* volatile*>(&slot->owner_flag);
+    __threadfence_system();
+    *static_cast<volatile FailureKind*>(&slot->kind) = kind;
+    __threadfence_system();
+    *static_cast<volatile unsigned*>(owner_flag) = 1;
+  }
+
+ private:
+  // Reads before it swaps, so that a kernel whose every thread fails does not queue on one atomic.
+  __device__ __forceinline__ detail::AssertionRecord* win_slot() const {
+    if (claim == nullptr) {
+      __trap();  // the launch has no ticket, and bad data must not pass as good
+    }
+    const detail::Word taken = record != nullptr ? id : 0;
+    if (*static_cast<volatile detail::Word*>(claim) == taken) {
+      return nullptr;
+    }
+    const detail::Word before = atomicExch(claim, taken);
+    if (before == taken) {
+      return nullptr;
+    }
+    return record != nullptr ? record : reinterpret_cast<detail::AssertionRecord*>(before);
+  }
+
+  template <class T>
+  __device__ __forceinline__ static void store_value(detail::AssertionRecord* slot, int position,
+                                                     T value) {
+    if constexpr (__is_class(T)) {  // Half and BFloat16
+      store_value(slot, position, static_cast<float>(value));
+    } else if constexpr (__is_enum(T)) {
+      store_value(slot, position, static_cast<long long>(value));
+    } else if constexpr (T(1) / T(2) != 0) {
+      slot->types[position] = detail::ValueType::Floating;
+      slot->values[position] = static_cast<detail::Word>(__double_as_longlong(value));
+    } else {
+      slot->types[position] =
+          T(-1) < T(1) ? detail::ValueType::Signed : detail::ValueType::Unsigned;
+      slot->values[position] = static_cast<detail::Word>(value);
+    }
+  }
+
+  __device__ __forceinline__ static void store_value(detail::AssertionRecord* slot, int position,
+                                                     bool value) {
+    store_value(slot, position, static_cast<int>(value));
+  }
+#endif
+};
+
+}  // namespace c10::inline sconce::cuda
+
+// Last in the parameters of a kernel, or of a device function, that asserts.
+#define TORCH_DSA_KERNEL_ARGS \
+  [[maybe_unused]] const ::c10::cuda::LaunchContext sconce_launch_context
+#define TORCH_DSA_KERNEL_ARGS_PASS sconce_launch_context
+
+// First in a kernel launched by SCONCE_KERNEL_LAUNCH, so that a hard fault names it exactly.
+#define SCONCE_KERNEL_BEGIN() sconce_launch_context.begin()
+
+#define SCONCE_DETAIL_KERNEL_FAIL(text, ...)                                                \
+  sconce_launch_context.fail_at({text, __func__, sizeof(text), sizeof(__func__), __LINE__}, \
+                                ::c10::cuda::FailureKind::Assertion __VA_OPT__(, ) __VA_ARGS__)
+
+// Yields the condition. If it is false the launch fails, with up to four numbers in the report, and
+// the thread goes on, so no barrier is skipped.
+#define SCONCE_KERNEL_CHECK(condition, ...)                                                   \
+  (__builtin_expect(static_cast<bool>(condition), 1)                                          \
+       ? true                                                                                 \
+       : (SCONCE_DETAIL_KERNEL_FAIL(#condition "\0" #__VA_ARGS__ "\0" __FILE__, __VA_ARGS__), \
+          false))
+
+// If the condition is false the launch fails and the thread returns.
+#define CUDA_KERNEL_ASSERT2(condition)                         \
+  do {                                                         \
+    if (__builtin_expect(!(condition), 0)) {                   \
+      SCONCE_DETAIL_KERNEL_FAIL(#condition "\0\0" __FILE__, ); \
+      return;                                                  \
+    }                                                          \
+  } while (false)

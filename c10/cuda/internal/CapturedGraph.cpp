@@ -1,0 +1,57 @@
+#include <c10/cuda/internal/CapturedGraph.h>
+
+#include <c10/cuda/internal/LaunchMemory.h>
+
+#include <algorithm>
+#include <map>
+
+namespace c10::inline sconce::cuda::detail {
+namespace {
+
+struct Directory {
+  std::mutex mutex;
+  uint32_t count = 0;
+  std::map<uint32_t, std::weak_ptr<const CapturedGraph>> graphs;
+};
+
+Directory& directory() {
+  static auto* const instance = new Directory;
+  return *instance;
+}
+
+}  // namespace
+
+std::shared_ptr<CapturedGraph> CapturedGraph::create(int device) {
+  const std::lock_guard lock(directory().mutex);
+  auto& entry = directory().graphs[++directory().count];
+  auto graph = std::make_shared<CapturedGraph>(device, directory().count);
+  entry = graph;
+  return graph;
+}
+
+std::shared_ptr<const CapturedGraph> CapturedGraph::find(uint32_t number) {
+  const std::lock_guard lock(directory().mutex);
+  const auto found = directory().graphs.find(number);
+  return found != directory().graphs.end() ? found->second.lock() : nullptr;
+}
+
+CapturedGraph::~CapturedGraph() {
+  for (const Branch& branch : branches_) give_back_mapped_cell(branch.stamp);
+  give_back_device_word(device_, claim_);
+  const std::lock_guard lock(directory().mutex);
+  directory().graphs.erase(number_);
+}
+
+LaunchContext CapturedGraph::add(CUstream_st* stream, const LaunchRequest& request) {
+  const size_t branch = std::ranges::find(branches_, stream, &Branch::stream) - branches_.begin();
+  if (branch == branches_.size()) {
+    branches_.push_back({stream, static_cast<Word*>(take_mapped_cell())});
+  }
+  if (request.can_assert && claim_ == nullptr) claim_ = take_device_word(device_);
+  const FailureText& text = request.failure_text;
+  launches_.push_back({LaunchInfo::of(request), branch, text.describe, DimVector(text.notes)});
+  return {branches_[branch].stamp, launches_.size(), request.can_assert ? claim_ : nullptr,
+          nullptr};
+}
+
+}  // namespace c10::inline sconce::cuda::detail

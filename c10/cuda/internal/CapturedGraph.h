@@ -1,0 +1,55 @@
+#pragma once
+
+#include <c10/cuda/internal/Lane.h>
+#include <c10/util/SmallVector.h>
+
+#include <memory>
+#include <vector>
+
+namespace c10::inline sconce::cuda::detail {
+
+struct CapturedLaunch {
+  LaunchInfo info;
+  size_t branch;
+  decltype(FailureText::describe) describe;
+  DimVector notes;
+  bool abandoned = false;
+};
+
+// The records of a graph's launches. A launch's id is its position, counted from one.
+class CapturedGraph {
+ public:
+  // Streams that took part in the capture may run side by side, so each has its own stamp.
+  struct Branch {
+    CUstream_st* stream;
+    Word* stamp;
+  };
+
+  static std::shared_ptr<CapturedGraph> create(int device);
+  // Null if the graph is gone.
+  static std::shared_ptr<const CapturedGraph> find(uint32_t number);
+
+  CapturedGraph(int device, uint32_t number) : device_(device), number_(number) {}
+  CapturedGraph(const CapturedGraph&) = delete;
+  CapturedGraph& operator=(const CapturedGraph&) = delete;
+  ~CapturedGraph();
+
+  LaunchContext add(CUstream_st* stream, const LaunchRequest& request);
+  void abandon(uint64_t id) noexcept { launches_[id - 1].abandoned = true; }
+
+  uint32_t number() const noexcept { return number_; }
+  const CapturedLaunch& launch(uint64_t id) const { return launches_.at(id - 1); }
+  const std::vector<CapturedLaunch>& launches() const noexcept { return launches_; }
+  const std::vector<Branch>& branches() const noexcept { return branches_; }
+  // The device word that tells each replay's kernels their slot. Null if none can assert.
+  Word* claim() const noexcept { return claim_; }
+
+ private:
+  int device_;
+  uint32_t number_;
+  std::vector<CapturedLaunch> launches_;
+  std::vector<Branch> branches_;
+  Word* claim_ = nullptr;
+};
+
+}  // namespace c10::inline sconce::cuda::detail

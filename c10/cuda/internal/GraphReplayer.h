@@ -1,0 +1,36 @@
+#pragma once
+
+#include <c10/cuda/CUDAEvent.h>
+#include <c10/cuda/internal/Capture.h>
+
+struct CUgraph_st;
+struct CUgraphExec_st;
+
+namespace c10::inline sconce::cuda::detail {
+
+class LaunchTicket;
+
+// An instantiated graph.
+class GraphReplayer {
+ public:
+  GraphReplayer(CUgraph_st* graph, CaptureResult captured);
+  GraphReplayer(const GraphReplayer&) = delete;
+  GraphReplayer& operator=(const GraphReplayer&) = delete;
+  ~GraphReplayer();
+
+  void replay(const CUDAStream& stream, CallSite site);
+
+ private:
+  void hand_over_slot(const CUDAStream& stream, const Lane& lane, uint64_t id,
+                      const LaunchTicket& ticket);
+
+  CaptureResult captured_;
+  CUgraphExec_st* executable_ = nullptr;
+
+  std::mutex mutex_;
+  Lane* last_lane_ = nullptr;
+  uint64_t last_horizon_ = 0;
+  CUDAEvent last_replay_;
+};
+
+}  // namespace c10::inline sconce::cuda::detail

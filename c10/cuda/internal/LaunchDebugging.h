@@ -1,0 +1,17 @@
+#pragma once
+
+// What a launch does only when a setting asks for it. `ticket` may be null.
+
+#include <c10/macros/Macros.h>
+
+namespace c10::inline sconce::cuda::detail {
+
+class Lane;
+class LaunchTicket;
+
+SCONCE_COLD void keep_stack_trace(Lane& lane, uint64_t id, LaunchTicket* ticket);
+
+// Waits for the launch just made, and throws its fault or its failed assertion.
+SCONCE_COLD void wait_and_check(Lane& lane, LaunchTicket* ticket);
+
+}  // namespace c10::inline sconce::cuda::detail

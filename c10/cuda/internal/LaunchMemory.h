@@ -1,0 +1,31 @@
+#pragma once
+
+// The little memory that kernels and the registry share. It is never given back to the driver, so
+// a late store from a kernel always lands somewhere valid.
+
+#include <c10/cuda/LaunchContext.h>
+
+#include <cstddef>
+#include <string>
+
+namespace c10::inline sconce::cuda::detail {
+
+inline constexpr size_t kMappedCellBytes = sizeof(AssertionRecord);
+
+// Zeroed host memory that every device can write. It shares a cache line with no other cell.
+void* take_mapped_cell();
+// Null where that would take a driver call.
+void* try_take_mapped_cell() noexcept;
+void give_back_mapped_cell(void* cell) noexcept;
+
+// A zeroed word of device memory.
+Word* take_device_word(int device);
+void give_back_device_word(int device, Word* word) noexcept;
+
+// Waits for no stream. Empty if the device cannot be read any more.
+std::string fetch_device_text(int device, const char* address, size_t size);
+
+// A forked child does not inherit mapped memory, and must not touch any cell.
+extern bool mapped_memory_lost;
+
+}  // namespace c10::inline sconce::cuda::detail
