@@ -3,6 +3,24 @@ target_link_libraries(sconce_aten PUBLIC sconce_c10)
 target_link_libraries(sconce_aten_objects
   PUBLIC sconce_c10 OpenMP::OpenMP_CXX BLAS::BLAS nlohmann_json::nlohmann_json)
 
+set(generated
+  core/TensorMethods.inc core/TensorMethods.h Operators.h Functions.h NativeFunctions.h
+  native/FunctorList.h Operators.cpp Registrations.cpp)
+list(TRANSFORM generated PREPEND ${SCONCE_GENERATED_DIR}/ATen/)
+file(GLOB generator_inputs CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/tools/codegen/*.py src/ATen/math/*.h src/ATen/native/ops.schema)
+add_custom_command(
+  OUTPUT generated.stamp
+  BYPRODUCTS ${generated}
+  COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/tools/codegen/generate.py
+          ${SCONCE_GENERATED_DIR}
+  COMMAND ${CMAKE_COMMAND} -E touch generated.stamp
+  DEPENDS ${generator_inputs}
+  COMMENT "Generating the operators")
+add_custom_target(sconce_generate DEPENDS generated.stamp)
+add_dependencies(sconce_aten_objects sconce_generate)
+target_sources(sconce_aten_objects PRIVATE ${generated})
+
 # Neither flag changes a result. Without them GCC vectorises no maths call and no float select.
 target_compile_options(sconce_aten_objects PRIVATE -fno-math-errno -fno-trapping-math)
 

@@ -23,7 +23,7 @@ SCONCE_INLINE To reinterpret_bits(From value) {
 
 /// Mixed with a 16-bit float, an integer is rounded to it, while float and double widen it.
 template <class T>
-concept Integer = requires(T value, char* pointer) { pointer + value* value; };
+concept Integer = !__is_class(T) && !__is_enum(T) && requires(T value) { value % 2; };
 
 #ifndef __CUDACC_RTC__
 /// std::numeric_limits of a 16-bit IEEE-style float with kFraction stored fraction bits.

@@ -1,1 +1,10 @@
-#include <c10/util/Exception.h>
+#include <ATen/Context.h>
+
+namespace at::inline sconce {
+
+Context& globalContext() noexcept {
+  static constinit Context context;
+  return context;
+}
+
+}  // namespace at::inline sconce

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <ATen/Context.h>
+#include <ATen/Dispatch.h>
+#include <ATen/FromData.h>
+#include <ATen/Functions.h>
+#include <ATen/TensorUtils.h>
+#include <ATen/core/Tensor.h>
+#include <c10/core/DeviceGuard.h>
+#include <c10/util/irange.h>
+
+// Code written for PyTorch counts on getting these from here.
+#include <cmath>
+#include <iostream>

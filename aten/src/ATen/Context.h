@@ -1,0 +1,54 @@
+#pragma once
+
+#include <c10/core/DeviceBackend.h>
+
+#include <atomic>
+
+namespace at::inline sconce {
+
+namespace cuda {
+struct NVRTC;
+}
+
+/// Switches for the whole process. All start off, TF32 in convolution included.
+class TORCH_API Context {
+ public:
+  static bool hasCUDA() noexcept { return c10::detail::has_cuda_device(); }
+  /// NVRTC and the driver's module functions, loaded on first use.
+  static const cuda::NVRTC& getNVRTC();
+
+  bool benchmarkCuDNN() const noexcept { return benchmark_cudnn_; }
+  void setBenchmarkCuDNN(bool on) noexcept { benchmark_cudnn_ = on; }
+  bool benchmarkCuBLAS() const noexcept { return benchmark_cublas_; }
+  void setBenchmarkCuBLAS(bool on) noexcept { benchmark_cublas_ = on; }
+  bool deterministicCuDNN() const noexcept { return deterministic_cudnn_; }
+  void setDeterministicCuDNN(bool on) noexcept { deterministic_cudnn_ = on; }
+  bool deterministicAlgorithms() const noexcept { return deterministic_; }
+  bool deterministicAlgorithmsWarnOnly() const noexcept { return deterministic_warn_only_; }
+  void setDeterministicAlgorithms(bool on, bool warn_only = false) noexcept {
+    deterministic_ = on;
+    deterministic_warn_only_ = warn_only;
+  }
+  bool allowTF32CuDNN() const noexcept { return tf32_cudnn_; }
+  void setAllowTF32CuDNN(bool on) noexcept { tf32_cudnn_ = on; }
+  bool allowTF32CuBLAS() const noexcept { return tf32_cublas_; }
+  void setAllowTF32CuBLAS(bool on) noexcept { tf32_cublas_ = on; }
+
+ private:
+  std::atomic<bool> benchmark_cudnn_ = false;
+  std::atomic<bool> benchmark_cublas_ = false;
+  std::atomic<bool> deterministic_cudnn_ = false;
+  std::atomic<bool> deterministic_ = false;
+  std::atomic<bool> deterministic_warn_only_ = false;
+  std::atomic<bool> tf32_cudnn_ = false;
+  std::atomic<bool> tf32_cublas_ = false;
+};
+
+TORCH_API Context& globalContext() noexcept;
+
+inline bool hasCUDA() noexcept { return Context::hasCUDA(); }
+
+/// Restarts the random sequence that rand, randn and randint draw from on every device.
+TORCH_API void manual_seed(uint64_t seed);
+
+}  // namespace at::inline sconce

@@ -1,0 +1,38 @@
+#include <ATen/FromData.h>
+
+#include <c10/core/DeviceBackend.h>
+#include <c10/core/OpFrame.h>
+
+namespace at::inline sconce::detail {
+
+Tensor from_blob(DataPtr owner, IntArrayRef sizes, OptionalIntArrayRef strides,
+                 const TensorOptions& options, CallSite site) {
+  const c10::detail::OpFrame frame("from_blob", site);
+  Device device = options.device();
+  if (device.is_cpu()) device = kCPU;
+  if (device.is_cuda() && !device.has_index()) {
+    device.set_index(c10::detail::cuda_backend().current_device());
+  }
+  const ScalarType dtype = options.dtype().toScalarType();
+  const auto itemsize = static_cast<int64_t>(elementSize(dtype));
+  const MemoryFormat format = options.memory_format_opt().value_or(MemoryFormat::Contiguous);
+  const DimVector steps = strides ? DimVector(*strides) : c10::detail::strides_for(sizes, format);
+  const size_t bytes = TensorImpl::required_bytes(sizes, steps, 0, itemsize);
+  void* const data = owner.get();
+  TORCH_CHECK(data != nullptr || bytes == 0 || device.is_meta(), "the data of sizes ", sizes,
+              " is a null pointer");
+  TORCH_CHECK(reinterpret_cast<uintptr_t>(data) % itemsize == 0, "the address ", data,
+              " is not aligned for ", dtype);
+  DataPtr placed(data, owner.release_context(), owner.get_deleter(), device);
+  return Tensor(
+      make_intrusive<TensorImpl>(Storage({}, bytes, std::move(placed)), dtype, sizes, steps, 0));
+}
+
+Tensor from_values(const void* values, size_t count, ScalarType dtype, const TensorOptions& options,
+                   CallSite site) {
+  const Tensor borrowed = at::from_blob(const_cast<void*>(values), static_cast<int64_t>(count),
+                                        TensorOptions(dtype), site);
+  return borrowed.to(options, false, true, std::nullopt, site);
+}
+
+}  // namespace at::inline sconce::detail

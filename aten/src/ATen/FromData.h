@@ -1,0 +1,78 @@
+#pragma once
+
+// Tensors made from memory or values that the caller already has.
+#include <ATen/core/Tensor.h>
+
+namespace at::inline sconce {
+namespace detail {
+
+/// `owner` is released with the last view, or at once if this throws.
+TORCH_API Tensor from_blob(DataPtr owner, IntArrayRef sizes, OptionalIntArrayRef strides,
+                           const TensorOptions& options, CallSite site);
+TORCH_API Tensor from_values(const void* values, size_t count, ScalarType dtype,
+                             const TensorOptions& options, CallSite site);
+
+template <class Deleter>
+DataPtr owning_pointer(void* data, Deleter deleter) {
+  struct Owner {
+    void* data;
+    Deleter deleter;
+  };
+  const auto release = [](void* erased) {
+    const std::unique_ptr<Owner> owner(static_cast<Owner*>(erased));
+    owner->deleter(owner->data);
+  };
+  return {data, new Owner{data, std::move(deleter)}, release, kCPU};
+}
+
+template <class Deleter>
+concept BlobDeleter = std::is_invocable_v<Deleter&, void*>;
+
+}  // namespace detail
+
+/// Views memory that stays the caller's. `options` must name the device that it is on.
+inline Tensor from_blob(void* data, IntArrayRef sizes, const TensorOptions& options = {},
+                        CallSite site = std::source_location::current()) {
+  return detail::from_blob({data, kCPU}, sizes, std::nullopt, options, site);
+}
+
+inline Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
+                        const TensorOptions& options = {},
+                        CallSite site = std::source_location::current()) {
+  return detail::from_blob({data, kCPU}, sizes, strides, options, site);
+}
+
+/// Calls `deleter(data)` when the last view goes.
+template <detail::BlobDeleter Deleter>
+Tensor from_blob(void* data, IntArrayRef sizes, Deleter deleter, const TensorOptions& options = {},
+                 CallSite site = std::source_location::current()) {
+  return detail::from_blob(detail::owning_pointer(data, std::move(deleter)), sizes, std::nullopt,
+                           options, site);
+}
+
+template <detail::BlobDeleter Deleter>
+Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, Deleter deleter,
+                 const TensorOptions& options = {},
+                 CallSite site = std::source_location::current()) {
+  return detail::from_blob(detail::owning_pointer(data, std::move(deleter)), sizes, strides,
+                           options, site);
+}
+
+// A one-dimensional copy of the values, of their own dtype unless `options` gives another.
+#define SCONCE_DEFINE_TENSOR_FACTORY(T, Name)                                                  \
+  inline Tensor tensor(ArrayRef<T> values, const TensorOptions& options = {},                  \
+                       CallSite site = std::source_location::current()) {                      \
+    return detail::from_values(values.data(), values.size(), ScalarType::Name, options, site); \
+  }                                                                                            \
+  inline Tensor tensor(std::initializer_list<T> values, const TensorOptions& options = {},     \
+                       CallSite site = std::source_location::current()) {                      \
+    return tensor(ArrayRef<T>(values), options, site);                                         \
+  }                                                                                            \
+  inline Tensor tensor(T value, const TensorOptions& options = {},                             \
+                       CallSite site = std::source_location::current()) {                      \
+    return tensor(ArrayRef<T>(value), options, site);                                          \
+  }
+SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_DEFINE_TENSOR_FACTORY)
+#undef SCONCE_DEFINE_TENSOR_FACTORY
+
+}  // namespace at::inline sconce

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <c10/macros/Macros.h>
+
+namespace at::inline sconce {
+
+namespace internal {
+inline constexpr int64_t GRAIN_SIZE = 32768;
+}
+
+/// For the whole process. The default is OpenMP's, and one in a forked child.
+TORCH_API void set_num_threads(int count);
+TORCH_API int get_num_threads();
+TORCH_API int get_thread_num();
+TORCH_API bool in_parallel_region();
+
+namespace detail {
+TORCH_API void run_in_parallel(int64_t begin, int64_t end, int64_t grain,
+                               void (*call)(const void*, int64_t, int64_t), const void* body);
+}
+
+/// Calls `body(first, last)` on pieces of [begin, end), each on its own thread and of about `grain`
+/// or more. The first exception is rethrown here.
+template <class Body>
+void parallel_for(int64_t begin, int64_t end, int64_t grain, const Body& body) {
+  if (begin >= end) return;
+  if (end - begin <= grain) return static_cast<void>(body(begin, end));
+  const auto call = [](const void* erased, int64_t first, int64_t last) {
+    (*static_cast<const Body*>(erased))(first, last);
+  };
+  detail::run_in_parallel(begin, end, grain, call, &body);
+}
+
+}  // namespace at::inline sconce

@@ -1,0 +1,39 @@
+#include <ATen/core/TensorBase.h>
+
+#include <c10/core/DeviceBackend.h>
+
+namespace at::inline sconce {
+
+void TensorBase::release(TensorImpl* impl) noexcept { intrusive_ptr<TensorImpl>::reclaim(impl); }
+
+MemoryFormat TensorBase::suggest_memory_format(bool exact_match) const {
+  const MemoryFormat nearest = c10::detail::nearest_format(sizes(), strides());
+  return !exact_match || is_contiguous(nearest) ? nearest : MemoryFormat::Contiguous;
+}
+
+bool TensorBase::is_pinned() const {
+  return is_cpu() && c10::detail::has_cuda_device() &&
+         c10::detail::cuda_backend().is_pinned(storage().data());
+}
+
+void TensorBase::check_readable() const {
+  TORCH_CHECK(defined(), "an undefined tensor has no data");
+  // Inside an op the failure is passed on to the result instead.
+  if (is_cpu() && c10::detail::current_op.op == nullptr) {
+    c10::detail::throw_if_failed(*storage().unsafeGetStorageImpl());
+  }
+}
+
+void TensorBase::check_accessor(size_t rank, int64_t largest_offset) const {
+  TORCH_CHECK(sizes().size() == rank, "an accessor of ", rank, " dimensions cannot view sizes ",
+              sizes());
+  const auto span = static_cast<int64_t>(TensorImpl::required_bytes(sizes(), strides(), 0, 1));
+  TORCH_CHECK(std::max(span, numel()) <= largest_offset, "sizes ", sizes(), " and strides ",
+              strides(), " are too large for a 32-bit accessor");
+}
+
+void TensorBase::throw_wrong_dtype(ScalarType wanted) const {
+  AT_ERROR("expected scalar type ", wanted, " but found ", scalar_type());
+}
+
+}  // namespace at::inline sconce

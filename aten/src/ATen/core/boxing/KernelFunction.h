@@ -1,0 +1,134 @@
+#pragma once
+
+#include <ATen/core/boxing/Unbox.h>
+
+#include <typeinfo>
+
+namespace c10::inline sconce {
+
+class OperatorHandle;
+
+namespace detail {
+
+/// A C++ function type, as the dispatcher knows it.
+struct Signature {
+  const std::type_info* type;
+  /// Appends the schema names of the arguments and of the results.
+  void (*describe)(std::vector<std::string>& arguments, std::vector<std::string>& returns);
+};
+
+/// A kernel. Every one can be called with a stack; a plain function can also be called directly.
+struct KernelFunction {
+  using Boxed = void (*)(const KernelFunction&, const OperatorHandle&, DispatchKeySet, Stack&);
+
+  Boxed boxed = nullptr;  ///< Null in a fallthrough, which passes the call on to the next key.
+  void (*function)() = nullptr;
+  std::shared_ptr<void> closure = nullptr;
+  const Signature* signature = nullptr;  ///< Null if the kernel itself takes a stack.
+  bool direct = false;                   ///< `function` has exactly that signature.
+};
+
+/// A result takes no place on the stack if it is void, and one for each element of a tuple.
+template <class T>
+struct Results {
+  static void describe(std::vector<std::string>& names) {
+    names.push_back(Unbox<std::remove_cvref_t<T>>::name());
+  }
+  static void push(Stack& stack, const T& result) { stack.emplace_back(result); }
+};
+
+template <>
+struct Results<void> {
+  static void describe(std::vector<std::string>& /*names*/) {}
+};
+
+template <class... Ts>
+struct Results<std::tuple<Ts...>> {
+  static void describe(std::vector<std::string>& names) { (Results<Ts>::describe(names), ...); }
+  static void push(Stack& stack, const std::tuple<Ts...>& results) {
+    std::apply([&](const auto&... each) { (stack.emplace_back(each), ...); }, results);
+  }
+};
+
+template <class Function>
+struct Boxing;
+
+template <class Return, class... Args>
+struct Boxing<Return(Args...)> {
+  static void describe(std::vector<std::string>& arguments, std::vector<std::string>& returns) {
+    (Results<Args>::describe(arguments), ...);
+    Results<Return>::describe(returns);
+  }
+  static constexpr Signature kSignature{&typeid(Return(Args...)), &describe};
+
+  /// Replaces the arguments on top of the stack with the results of `callable`.
+  template <class Callable>
+  static void call(Callable&& callable, Stack& stack) {
+    const auto first = static_cast<ptrdiff_t>(stack.size() - sizeof...(Args));
+    [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      if constexpr (std::is_void_v<Return>) {
+        callable(unbox<Args>(stack[first + kIndex])...);
+      } else {
+        // Room first: a result may refer to an argument, which must not move under it.
+        stack.reserve(stack.size() + sizeof(std::remove_cvref_t<Return>) / sizeof(void*) + 8);
+        Results<Return>::push(stack, callable(unbox<Args>(stack[first + kIndex])...));
+      }
+    }(std::index_sequence_for<Args...>());
+    stack.erase(stack.begin() + first, stack.begin() + first + sizeof...(Args));
+  }
+
+  static void call_function(const KernelFunction& kernel, const OperatorHandle& /*op*/,
+                            DispatchKeySet /*keys*/, Stack& stack) {
+    call(reinterpret_cast<Return (*)(Args...)>(kernel.function), stack);
+  }
+
+  template <class Callable>
+  static KernelFunction make(Callable callable) {
+    if constexpr (std::is_convertible_v<Callable, Return (*)(Args...)>) {
+      Return (*function)(Args...) = callable;
+      TORCH_CHECK(function != nullptr, "a kernel cannot be a null pointer");
+      return {&call_function, reinterpret_cast<void (*)()>(function), nullptr, &kSignature, true};
+    } else {
+      const auto boxed = [](const KernelFunction& kernel, const OperatorHandle&, DispatchKeySet,
+                            Stack& stack) {
+        call(*static_cast<Callable*>(kernel.closure.get()), stack);
+      };
+      return {boxed, nullptr, std::make_shared<Callable>(std::move(callable)), &kSignature};
+    }
+  }
+};
+
+/// A kernel may take the call's keys first, in order to redispatch.
+template <class Return, class... Args>
+struct Boxing<Return(DispatchKeySet, Args...)> {
+  using Plain = Boxing<Return(Args...)>;
+
+  template <class Callable>
+  static KernelFunction make(Callable callable) {
+    const auto boxed = [](const KernelFunction& kernel, const OperatorHandle&, DispatchKeySet keys,
+                          Stack& stack) {
+      auto& inner = *static_cast<Callable*>(kernel.closure.get());
+      Plain::call([&](Args... args) -> Return { return inner(keys, args...); }, stack);
+    };
+    return {boxed, nullptr, std::make_shared<Callable>(std::move(callable)), &Plain::kSignature};
+  }
+};
+
+template <class Return, class... Args>
+auto function_type(Return (*)(Args...)) -> Return (*)(Args...);
+template <class Return, class Class, class... Args>
+auto function_type(Return (Class::*)(Args...) const) -> Return (*)(Args...);
+template <class Return, class Class, class... Args>
+auto function_type(Return (Class::*)(Args...)) -> Return (*)(Args...);
+template <class Closure>
+auto function_type(const Closure&) -> decltype(function_type(&Closure::operator()));
+
+/// Makes a kernel of a function pointer or a lambda.
+template <class Callable>
+KernelFunction make_kernel(Callable callable) {
+  using Function = std::remove_pointer_t<decltype(function_type(callable))>;
+  return Boxing<Function>::make(std::move(callable));
+}
+
+}  // namespace detail
+}  // namespace c10::inline sconce

@@ -1,0 +1,32 @@
+#include <ATen/core/dispatch/Operands.h>
+
+namespace c10::inline sconce::detail {
+
+void TicketFlow::add_input(const at::Tensor& tensor) {
+  StorageImpl* storage = tensor.storage().unsafeGetStorageImpl();
+  if (storage == nullptr) return;
+  const bool unread = (op_.unread_arguments & argument_bit_) != 0;
+  if (!unread) read_.push_back(storage);
+  if ((op_.written_arguments & argument_bit_) == 0) return;
+  const bool whole = tensor.nbytes() == storage->nbytes() && tensor.is_non_overlapping_and_dense();
+  written_.push_back({storage, unread && whole});
+}
+
+void TicketFlow::add_output(const at::Tensor& tensor) {
+  StorageImpl* storage = tensor.storage().unsafeGetStorageImpl();
+  const auto same = [&](const WrittenStorage& other) { return other.storage == storage; };
+  const bool is_view = std::find(read_.begin(), read_.end(), storage) != read_.end();
+  if (storage == nullptr || is_view || std::any_of(written_.begin(), written_.end(), same)) return;
+  // Not an overwrite: a user's op may return a tensor that it keeps, with tickets of its own.
+  written_.push_back({storage, false});
+}
+
+void TicketFlow::pass(bool outermost, bool completed) noexcept {
+  for (WrittenStorage& output : written_) {
+    output.overwritten &=
+        completed && std::find(read_.begin(), read_.end(), output.storage) == read_.end();
+  }
+  pass_tickets(read_, written_, outermost);
+}
+
+}  // namespace c10::inline sconce::detail

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <variant>
+
+namespace c10::inline sconce {
+
+/// Any argument or result of an operator. Dtypes, layouts and memory formats are held as integers.
+class TORCH_API IValue {
+ public:
+  using OptionalTensors = List<std::optional<at::Tensor>>;
+
+  IValue() noexcept;
+  IValue(const IValue& other);
+  IValue(IValue&& other) noexcept;
+  IValue& operator=(const IValue& other);
+  IValue& operator=(IValue&& other) noexcept;
+  ~IValue();
+
+  IValue(std::nullopt_t /*none*/) noexcept : IValue() {}
+  IValue(const Scalar& number);
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  IValue(T number) : IValue(Scalar(number)) {}
+  IValue(ScalarType dtype) : IValue(static_cast<int64_t>(dtype)) {}
+  IValue(Layout layout) : IValue(static_cast<int64_t>(layout)) {}
+  IValue(MemoryFormat format) : IValue(static_cast<int64_t>(format)) {}
+  IValue(Device device);
+  IValue(std::string text);
+  IValue(std::string_view text);
+  IValue(const char* text) : IValue(std::string_view(text)) {}
+  IValue(const at::Tensor& tensor);
+  IValue(std::vector<int64_t> list);
+  IValue(std::vector<double> list);
+  IValue(std::vector<bool> list);
+  IValue(std::vector<at::Tensor> list);
+  IValue(OptionalTensors list);
+  template <class T>
+  IValue(ArrayRef<T> list) : IValue(list.vec()) {}
+  template <class T, size_t N>
+  IValue(const std::array<T, N>& list) : IValue(std::vector<T>(list.begin(), list.end())) {}
+  template <class T>
+  IValue(const std::optional<T>& value) : IValue(value ? IValue(*value) : IValue()) {}
+
+  bool isNone() const noexcept { return holds<std::monostate>(); }
+  bool isBool() const noexcept { return holds<bool>(); }
+  bool isInt() const noexcept { return holds<int64_t>(); }
+  bool isDouble() const noexcept { return holds<double>(); }
+  bool isScalar() const noexcept { return isBool() || isInt() || isDouble(); }
+  bool isDevice() const noexcept { return holds<Device>(); }
+  bool isString() const noexcept { return holds<std::string>(); }
+  bool isTensor() const noexcept { return holds<at::Tensor>(); }
+  bool isIntList() const noexcept { return holds<std::vector<int64_t>>(); }
+  bool isDoubleList() const noexcept { return holds<std::vector<double>>(); }
+  bool isBoolList() const noexcept { return holds<std::vector<bool>>(); }
+  bool isTensorList() const noexcept { return holds<std::vector<at::Tensor>>(); }
+  bool isOptionalTensorList() const noexcept { return holds<OptionalTensors>(); }
+  /// "Tensor", "Int", ...
+  std::string tagKind() const;
+
+  // Each throws a TypeError if the value is of another kind.
+  bool toBool() const;
+  int64_t toInt() const;
+  double toDouble() const;
+  Scalar toScalar() const;
+  ScalarType toScalarType() const;
+  Layout toLayout() const;
+  MemoryFormat toMemoryFormat() const;
+  Device toDevice() const;
+  const std::string& toStringRef() const;
+  std::string_view toStringView() const { return toStringRef(); }
+  const at::Tensor& toTensor() const&;
+  at::Tensor& toTensor() &;
+  at::Tensor toTensor() &&;
+  const std::vector<int64_t>& toIntVector() const;
+  const std::vector<double>& toDoubleVector() const;
+  const std::vector<bool>& toBoolList() const;
+  OptionalTensors toOptionalTensorList() const;
+  // By value, so that `for (auto& t : pop(stack).toTensorVector())` is safe.
+  std::vector<at::Tensor> toTensorVector() const { return toTensorListRef().vec(); }
+  List<at::Tensor> toTensorList() const { return List<at::Tensor>(toTensorListRef()); }
+  at::TensorList toTensorListRef() const;
+
+  /// Defined in <ATen/core/boxing/Unbox.h>.
+  template <class T>
+  T to() const;
+  template <class T>
+  std::optional<T> toOptional() const {
+    return to<std::optional<T>>();
+  }
+
+  /// Calls `visit` with each defined tensor that the value holds.
+  template <class Visit>
+  void for_each_tensor(Visit&& visit) const {
+    if (isTensor() && toTensor().defined()) visit(toTensor());
+    for (const at::Tensor& tensor : isTensorList() ? toTensorListRef() : at::TensorList()) {
+      if (tensor.defined()) visit(tensor);
+    }
+    if (!isOptionalTensorList()) return;
+    for (const auto& tensor : std::get<OptionalTensors>(value_)) {
+      if (tensor && tensor->defined()) visit(*tensor);
+    }
+  }
+
+  /// Prints a tensor as its dtype, sizes and device, without reading its data.
+  friend TORCH_API std::ostream& operator<<(std::ostream& out, const IValue& value);
+
+ private:
+  template <class T>
+  bool holds() const noexcept {
+    return std::holds_alternative<T>(value_);
+  }
+  template <class T>
+  const T& expect(const char* kind) const;
+
+  std::variant<std::monostate, bool, int64_t, double, Device, std::string, at::Tensor,
+               std::vector<int64_t>, std::vector<double>, std::vector<bool>,
+               std::vector<at::Tensor>, OptionalTensors>
+      value_;
+};
+
+using Stack = std::vector<IValue>;
+
+}  // namespace c10::inline sconce

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <c10/util/BFloat16.h>
+#include <c10/util/Half.h>
+
+namespace at::inline sconce::math {
+
+// NVRTC has no <type_traits> that is quick to include.
+template <class A, class B>
+inline constexpr bool is_same = false;
+template <class A>
+inline constexpr bool is_same<A, A> = true;
+
+template <class T>
+inline constexpr bool is_reduced = is_same<T, Half> || is_same<T, BFloat16>;
+template <class T>
+inline constexpr bool is_floating = is_same<T, float> || is_same<T, double> || is_reduced<T>;
+
+template <bool kFirst, class A, class B>
+struct Choose {
+  using type = A;
+};
+template <class A, class B>
+struct Choose<false, A, B> {
+  using type = B;
+};
+template <bool kFirst, class A, class B>
+using choose_t = typename Choose<kFirst, A, B>::type;
+
+/// The type that arithmetic on T is done in.
+template <class T>
+using opmath_t = choose_t<is_reduced<T>, float, T>;
+
+/// Converts between any two dtypes as PyTorch does.
+template <class To, class From>
+SCONCE_INLINE To cast(From value) {
+  if constexpr (is_same<To, From>) {
+    return value;
+  } else if constexpr (is_reduced<From>) {
+    return cast<To>(static_cast<float>(value));
+  } else if constexpr (is_reduced<To>) {
+    return To(static_cast<float>(value));
+  } else if constexpr (is_same<To, bool>) {
+    return value != 0;
+  } else if constexpr (is_floating<From> && sizeof(To) < 4) {
+    // Wraps on every device; a direct conversion would saturate on a GPU.
+    return static_cast<To>(static_cast<choose_t<is_same<To, uint8_t>, int64_t, int32_t>>(value));
+  } else {
+    return static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): int8_t is a number
+  }
+}
+
+}  // namespace at::inline sconce::math

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace at::inline sconce::native {
+
+/// A new tensor with unset contents, made without a trip through the dispatcher.
+Tensor allocate(IntArrayRef sizes, IntArrayRef strides, ScalarType dtype, Device device);
+Tensor allocate(IntArrayRef sizes, ScalarType dtype, Device device,
+                MemoryFormat format = MemoryFormat::Contiguous);
+
+/// The strides of a copy of `model`. Preserve keeps the order of its dimensions, without gaps.
+DimVector strides_like(const Tensor& model, MemoryFormat format = MemoryFormat::Preserve);
+
+/// The strides of a dense tensor whose dimensions run in `order`, fastest first.
+DimVector strides_in_order(IntArrayRef sizes, IntArrayRef order);
+
+/// Another view of the storage of `base`. Throws unless it lies inside that storage.
+Tensor make_view(const Tensor& base, IntArrayRef sizes, IntArrayRef strides, int64_t offset);
+
+/// Gives `tensor` this layout, growing its storage if need be and keeping the old bytes.
+void resize(const Tensor& tensor, IntArrayRef sizes, IntArrayRef strides);
+
+/// Resizes an out= argument unless it has these sizes, warning if it held elements. The default
+/// strides are contiguous.
+void resize_output(const Tensor& out, IntArrayRef sizes, OptionalIntArrayRef strides = {});
+
+/// The first element, without the checks of Tensor::data_ptr(). Null if empty or on Meta.
+inline void* raw_data(const Tensor& tensor) { return tensor.unsafeGetTensorImpl()->raw_data(); }
+
+/// The tensor that an optional argument holds, or null. An undefined one counts as none.
+inline const Tensor* given(const std::optional<Tensor>& tensor) {
+  return tensor && tensor->defined() ? &*tensor : nullptr;
+}
+
+}  // namespace at::inline sconce::native
