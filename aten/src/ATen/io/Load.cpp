@@ -1,0 +1,150 @@
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+#include <ATen/io/Safetensors.h>
+#include <ATen/io/internal/Header.h>
+#include <ATen/io/internal/ShardIndex.h>
+#include <ATen/io/internal/Transfer.h>
+
+#include <deque>
+#include <filesystem>
+
+namespace at::inline sconce::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Starting cuFile takes 0.2 to 0.6 s, in which pinned buffers move this much from a fast disk.
+constexpr int64_t kLeastBytesForCuFile = int64_t{1} << 30;
+constexpr int64_t kBytesPerProgressCall = 64 << 20;
+
+thread_local std::string fallback_reason;
+
+struct Shard {
+  explicit Shard(const std::string& path) : file(path), header(read_header(file)) {}
+
+  InputFile file;
+  Header header;
+};
+
+fs::path find_checkpoint(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_directory(path, ignored)) return path;
+  for (const char* name : {"model.safetensors", "model.safetensors.index.json"}) {
+    if (fs::exists(fs::symlink_status(path / name, ignored))) return path / name;
+  }
+  TORCH_CHECK(false, "cannot load ", path.string(),
+              ": the folder holds neither model.safetensors nor model.safetensors.index.json");
+}
+
+/// Checks every header, so that a bad last shard is found before the first is read.
+std::deque<Shard> open_shards(const std::string& given) {
+  const fs::path path = find_checkpoint(given);
+  std::deque<Shard> shards;
+  if (path.extension() != ".json") {
+    shards.emplace_back(path);
+    return shards;
+  }
+  const InputFile index(path);
+  std::map<std::string_view, const Shard*> owners;
+  for (const auto& [file_name, listed] : read_shard_index(index)) {
+    const Shard& shard = shards.emplace_back(path.parent_path() / file_name);
+    for (const TensorEntry& entry : shard.header.entries) {
+      const auto [owner, added] = owners.emplace(entry.name, &shard);
+      if (!added) {
+        index.refuse("tensor ", excerpt(entry.name), " is in both ", owner->second->file.path(),
+                     " and ", shard.file.path());
+      }
+    }
+    for (const std::string& name : listed) {
+      const auto owner = owners.find(name);
+      if (owner == owners.end() || owner->second != &shard) {
+        index.refuse("it lists tensor ", excerpt(name), ", which is not in ", shard.file.path());
+      }
+    }
+  }
+  return shards;
+}
+
+/// Booleans arrive as bytes, since a file may hold values that no bool can.
+Tensor allocate(const Shard& shard, const TensorEntry& entry, Device device) {
+  const ScalarType dtype = entry.dtype == kBool ? kByte : entry.dtype;
+  try {
+    return at::empty(entry.sizes, TensorOptions().dtype(dtype).device(device));
+  } catch (c10::Error& error) {
+    TORCH_RETHROW(error, "while loading ", excerpt(entry.name), " from ", shard.file.path());
+  }
+}
+
+void transfer_to_host(const Transfer& transfer) {
+  transfer.for_each_window(kBytesPerProgressCall, [&](int64_t begin, int64_t end) {
+    at::parallel_for(begin, end, kBytesPerReader, [&](int64_t first, int64_t last) {
+      transfer.for_each_piece(first, last, [&](const Piece& piece) {
+        transfer.file.read(piece.offset, piece.size, piece.destination);
+      });
+    });
+    transfer.advance(end - begin);
+  });
+}
+
+void fill(const Transfer& transfer, Device device, [[maybe_unused]] Route route) {
+  if (device.is_cpu()) return transfer_to_host(transfer);
+#if SCONCE_WITH_CUDA
+  if (device.is_cuda()) {
+    std::string reason = transfer_to_gpu(transfer, device, route);
+    if (fallback_reason.empty()) fallback_reason = std::move(reason);
+    return;
+  }
+#endif
+  transfer.file.refuse("tensors cannot be read to the device ", device);
+}
+
+Route choose_route(Route asked, int64_t bytes) {
+  fallback_reason.clear();
+  if (asked == Route::PinnedBuffers) fallback_reason = "pinned buffers were asked for";
+  if (asked != Route::Automatic) return asked;
+  if (bytes >= kLeastBytesForCuFile) return Route::CuFile;
+  fallback_reason =
+      "the checkpoint is under 1 GiB, and loads in less time than cuFile takes to start";
+  return Route::PinnedBuffers;
+}
+
+}  // namespace
+
+TensorMap load_safetensors(const std::string& path, Device device, const LoadOptions& options) {
+  const std::deque<Shard> shards = open_shards(path);
+  int64_t total = 0;
+  for (const Shard& shard : shards) total += shard.header.data_bytes();
+  const Route route = device.is_cuda() ? choose_route(options.route, total) : options.route;
+  int64_t done = 0;
+  const auto advance = [&](int64_t bytes) {
+    done += bytes;
+    if (options.progress) options.progress(done, total);
+  };
+
+  TensorMap tensors;
+  for (const Shard& shard : shards) {
+    const int64_t data_offset = shard.file.size() - shard.header.data_bytes();
+    Transfer transfer{shard.file, {}, advance};
+    for (const TensorEntry& entry : shard.header.entries) {
+      const Tensor& tensor = tensors[entry.name] = allocate(shard, entry, device);
+      if (entry.begin == entry.end || device.is_meta()) continue;
+      transfer.pieces.push_back({data_offset + entry.begin, entry.end - entry.begin,
+                                 static_cast<std::byte*>(tensor.data_ptr())});
+    }
+    if (!transfer.pieces.empty()) fill(transfer, device, route);
+    for (const TensorEntry& entry : shard.header.entries) {
+      if (entry.dtype == kBool) tensors[entry.name] = tensors[entry.name].to(kBool);
+    }
+  }
+  return tensors;
+}
+
+Metadata load_safetensors_metadata(const std::string& path) {
+  Metadata metadata;
+  for (Shard& shard : open_shards(path)) metadata.merge(shard.header.metadata);
+  return metadata;
+}
+
+std::string cufile_fallback_reason() { return fallback_reason; }
+
+}  // namespace at::inline sconce::io

@@ -1,0 +1,107 @@
+#include <ATen/io/internal/File.h>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+namespace at::inline sconce::io {
+namespace {
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+std::filesystem::path folder_of(const std::filesystem::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+}  // namespace
+
+InputFile::InputFile(std::string path) : path_(std::move(path)) {
+  struct stat status{};
+  if (::stat(path_.c_str(), &status) != 0) {
+    const std::string reason = last_error();
+    const bool dangling = errno == ENOENT && ::lstat(path_.c_str(), &status) == 0;
+    refuse(dangling ? "it is a symbolic link to a file that is missing" : reason);
+  }
+  // Checked first, because opening a pipe would wait for a writer.
+  if (!S_ISREG(status.st_mode)) refuse("it is not a regular file");
+  descriptor_ = ::open(path_.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor_ < 0) refuse(last_error());
+  size_ = ::lseek(descriptor_, 0, SEEK_END);
+  if (size_ < 0) size_ = 0;
+}
+
+InputFile::~InputFile() { ::close(descriptor_); }
+
+void InputFile::read(int64_t offset, int64_t size, void* destination) const {
+  for (int64_t done = 0; done < size;) {
+    const ssize_t count =
+        ::pread(descriptor_, static_cast<char*>(destination) + done, size - done, offset + done);
+    if (count == 0) refuse("it was cut off at byte ", offset + done, " while it was being read");
+    if (count < 0 && errno != EINTR) refuse(last_error());
+    if (count > 0) done += count;
+  }
+}
+
+ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {
+  struct stat old{};
+  const bool exists = ::stat(path_.c_str(), &old) == 0;
+  TORCH_CHECK(!exists || S_ISREG(old.st_mode), "cannot save ", path_,
+              ": it exists and is not a regular file");
+  static std::atomic<uint64_t> counter;
+  do {
+    temporary_ = folder_of(path_) / fmt::format(".sconce-{}-{}.tmp", ::getpid(), counter++);
+    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  } while (descriptor_ < 0 && errno == EEXIST);
+  check(descriptor_ >= 0);
+  // Some file systems have no permissions, and a save should work there too.
+  if (exists) ::fchmod(descriptor_, old.st_mode & 0777);
+}
+
+ReplacementFile::~ReplacementFile() {
+  ::close(descriptor_);
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void ReplacementFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    check(count >= 0 || errno == EINTR);
+    if (count > 0) bytes.remove_prefix(count);
+  }
+}
+
+void ReplacementFile::commit() {
+  check(::fsync(descriptor_) == 0);
+  check(::rename(temporary_.c_str(), path_.c_str()) == 0);
+  temporary_.clear();
+  // Makes the new name outlast a power cut. Either way the path holds one whole file.
+  const int folder = ::open(folder_of(path_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder >= 0) {
+    ::fsync(folder);
+    ::close(folder);
+  }
+}
+
+void ReplacementFile::check(bool succeeded) const {
+  if (succeeded) return;
+  const std::string reason = last_error();
+  TORCH_CHECK(false, "cannot save ", path_, ": ", reason);
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr size_t kLongest = 200;
+  std::string shown(text.substr(0, kLongest));
+  for (char& byte : shown) {
+    if (static_cast<unsigned char>(byte) < ' ') byte = '?';
+  }
+  return fmt::format("'{}{}'", shown, text.size() > kLongest ? "..." : "");
+}
+
+}  // namespace at::inline sconce::io

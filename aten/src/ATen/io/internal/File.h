@@ -1,0 +1,59 @@
+#pragma once
+
+#include <c10/util/Exception.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace at::inline sconce::io {
+
+/// A regular file, open for reading from any number of threads.
+class InputFile {
+ public:
+  explicit InputFile(std::string path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  const std::string& path() const { return path_; }
+  int descriptor() const { return descriptor_; }
+  int64_t size() const { return size_; }
+
+  /// Reads all `size` bytes, or throws.
+  void read(int64_t offset, int64_t size, void* destination) const;
+
+  template <class... Reason>
+  [[noreturn]] void refuse(const Reason&... reason) const {
+    TORCH_CHECK(false, "cannot load ", path_, ": ", reason...);
+  }
+
+ private:
+  std::string path_;
+  int descriptor_ = -1;
+  int64_t size_ = 0;
+};
+
+/// A file that takes the place of `path` when it is committed, and is removed if it never is.
+class ReplacementFile {
+ public:
+  explicit ReplacementFile(std::string path);
+  ReplacementFile(const ReplacementFile&) = delete;
+  ReplacementFile& operator=(const ReplacementFile&) = delete;
+  ~ReplacementFile();
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  void check(bool succeeded) const;
+
+  std::string path_;
+  std::string temporary_;
+  int descriptor_ = -1;
+};
+
+/// A name from a file, quoted and cut to a length that suits a message.
+std::string excerpt(std::string_view text);
+
+}  // namespace at::inline sconce::io
