@@ -31,6 +31,12 @@ else()
   message(STATUS "Sconce: CUDA ${CUDAToolkit_VERSION} build, cuFile ${SCONCE_WITH_CUFILE}")
 endif()
 
+# Debian 12's CMake 3.25.1 does not know that nvcc has a C++20 mode, which the headers need.
+if(CMAKE_VERSION VERSION_LESS 3.25.2)
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")
+endif()
+
 # Tests and examples of users' own kernels need nvcc; the libraries do not.
 macro(sconce_enable_nvcc)
   if(NOT CMAKE_CUDA_COMPILER)
