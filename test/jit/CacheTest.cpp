@@ -2,21 +2,19 @@
 #include <ATen/cuda/jit/OnceCache.h>
 
 #include <gtest/gtest.h>
+#include <support/TempFolder.h>
 #include <sys/resource.h>
 
 #include <atomic>
 #include <csignal>
-#include <fstream>
 #include <latch>
 #include <thread>
-
-#include "ScratchFolder.h"
 
 namespace {
 
 namespace fs = std::filesystem;
 using namespace at::cuda::jit;
-using sconce_test::ScratchFolder;
+using sconce_test::TempFolder;
 
 constexpr uint64_t kRoomy = 1 << 20;
 
@@ -35,8 +33,8 @@ TEST(BlobEntry, EveryCutAndEveryFlippedByteIsNoticed) {
 }
 
 TEST(BlobStore, IsPrivateToItsUser) {
-  const ScratchFolder folder;
-  BlobStore store(folder.path() / "a" / "b", kRoomy);
+  const TempFolder folder;
+  BlobStore store(folder / "a/b", kRoomy);
   EXPECT_TRUE(store.writable());
   EXPECT_FALSE(store.load("../key"));
   store.store("../key", "value");
@@ -50,12 +48,12 @@ TEST(BlobStore, IsPrivateToItsUser) {
 }
 
 TEST(BlobStore, DropsWhatWasUsedLeastRecently) {
-  const ScratchFolder folder;
+  const TempFolder folder;
   BlobStore store(folder.path(), 10'000);
   const std::string value(1000, 'x');
   store.store("favourite", value);
   for (int i = 0; i < 40; ++i) {
-    for (const fs::path& file : folder.files()) {
+    for (const fs::path& file : fs::directory_iterator(folder.path())) {
       fs::last_write_time(file, fs::last_write_time(file) - std::chrono::seconds(10));
     }
     ASSERT_TRUE(store.load("favourite"));
@@ -71,23 +69,23 @@ TEST(BlobStore, DropsWhatWasUsedLeastRecently) {
 }
 
 TEST(BlobStore, ClearsOnlyItsOwnFiles) {
-  const ScratchFolder folder;
+  const TempFolder folder;
   BlobStore store(folder.path(), kRoomy);
   store.store("a", "1");
   store.store("b", "2");
   for (const char* name : {"notes.txt", "sconce-", "sconce-0123456789abcdef.txt"}) {
-    std::ofstream(folder.path() / name) << "mine";
+    folder.write(name, "mine");
   }
   EXPECT_EQ(store.usage().entries, 2);
   store.clear();
   EXPECT_EQ(store.usage().bytes, 0);
-  EXPECT_EQ(folder.files().size(), 3);
+  EXPECT_EQ(folder.count_entries(), 3);
 }
 
 TEST(BlobStore, AFolderThatCannotBeWrittenIsJustEmpty) {
-  const ScratchFolder folder;
-  std::ofstream(folder.path() / "file") << "in the way";
-  for (const fs::path& path : {folder.path() / "file" / "cache", fs::path()}) {
+  const TempFolder folder;
+  folder.write("file", "in the way");
+  for (const std::string& path : {folder / "file/cache", std::string()}) {
     BlobStore store(path, kRoomy);
     store.store("key", "value");
     EXPECT_FALSE(store.writable());
@@ -97,7 +95,7 @@ TEST(BlobStore, AFolderThatCannotBeWrittenIsJustEmpty) {
 }
 
 TEST(BlobStore, AWriteThatRunsOutOfRoomLeavesTheOldEntry) {
-  const ScratchFolder folder;
+  const TempFolder folder;
   BlobStore store(folder.path(), kRoomy);
   store.store("key", "old");
 
@@ -111,7 +109,7 @@ TEST(BlobStore, AWriteThatRunsOutOfRoomLeavesTheOldEntry) {
   static_cast<void>(std::signal(SIGXFSZ, handler));
 
   EXPECT_EQ(store.load("key"), "old");
-  EXPECT_EQ(folder.files().size(), 1);
+  EXPECT_EQ(folder.count_entries(), 1);
 }
 
 std::shared_ptr<const int> one() { return std::make_shared<int>(1); }

@@ -3,7 +3,6 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace at::inline sconce::cuda::jit {
@@ -48,9 +47,6 @@ CompiledKernel compile(const KernelSource& source, int architecture);
 
 /// The same through a disk cache.
 CompiledKernel compile_cached(const KernelSource& source, int architecture, BlobStore& store);
-
-/// Major and minor.
-std::pair<int, int> nvrtc_version();
 
 /// A string that two sources share only if they are equal.
 std::string fingerprint(const KernelSource& source);

@@ -1,0 +1,127 @@
+#include <ATen/cuda/jit/Compiler.h>
+
+#include <ATen/cuda/NVRTC.h>
+#include <ATen/cuda/jit/BlobStore.h>
+#include <ATen/cuda/jit/Counters.h>
+#include <ATen/cuda/jit/EmbeddedHeaders.h>
+#include <c10/util/ScopeGuard.h>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace at::inline sconce::cuda::jit {
+namespace {
+
+std::vector<std::string> options_for(const KernelSource& source, int architecture) {
+  const bool specific = source.architecture_specific && architecture >= 90;
+  std::vector<std::string> options = {
+      fmt::format("--gpu-architecture=sm_{}{}", architecture, specific ? "a" : ""),
+      "--std=c++20",
+      "--device-as-default-execution-space",
+      // Files that happen to lie in the working directory must not shadow the embedded ones.
+      "--no-source-include",
+#ifdef SCONCE_UNCHECKED
+      "-DSCONCE_UNCHECKED",
+#endif
+  };
+  options.insert(options.end(), source.options.begin(), source.options.end());
+  return options;
+}
+
+nvrtcProgram create_program(const KernelSource& source) {
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const EmbeddedHeader& header : embedded_headers()) {
+    names.push_back(header.name);
+    texts.push_back(header.text);
+  }
+  for (const KernelSource::Header& header : source.headers) {
+    names.push_back(header.name.c_str());
+    texts.push_back(header.text.c_str());
+  }
+  nvrtcProgram program = nullptr;
+  AT_CUDA_NVRTC_CHECK(
+      nvrtc().nvrtcCreateProgram(&program, source.code.c_str(), source.file_name.c_str(),
+                                 static_cast<int>(names.size()), texts.data(), names.data()));
+  return program;
+}
+
+std::string disk_key(const KernelSource& source, int architecture) {
+  int major = 0;
+  int minor = 0;
+  AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcVersion(&major, &minor));
+  return fmt::format("kernel 1, NVRTC {}.{}, headers {}, {}\n{}", major, minor,
+                     embedded_headers_digest(), fmt::join(options_for(source, architecture), " "),
+                     fingerprint(source));
+}
+
+}  // namespace
+
+KernelSource instantiate(std::string_view header, std::string_view name,
+                         std::initializer_list<std::string_view> arguments) {
+  return {fmt::format("#include <ATen/native/cuda/kernels/{}>\n", header),
+          fmt::format("at::native::cuda::{}<{}>", name, fmt::join(arguments, ", "))};
+}
+
+CompiledKernel compile(const KernelSource& source, int architecture) {
+  nvrtcProgram program = create_program(source);
+  const auto destroy =
+      c10::make_scope_exit([&] { C10_CUDA_CHECK_WARN(nvrtc().nvrtcDestroyProgram(&program)); });
+  const char* const expression = source.name_expression.c_str();
+  AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcAddNameExpression(program, expression));
+
+  const std::vector<std::string> options = options_for(source, architecture);
+  std::vector<const char*> words;
+  words.reserve(options.size());
+  for (const std::string& option : options) {
+    words.push_back(option.c_str());
+  }
+  ++counters::compiles;
+  AT_CUDA_NVRTC_CHECK_COMPILE(
+      nvrtc().nvrtcCompileProgram(program, static_cast<int>(words.size()), words.data()), program,
+      "compiling ", expression, " for sm_", architecture);
+
+  const char* lowered_name = nullptr;
+  AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcGetLoweredName(program, expression, &lowered_name));
+  size_t size = 0;
+  AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcGetCUBINSize(program, &size));
+  TORCH_CHECK(size > 0, "NVRTC made no machine code for ", expression, " with the options ",
+              fmt::format("{}", fmt::join(options, " ")));
+  CompiledKernel kernel{lowered_name, std::string(size, '\0')};
+  AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcGetCUBIN(program, kernel.cubin.data()));
+  return kernel;
+}
+
+CompiledKernel compile_cached(const KernelSource& source, int architecture, BlobStore& store) {
+  const std::string key = disk_key(source, architecture);
+  if (const auto entry = store.load(key)) {
+    const size_t name_end = entry->find('\0');
+    ++counters::disk_hits;
+    return {entry->substr(0, name_end), entry->substr(name_end + 1)};
+  }
+  CompiledKernel kernel = compile(source, architecture);
+  store.store(key, kernel.lowered_name + '\0' + kernel.cubin);
+  return kernel;
+}
+
+std::string fingerprint(const KernelSource& source) {
+  std::string text =
+      fmt::format("{:d}{:d}{:d}{:d} {} ", source.architecture_specific, source.can_assert,
+                  source.stamps, source.large_shared_memory, source.headers.size());
+  const auto append = [&](std::string_view part) {
+    text += fmt::format("{}:{}", part.size(), part);
+  };
+  append(source.name_expression);
+  append(source.file_name);
+  append(source.code);
+  for (const KernelSource::Header& header : source.headers) {
+    append(header.name);
+    append(header.text);
+  }
+  for (const std::string& option : source.options) {
+    append(option);
+  }
+  return text;
+}
+
+}  // namespace at::inline sconce::cuda::jit

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <ATen/cuda/jit/Compiler.h>
+#include <c10/core/Device.h>
+#include <c10/cuda/CUDALaunch.h>
+
+#include <memory>
+
+struct CUlib_st;
+
+namespace at::inline sconce::cuda::jit {
+
+/// A kernel loaded on one device, ready for c10::cuda::launch().
+class Kernel : public c10::cuda::KernelHandle {
+ public:
+  /// Compiles `source`, or reads it from the disk cache, and loads it on the current device.
+  static std::shared_ptr<const Kernel> build(DeviceIndex device, const KernelSource& source);
+
+  /// `which` is a CUfunction_attribute.
+  int attribute(int which) const;
+
+ private:
+  struct Unload {
+    void operator()(CUlib_st* library) const;
+  };
+  std::unique_ptr<CUlib_st, Unload> library_;
+};
+
+}  // namespace at::inline sconce::cuda::jit
