@@ -101,8 +101,8 @@ Tensor import_dlpack(Managed* source, std::function<void(void*)> deleter) {
   };
   Tensor tensor =
       view.strides == nullptr
-          ? from_blob(data, sizes, release, options)
-          : from_blob(data, sizes, IntArrayRef(view.strides, view.ndim), release, options);
+          ? at::from_blob(data, sizes, release, options)
+          : at::from_blob(data, sizes, IntArrayRef(view.strides, view.ndim), release, options);
   TORCH_CHECK(data != nullptr || tensor.numel() == 0, "fromDLPack: the tensor has no data");
   *armed = std::move(deleter);
   return tensor;

@@ -1,0 +1,87 @@
+"""The classifier sees the pixels that Pillow, and so timm, would give it."""
+
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+from harness import ConvertTest, main
+from PIL import Image
+from safetensors.numpy import load_file
+
+
+def noise(width: int, height: int) -> Image.Image:
+    return Image.fromarray(np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8))
+
+
+def preprocess(image: Image.Image) -> np.ndarray:
+    width, height = (235 * side // min(image.size) for side in image.size)
+    scaled = image.convert("RGB").resize((width, height), Image.Resampling.BICUBIC)
+    left, top = round((width - 224) / 2), round((height - 224) / 2)
+    pixels = np.asarray(scaled)[top : top + 224, left : left + 224] / 255
+    return ((pixels - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1)
+
+
+def deep_png(width: int, height: int, colour_type: int, rows: bytes) -> bytes:
+    """16 bits a sample, which Pillow does not write in colour."""
+    header = struct.pack(">IIBBBBB", width, height, 16, colour_type, 0, 0, 0)
+    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND"]
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+class Agreement(ConvertTest):
+    def assert_reads_as(self, path: Path, image: Image.Image, levels: float = 0.01) -> None:
+        got = load_file(self.convert("photo", path))["photo"]
+        np.testing.assert_allclose(got, preprocess(image), atol=levels / 255 / 0.224, rtol=0)
+
+    def test_sizes(self) -> None:
+        for size in [(451, 300), (300, 451), (235, 235), (1, 1), (3, 40), (1500, 1001)]:
+            with self.subTest(size):
+                noise(*size).save(self.folder / "a.png", compress_level=0)
+                self.assert_reads_as(self.folder / "a.png", noise(*size))
+
+    def test_png_colour_types(self) -> None:
+        for mode in ["1", "L", "LA", "P", "RGBA"]:
+            with self.subTest(mode):
+                image = noise(90, 70).convert(mode)
+                if mode.endswith("A"):
+                    image.putalpha(noise(90, 70).convert("L"))
+                image.save(self.folder / "a.png", transparency=3 if mode == "P" else None)
+                self.assert_reads_as(self.folder / "a.png", image)
+
+    def test_16_bit_png(self) -> None:
+        for mode, colour_type in [("L", 0), ("RGB", 2), ("RGBA", 6)]:
+            with self.subTest(mode):
+                image = noise(90, 70).convert(mode)
+                samples = (np.asarray(image).astype(np.uint16) * 256 + 99).astype(">u2")
+                rows = b"".join(b"\0" + row.tobytes() for row in samples)
+                (self.folder / "a.png").write_bytes(deep_png(90, 70, colour_type, rows))
+                self.assert_reads_as(self.folder / "a.png", image)
+
+    def test_jpeg(self) -> None:
+        path = self.folder / "a.jpg"
+        for mode, progressive in [("RGB", False), ("RGB", True), ("L", False), ("L", True)]:
+            with self.subTest(mode=mode, progressive=progressive):
+                noise(301, 260).convert(mode).save(path, progressive=progressive)
+                with Image.open(path) as image:
+                    self.assert_reads_as(
+                        path, image, levels=2
+                    )  # Builds of libjpeg may round apart.
+
+    def test_bad_files(self) -> None:
+        for name, phrase in [("a.png", "cut off"), ("a.jpg", "Premature end")]:
+            path = self.folder / name
+            noise(90, 70).save(path)
+            path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+            self.assertIn(phrase, self.refusal("photo", path))
+        path = self.folder / "bad"
+        self.assertIn("No such file", self.refusal("photo", path))
+        self.assertIn("directory", self.refusal("photo", self.folder))
+        for content, phrase in [(b"", "neither"), (deep_png(99_999, 99_999, 0, b""), "limit")]:
+            path.write_bytes(content)
+            self.assertIn(phrase, self.refusal("photo", path))
+
+
+if __name__ == "__main__":
+    main()
