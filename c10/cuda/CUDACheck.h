@@ -13,8 +13,8 @@
 #include <string_view>
 #include <type_traits>
 
-// Hidden, because a copy from another shared object would reach that object's CUDA runtime.
-#define C10_DETAIL_COLD_LOCAL [[gnu::cold, gnu::noinline, gnu::visibility("hidden")]]
+// Static, because a copy from another shared object would reach that object's CUDA runtime.
+#define C10_DETAIL_COLD_LOCAL [[gnu::cold, gnu::noinline]] static
 
 namespace c10::inline sconce::cuda::detail {
 

@@ -116,15 +116,18 @@ C10_ALWAYS_INLINE auto try_call(CallSite site, Args&... args) {
     check_call<F>(callee(F)(args...), site);
   } else if constexpr (kOutputFirst != kOutputLast) {
     std::remove_pointer_t<std::conditional_t<kOutputFirst, First, Last>> output{};
-    const auto status = retry_if_out_of_memory([&] {
+    const auto call = [&]() __attribute__((always_inline)) {
       if constexpr (kOutputFirst) {
         return callee(F)(&output, args...);
       } else {
         return callee(F)(args..., &output);
       }
-    });
+    };
     // No device assertion is delivered here: the output may be a handle, which would leak.
-    if (C10_UNLIKELY(failed(status))) fail_call<F>(status, site);
+    if (auto status = call(); C10_UNLIKELY(failed(status))) {
+      if (worth_retrying(status)) status = call();
+      if (failed(status)) fail_call<F>(status, site);
+    }
     return output;
   }
 }

@@ -2,6 +2,7 @@
 
 // Streams, device properties, handles and checks: what a user's CUDA operator starts from.
 
+#include <ATen/Context.h>
 #include <ATen/cuda/Exceptions.h>
 #include <c10/core/Allocator.h>
 #include <c10/cuda/CUDACachingAllocator.h>

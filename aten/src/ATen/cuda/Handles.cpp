@@ -2,6 +2,7 @@
 // more than there have been threads at once. None is destroyed: that is unsafe while a process
 // exits.
 
+#include <ATen/Context.h>
 #include <ATen/cuda/CuBLAS.h>
 #include <ATen/cuda/CuDNN.h>
 #include <c10/cuda/CUDAGraphsC10Utils.h>
@@ -122,7 +123,9 @@ cublasHandle_t getCurrentCUDABlasHandle() {
   // The last user may have changed any of these.
   TORCH_CUDABLAS_CHECK(cublas().cublasSetStream(handle, stream));
   TORCH_CUDABLAS_CHECK(cublas().cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST));
-  TORCH_CUDABLAS_CHECK(cublas().cublasSetMathMode(handle, CUBLAS_DEFAULT_MATH));
+  TORCH_CUDABLAS_CHECK(cublas().cublasSetMathMode(handle, globalContext().allowTF32CuBLAS()
+                                                              ? CUBLAS_TF32_TENSOR_OP_MATH
+                                                              : CUBLAS_DEFAULT_MATH));
   return handle;
 }
 

@@ -1,5 +1,7 @@
 #include <ATen/cuda/NVRTC.h>
 
+#include <ATen/Context.h>
+
 #include <fmt/format.h>
 
 #include <string>
@@ -12,6 +14,8 @@ constinit VendorLibrary NVRTC::library{
 constinit const NVRTC NVRTC::table{};
 
 }  // namespace at::inline sconce::cuda
+
+const at::cuda::NVRTC& at::Context::getNVRTC() { return at::cuda::nvrtc(); }
 
 namespace c10::inline sconce::cuda {
 namespace {
