@@ -1,0 +1,36 @@
+#pragma once
+
+#include <ATen/math/ConvShape.h>
+#include <ATen/math/Epilogue.h>
+
+namespace at::inline sconce::native::cuda {
+
+inline constexpr int kGenericTile = 32;
+inline constexpr int kGenericThreads = 256;
+
+struct ProductSizes {
+  int64_t batch, m, n, k;
+};
+
+struct StridedMatrix {
+  void* data;
+  int64_t batch_stride, row_stride, column_stride;
+};
+
+struct GenericGemmArgs {
+  ProductSizes sizes;
+  StridedMatrix a, b, out, addend, bias;  // The last two may be null.
+  double real_alpha, real_beta;
+  int64_t integer_alpha, integer_beta;
+  Activation activation;
+};
+
+struct GenericConvArgs {
+  ProductSizes sizes;
+  ConvShape shape;
+  void* input;
+  void* weight;
+  void* output;
+};
+
+}  // namespace at::inline sconce::native::cuda

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <ATen/math/Epilogue.h>
+
+// Arguments and shared-memory budgets of the Hopper matrix kernels, for host and device.
+namespace at::inline sconce::native::cuda {
+
+// A CUtensorMap, without the toolkit's header.
+struct alignas(64) TensorMap {
+  unsigned long long opaque[16];
+};
+
+// Operands move in boxes whose rows are 64 elements: one 128-byte swizzle span.
+inline constexpr int kBoxWidth = 64;
+inline constexpr int kBoxRowBytes = 128;
+inline constexpr int kBoxBytes = 64 * kBoxRowBytes;
+inline constexpr int kGroupThreads = 128;  // One warpgroup.
+
+// Where a filter meets a channels-last image.
+struct Window {
+  int out_height, out_width;
+  int stride_y, stride_x;
+  int pad_y, pad_x;
+  int dilation_y, dilation_x;
+  int filter_width;
+};
+
+// out[rows, columns] = activation(input * transpose(weight) + bias + residual). A row of the input
+// is a row of a matrix or, when `gathers`, the pixels under the filter at one output position.
+struct ImplicitGemmArgs {
+  TensorMap input_map, weight_map, out_map, residual_map;
+  const unsigned short* bias;      // Or null.
+  const unsigned short* residual;  // Or null. Laid out as `out` is.
+  unsigned short* out;
+  long long out_stride;
+  int rows, columns;
+  int steps_per_tap;  // A step multiplies kBoxWidth channels.
+  int steps;
+  Window window;
+  Activation activation;
+  bool gathers;
+  bool backwards;  // Visit the tiles from last to first.
+};
+
+// How the persistent kernel divides a block. Each team of warpgroups owns a tile; two teams take
+// turns on the tensor cores, so that one's epilogue hides behind the other's products.
+struct TileShape {
+  int teams;
+  int groups;  // Per team, stacked along the rows.
+  int slabs;   // Of 64 rows, per warpgroup.
+  int columns;
+
+  constexpr int rows() const { return groups * slabs * 64; }
+  constexpr int threads() const { return teams * groups * kGroupThreads + 32; }
+  constexpr int stage_bytes() const { return (rows() + columns) * kBoxRowBytes; }
+  constexpr int staging_bytes() const { return teams * rows() * columns * 2; }
+  constexpr int bias_bytes() const { return teams * groups * columns * 4; }
+  constexpr int fixed_bytes() const { return staging_bytes() + bias_bytes() + 256; }
+  constexpr int stages() const {
+    const int fitting = (227 * 1024 - fixed_bytes()) / stage_bytes();
+    return fitting < 8 ? fitting : 8;
+  }
+  constexpr int shared_bytes() const { return stages() * stage_bytes() + fixed_bytes(); }
+};
+
+// The split kernel's tile is 64 rows by `columns`. Two blocks fit a multiprocessor, so the next
+// launch can move in and fetch its weights while this one runs.
+struct SplitShape {
+  int columns;
+
+  constexpr int stage_bytes() const { return (64 + columns) * kBoxRowBytes; }
+  constexpr int inbox_pitch() const { return columns + 8; }  // In floats; staggers the banks.
+  constexpr int fixed_bytes() const { return 64 * inbox_pitch() * 4 + 256; }
+  constexpr int stages() const { return (112 * 1024 - fixed_bytes()) / stage_bytes(); }
+  constexpr int shared_bytes() const { return stages() * stage_bytes() + fixed_bytes(); }
+};
+
+struct FewChannelsArgs {
+  TensorMap out_map;
+  const unsigned short* input;
+  const unsigned short* weight;
+  const unsigned short* bias;  // Or null.
+  int height, width;
+  int out_height, out_channels;
+  int pad_y, pad_x;
+  int bands, strips;  // Patches down and across one image.
+  int patches;
+  Activation activation;
+};
+
+// In shared memory the few-channel kernel pads pixels so that one step of the filter along a row
+// is one cell of 16 bytes.
+struct FewChannelsShape {
+  int channels;
+  int filter_height, filter_width;
+  int stride_y, stride_x;
+  int rows;  // Of output per patch, each 64 pixels wide.
+
+  constexpr int filter_cells() const {
+    return (filter_width + 2 * stride_x - 1) / (2 * stride_x) * 2;
+  }
+  constexpr int patch_rows() const { return (rows - 1) * stride_y + filter_height; }
+  constexpr int patch_cells() const { return 63 + filter_cells(); }
+  constexpr int weight_bytes() const { return filter_height * filter_cells() * 64 * 16; }
+  constexpr int patch_bytes() const { return patch_rows() * patch_cells() * 16; }
+  constexpr int shared_bytes() const { return kBoxBytes + weight_bytes() + patch_bytes() + 256; }
+};
+
+}  // namespace at::inline sconce::native::cuda

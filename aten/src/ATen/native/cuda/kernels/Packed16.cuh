@@ -1,0 +1,46 @@
+#pragma once
+
+#include <ATen/math/Epilogue.h>
+
+// The two 16-bit formats as the tensor cores see them: pairs in 32-bit registers.
+namespace at::inline sconce::native::cuda {
+
+struct F16 {
+  static constexpr bool kIsBrain = false;
+  static __device__ float2 unpack(unsigned pair) {
+    float2 values;
+    asm("{.reg .b16 x, y; mov.b32 {x, y}, %2; cvt.f32.f16 %0, x; cvt.f32.f16 %1, y;}"
+        : "=f"(values.x), "=f"(values.y)
+        : "r"(pair));
+    return values;
+  }
+  static __device__ unsigned pack(float x, float y) {
+    unsigned pair;
+    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(x), "f"(y));
+    return pair;
+  }
+};
+
+struct BF16 {
+  static constexpr bool kIsBrain = true;
+  static __device__ float2 unpack(unsigned pair) {
+    return {__uint_as_float(pair << 16), __uint_as_float(pair & 0xffff0000U)};
+  }
+  static __device__ unsigned pack(float x, float y) {
+    unsigned pair;
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(x), "f"(y));
+    return pair;
+  }
+};
+
+// ReLU and no activation are the same instruction, with a different floor. NaN passes through.
+inline __device__ float activation_floor(Activation activation) {
+  return activation == Activation::Relu ? 0.0F : __uint_as_float(0xff800000U);
+}
+
+inline __device__ float at_least(float value, float floor) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(value) : "f"(floor));
+  return value;
+}
+
+}  // namespace at::inline sconce::native::cuda

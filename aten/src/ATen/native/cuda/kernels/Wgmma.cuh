@@ -1,0 +1,79 @@
+#pragma once
+
+// Hopper's warpgroup matrix instruction: sums[64, N] += A[64, 16] * transpose(B[N, 16]), with both
+// operands in shared memory. Thread t holds, for each run j of 8 columns, sums[4j] and sums[4j + 1]
+// at row 16 * (t / 32) + t % 32 / 4, column 8j + 2 * (t % 4), and the next two 8 rows further down.
+namespace at::inline sconce::native::cuda::wgmma {
+
+using Descriptor = unsigned long long;
+
+// Rows of 128 bytes under the 128-byte swizzle, as the copy engine delivers them.
+inline __device__ Descriptor swizzled(unsigned address) {
+  return Descriptor{(address & 0x3ffff) >> 4} | 1ULL << 16 | 64ULL << 32 | 1ULL << 62;
+}
+
+// Rows 16 bytes apart, whose second 8 elements lie `half_offset` bytes after the first.
+inline __device__ Descriptor cells(unsigned address, unsigned half_offset) {
+  return Descriptor{(address & 0x3ffff) >> 4} | Descriptor{half_offset >> 4} << 16 | 8ULL << 32;
+}
+
+inline __device__ Descriptor advance(Descriptor operand, int bytes) { return operand + bytes / 16; }
+
+inline __device__ void begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+inline __device__ void commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+template <int kLeftRunning>
+__device__ void wait() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kLeftRunning) : "memory");
+}
+
+// Keeps the compiler from moving a use of the sums across begin() or wait().
+template <int kCount>
+__device__ void pin(float (&sums)[kCount]) {
+#pragma unroll
+  for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+}
+
+#define SCONCE_SLOTS_16 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
+#define SCONCE_SLOTS_32 \
+  SCONCE_SLOTS_16       \
+  ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
+#define SCONCE_SLOTS_64                                              \
+  SCONCE_SLOTS_32                                                    \
+  ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47" \
+  ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define SCONCE_SLOTS_128                                                         \
+  SCONCE_SLOTS_64                                                                \
+  ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79"             \
+  ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"             \
+  ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" \
+  ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
+#define SCONCE_SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
+#define SCONCE_SUMS_16(i) \
+  SCONCE_SUMS_4(i), SCONCE_SUMS_4(i + 4), SCONCE_SUMS_4(i + 8), SCONCE_SUMS_4(i + 12)
+#define SCONCE_SUMS_32(i) SCONCE_SUMS_16(i), SCONCE_SUMS_16(i + 16)
+#define SCONCE_SUMS_64(i) SCONCE_SUMS_32(i), SCONCE_SUMS_32(i + 32)
+#define SCONCE_SUMS_128(i) SCONCE_SUMS_64(i), SCONCE_SUMS_64(i + 64)
+
+#define SCONCE_WGMMA(N, TYPE, COUNT, OPERANDS)                                 \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n" #N "k16.f32." TYPE "." TYPE \
+               " {" SCONCE_SLOTS_##COUNT "}, " OPERANDS ", 1, 1, 1, 0, 0;"     \
+               : SCONCE_SUMS_##COUNT(0)                                        \
+               : "l"(a), "l"(b))
+
+#define SCONCE_DEFINE_MULTIPLY(N, COUNT, OPERANDS)                            \
+  template <typename Format>                                                  \
+  __device__ void multiply(float(&sums)[COUNT], Descriptor a, Descriptor b) { \
+    if constexpr (Format::kIsBrain) {                                         \
+      SCONCE_WGMMA(N, "bf16", COUNT, OPERANDS);                               \
+    } else {                                                                  \
+      SCONCE_WGMMA(N, "f16", COUNT, OPERANDS);                                \
+    }                                                                         \
+  }
+
+SCONCE_DEFINE_MULTIPLY(32, 16, "%16, %17")
+SCONCE_DEFINE_MULTIPLY(64, 32, "%32, %33")
+SCONCE_DEFINE_MULTIPLY(128, 64, "%64, %65")
+SCONCE_DEFINE_MULTIPLY(256, 128, "%128, %129")
+
+}  // namespace at::inline sconce::native::cuda::wgmma
