@@ -44,6 +44,7 @@ const Settings& settings() {
       .nvtx = flag("SCONCE_NVTX"),
       .check_finite = flag("SCONCE_CHECK_FINITE"),
       .no_memory_caching = flag("SCONCE_NO_MEMORY_CACHING"),
+      .log_plans = flag("SCONCE_LOG_PLANS"),
       .cache_dir = cache_dir(),
       .cache_bytes = uint64_t{number("SCONCE_CACHE_MB", 512)} << 20,
   };

@@ -1,0 +1,36 @@
+#pragma once
+
+// Every route's candidates. A candidate keeps no address of the problem that it was listed for.
+
+#include <ATen/native/ConvProblem.h>
+#include <ATen/native/GemmProblem.h>
+#include <ATen/native/cuda/plans/Route.h>
+
+namespace at::inline sconce::native::cuda {
+
+Candidates cublaslt_candidates(const GemmProblem& problem, PlanOptions options);
+Candidates cudnn_candidates(const ConvProblem& problem, PlanOptions options);
+
+/// Sconce's own kernels for the 16-bit formats. All but the skinny one need Hopper.
+Candidates skinny_candidates(const GemmProblem& problem, PlanOptions options);
+Candidates hopper_candidates(const GemmProblem& problem, PlanOptions options);
+Candidates hopper_candidates(const ConvProblem& problem, PlanOptions options);
+Candidates few_channels_candidates(const ConvProblem& problem, PlanOptions options);
+
+/// These restate the problem as an easier one, which gets a plan of its own.
+Candidates padded_candidates(const GemmProblem& problem, PlanOptions options);
+Candidates padded_candidates(const ConvProblem& problem, PlanOptions options);
+Candidates unfused_candidates(const GemmProblem& problem, PlanOptions options);
+Candidates unfused_candidates(const ConvProblem& problem, PlanOptions options);
+
+/// A slow kernel that takes any dtype and size.
+Candidates generic_candidates(const GemmProblem& problem, PlanOptions options);
+Candidates generic_candidates(const ConvProblem& problem, PlanOptions options);
+
+/// Of the address and strides, in bytes.
+inline int64_t alignment_of(const Matrix& matrix, ScalarType dtype) {
+  return common_alignment(matrix.data, matrix.line_stride * elementSize(dtype),
+                          matrix.batch_stride * elementSize(dtype));
+}
+
+}  // namespace at::inline sconce::native::cuda
