@@ -4,6 +4,7 @@
 #include <ATen/Dispatch.h>
 #include <ATen/FromData.h>
 #include <ATen/Functions.h>
+#include <ATen/TensorIndexing.h>
 #include <ATen/TensorUtils.h>
 #include <ATen/core/Tensor.h>
 #include <c10/core/DeviceGuard.h>

@@ -110,6 +110,12 @@ void define_transfers() {
   SCONCE_FAKE(CurrentContext, cuMemsetD8Async, [](auto... args) { return fill(args...); });
   SCONCE_FAKE(CurrentContext, cuMemsetD16Async, [](auto... args) { return fill(args...); });
   SCONCE_FAKE(CurrentContext, cuMemsetD32Async, [](auto... args) { return fill(args...); });
+  SCONCE_FAKE(CurrentContext, cuStreamBatchMemOp, [](auto, auto count, auto* operations, auto) {
+    for (unsigned i = 0; i < count; ++i) {
+      const auto& write = operations[i].writeValue;
+      __atomic_store_n(host<uint64_t>(write.address), write.value64, __ATOMIC_RELEASE);
+    }
+  });
   SCONCE_FAKE(CurrentContext, cuStreamWriteValue32, [](auto stream, auto to, auto value, auto) {
     return enqueue(stream, [=] { __atomic_store_n(host<uint32_t>(to), value, __ATOMIC_RELEASE); });
   });

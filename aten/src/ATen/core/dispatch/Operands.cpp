@@ -18,7 +18,7 @@ void TicketFlow::add_output(const at::Tensor& tensor) {
   const bool is_view = std::find(read_.begin(), read_.end(), storage) != read_.end();
   if (storage == nullptr || is_view || std::any_of(written_.begin(), written_.end(), same)) return;
   // Not an overwrite: a user's op may return a tensor that it keeps, with tickets of its own.
-  written_.push_back({storage, false});
+  written_.push_back({.storage = storage, .overwritten = false, .result = true});
 }
 
 void TicketFlow::pass(bool outermost, bool completed) noexcept {

@@ -1,0 +1,16 @@
+#pragma once
+
+// Extension code includes this for the atomics and ATenCeilDiv. CUDA_tensor_apply is not offered.
+
+#include <ATen/TensorUtils.h>
+#include <ATen/cuda/Atomic.cuh>
+#include <ATen/cuda/CUDAContext.h>
+
+namespace at::inline sconce::cuda {
+
+template <class T>
+C10_HOST_DEVICE constexpr T ATenCeilDiv(T a, T b) {
+  return (a + b - 1) / b;
+}
+
+}  // namespace at::inline sconce::cuda

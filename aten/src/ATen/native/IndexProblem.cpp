@@ -1,0 +1,107 @@
+#include <ATen/native/IndexProblem.h>
+
+#include <ATen/native/Allocate.h>
+#include <ATen/native/Backend.h>
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+namespace at::inline sconce::native {
+namespace {
+
+// Where several elements share the offset, any of them will do: they hold the same index.
+DimVector coordinates_of(int64_t offset, IntArrayRef strides) {
+  DimVector order(strides.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t dim) { return strides[dim]; });
+  DimVector coordinates(strides.size());
+  for (const int64_t dim : order) {
+    if (strides[dim] == 0) break;
+    coordinates[dim] = offset / strides[dim];
+    offset %= strides[dim];
+  }
+  return coordinates;
+}
+
+}  // namespace
+
+IndexProblem elementwise_index_problem(IndexAction action, const Tensor& self, int64_t dim,
+                                       const Tensor& index, const Tensor* direct) {
+  check_index_dtype(index);
+  const int64_t rank = std::max<int64_t>(index.dim(), 1);
+  const auto covers_index = [&](const Tensor& tensor, int64_t except) {
+    if (std::max<int64_t>(tensor.dim(), 1) != rank) return false;
+    for (int64_t i = 0; i < rank; ++i) {
+      if (i != except && size_or_one(index, i) > size_or_one(tensor, i)) return false;
+    }
+    return true;
+  };
+  TORCH_CHECK(covers_index(self, dim), "indices of sizes ", index.sizes(),
+              " need the rank of the tensor, ", self.sizes(),
+              ", and may exceed its sizes only in dimension ", dim);
+  TORCH_CHECK(direct == nullptr || covers_index(*direct, -1), "indices of sizes ", index.sizes(),
+              " need the rank of the source, ", direct->sizes(), ", and may not exceed its sizes");
+
+  IndexProblem problem{.action = action,
+                       .dtype = self.scalar_type(),
+                       .loop = Geometry(index.sizes(), 3),
+                       .indexed = raw_data(self),
+                       .direct = direct != nullptr ? raw_data(*direct) : nullptr};
+  problem.indices.push_back({&index, dim, size_or_one(self, dim), stride_or_zero(self, dim)});
+  for (int64_t i = 0; i < index.dim(); ++i) {
+    problem.loop.stride(i, IndexProblem::kDirect) = direct ? stride_or_zero(*direct, i) : 0;
+    problem.loop.stride(i, IndexProblem::kIndexed) = i == dim ? 0 : stride_or_zero(self, i);
+    problem.loop.stride(i, IndexProblem::kFirstIndex) = index.strides()[i];
+  }
+  return problem;
+}
+
+void run_index_loop(Device device, IndexProblem& problem, IntArrayRef order) {
+  Geometry& loop = problem.loop;
+  if (std::ranges::count(loop.sizes(), 0) != 0) return;
+  DimVector row_major;
+  for (size_t dim = loop.rank(); order.empty() && dim != 0; --dim) row_major.push_back(dim - 1);
+  loop.simplify(order.empty() ? IntArrayRef(row_major) : order);
+  TORCH_CHECK(loop.rank() <= kMaxIndexDims && problem.indices.size() <= kMaxIndexTensors,
+              "cannot index over ", loop.rank(), " separate dimensions with ",
+              problem.indices.size(), " index tensors; the limits are ", kMaxIndexDims, " and ",
+              kMaxIndexTensors);
+  execute(device, problem);
+}
+
+void append_index_notes(DimVector& notes, IndexUnit unit, int64_t dim, const Tensor& indices) {
+  notes.push_back(static_cast<int64_t>(unit));
+  notes.push_back(dim);
+  notes.push_back(indices.dim());
+  for (int64_t i = 0; i < indices.dim(); ++i) {
+    notes.push_back(indices.sizes()[i] == 1 ? 0 : indices.strides()[i]);
+  }
+}
+
+std::string describe_bad_index(IntArrayRef values, IntArrayRef notes) {
+  for (int64_t skipped = 0; skipped < values[3]; ++skipped) notes = notes.slice(3 + notes[2]);
+  const auto unit = static_cast<IndexUnit>(notes[0]);
+  const IntArrayRef strides = notes.slice(3, notes[2]);
+
+  std::string text =
+      unit == IndexUnit::Dimension
+          ? fmt::format("index {} is out of range for dimension {} of size {}", values[0], notes[1],
+                        values[1])
+      : unit == IndexUnit::Rows
+          ? fmt::format("index {} is out of range for {} rows", values[0], values[1])
+          : fmt::format("class {} is out of range for {} classes", values[0], values[1]);
+  if (!strides.empty()) {
+    text += fmt::format(" (element [{}] of the {})",
+                        fmt::join(coordinates_of(values[2], strides), ", "),
+                        unit == IndexUnit::Classes ? "labels" : "indices");
+  }
+  return text;
+}
+
+void check_index_dtype(const Tensor& index) {
+  TORCH_CHECK(index.scalar_type() == kLong || index.scalar_type() == kInt,
+              "indices must be Long or Int, not ", index.scalar_type());
+}
+
+}  // namespace at::inline sconce::native

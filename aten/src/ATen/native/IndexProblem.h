@@ -1,0 +1,83 @@
+#pragma once
+
+// The one loop behind every op that follows indices.
+
+#include <ATen/core/Tensor.h>
+#include <ATen/native/Geometry.h>
+
+#include <string>
+
+namespace at::inline sconce::native {
+
+/// Both limits apply after dimensions that can be walked as one have been merged.
+inline constexpr size_t kMaxIndexDims = 16;
+inline constexpr size_t kMaxIndexTensors = 16;
+
+/// What an error says an index counts.
+enum class IndexUnit : uint8_t { Dimension, Rows, Classes };
+
+struct IndexOperand {
+  const Tensor* tensor;  ///< int32 or int64
+  int64_t dim;           ///< The dimension of the indexed tensor that it picks from...
+  int64_t limit;         ///< ...its size...
+  int64_t step;          ///< ...and its stride.
+};
+
+enum class IndexAction : uint8_t {
+  Gather,    ///< direct = indexed[indices]
+  Assign,    ///< indexed[indices] = direct
+  Add,       ///< indexed[indices] += factor * direct
+  Multiply,  ///< indexed[indices] *= direct
+  Check,     ///< Only looks at the indices.
+};
+
+/// At each position of the loop, the indices pick an element of `indexed`.
+struct IndexProblem {
+  /// The operands of `loop`. Index tensor k is kFirstIndex + k.
+  static constexpr size_t kDirect = 0;
+  static constexpr size_t kIndexed = 1;
+  static constexpr size_t kFirstIndex = 2;
+
+  IndexAction action;
+  ScalarType dtype;
+  Geometry loop;
+  void* indexed = nullptr;
+  void* direct = nullptr;  ///< If null, `factor` stands for each of its elements.
+  Scalar factor = 1;
+  SmallVector<IndexOperand, 1> indices{};
+  bool negative_counts_from_end = false;
+  IndexUnit unit = IndexUnit::Dimension;
+};
+
+/// The problem of gather and scatter, where `index` has an entry for each element that moves.
+/// Checks that it fits `self` and `direct`, which may be null.
+IndexProblem elementwise_index_problem(IndexAction action, const Tensor& self, int64_t dim,
+                                       const Tensor& index, const Tensor* direct);
+
+/// Simplifies the loop and runs it. `order` lists the dimensions, fastest first; by default the
+/// last is the fastest.
+void run_index_loop(Device device, IndexProblem& problem, IntArrayRef order = {});
+
+/// What describe_bad_index needs to know of one index tensor, appended to `notes`.
+void append_index_notes(DimVector& notes, IndexUnit unit, int64_t dim, const Tensor& indices);
+/// `values` are the index, its limit, its offset in its tensor, and which tensor that is.
+std::string describe_bad_index(IntArrayRef values, IntArrayRef notes);
+
+/// A 0-dimensional tensor counts as a vector of one element.
+inline int64_t size_or_one(const Tensor& tensor, int64_t dim) {
+  return tensor.dim() == 0 ? 1 : tensor.sizes()[dim];
+}
+inline int64_t stride_or_zero(const Tensor& tensor, int64_t dim) {
+  return tensor.dim() == 0 ? 0 : tensor.strides()[dim];
+}
+
+void check_index_dtype(const Tensor& index);
+
+namespace cpu {
+void run(const IndexProblem& problem);
+}
+namespace cuda {
+void run(const IndexProblem& problem);
+}
+
+}  // namespace at::inline sconce::native
