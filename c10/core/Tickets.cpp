@@ -84,7 +84,9 @@ bool any_has_tickets(ArrayRef<StorageImpl*> storages) noexcept {
 SCONCE_THREAD_LOCAL uint32_t ticket_attention;
 
 TicketRef load_ticket(TicketSet& set) noexcept {
-  return set.empty() ? nullptr : TicketSetLock(set).ticket;
+  if (set.empty()) return nullptr;
+  const TicketSetLock lock(set);
+  return lock.ticket;
 }
 
 void store_ticket(TicketSet& set, TicketRef ticket) noexcept {

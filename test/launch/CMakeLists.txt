@@ -1,0 +1,1 @@
+sconce_add_test(launch C10 CUDA)
