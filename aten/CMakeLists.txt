@@ -5,7 +5,7 @@ target_link_libraries(sconce_aten_objects
 
 set(generated
   core/TensorMethods.inc core/TensorMethods.h Operators.h Functions.h NativeFunctions.h
-  native/FunctorList.h Operators.cpp Registrations.cpp)
+  native/FunctorList.h Operators.cpp Registrations.cpp ElementwiseKernels.cpp)
 list(TRANSFORM generated PREPEND ${SCONCE_GENERATED_DIR}/ATen/)
 file(GLOB generator_inputs CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/tools/codegen/*.py src/ATen/math/*.h src/ATen/native/ops.schema)

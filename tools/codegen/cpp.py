@@ -72,7 +72,10 @@ def parameter(argument: Argument) -> Parameter:
 
 
 def parameters(op: Op) -> list[Parameter]:
-    return [parameter(argument) for argument in op.arguments]
+    params = [parameter(argument) for argument in op.arguments]
+    required = op.flags.get("required")
+    count = [p.name for p in params].index(required) + 1 if required else 0
+    return [Parameter(p.type, p.name) for p in params[:count]] + params[count:]
 
 
 def declare(params: list[Parameter], with_defaults: bool = False) -> str:

@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-FLAGS = {
-    "function", "method", "composite", "overwrites", "elementwise", "out", "inplace", "no_inplace",
-}  # fmt: skip
+FLAGS = {"function", "method", "composite", "overwrites", "required"}
+FLAGS |= {"elementwise", "out", "inplace", "no_inplace"}
 MUTABLE = "Tensor(a!)"
 
 

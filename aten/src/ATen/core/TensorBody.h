@@ -73,6 +73,13 @@ class TORCH_API Tensor : public TensorBase {
             CallSite site = std::source_location::current()) const {
     return to(device, dtype.toScalarType(), non_blocking, copy, std::nullopt, site);
   }
+  // Without these, a dimension given as an int would be taken for `unbiased`.
+  Tensor var(int dim, CallSite site = std::source_location::current()) const {
+    return var(IntArrayRef{dim}, true, false, site);
+  }
+  Tensor std(int dim, CallSite site = std::source_location::current()) const {
+    return std(IntArrayRef{dim}, true, false, site);
+  }
   Tensor toType(ScalarType dtype, CallSite site = std::source_location::current()) const {
     return to(dtype, false, false, std::nullopt, site);
   }

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <ATen/math/Functor.h>
+
+namespace at::inline sconce::math {
+
+struct Acos : Functor<kToFloat> {
+  SCONCE_APPLY((T x), acos(x))
+};
+
+struct Asin : Functor<kToFloat> {
+  SCONCE_APPLY((T x), asin(x))
+};
+
+struct Atan : Functor<kToFloat> {
+  SCONCE_APPLY((T x), atan(x))
+};
+
+struct Cos : Functor<kToFloat> {
+  SCONCE_APPLY((T x), cos(x))
+};
+
+struct Cosh : Functor<kToFloat> {
+  SCONCE_APPLY((T x), cosh(x))
+};
+
+struct Erf : Functor<kToFloat> {
+  SCONCE_APPLY((T x), erf(x))
+};
+
+struct Exp : Functor<kToFloat> {
+  SCONCE_APPLY((T x), exp(x))
+};
+
+struct Exp2 : Functor<kToFloat> {
+  SCONCE_APPLY((T x), exp2(x))
+};
+
+struct Expm1 : Functor<kToFloat> {
+  SCONCE_APPLY((T x), expm1(x))
+};
+
+struct Log : Functor<kToFloat> {
+  SCONCE_APPLY((T x), log(x))
+};
+
+struct Log10 : Functor<kToFloat> {
+  SCONCE_APPLY((T x), log10(x))
+};
+
+struct Log1P : Functor<kToFloat> {
+  SCONCE_APPLY((T x), log1p(x))
+};
+
+struct Log2 : Functor<kToFloat> {
+  SCONCE_APPLY((T x), log2(x))
+};
+
+struct Rsqrt : Functor<kToFloat> {
+  SCONCE_APPLY((T x), rsqrt(x))
+};
+
+struct Sin : Functor<kToFloat> {
+  SCONCE_APPLY((T x), sin(x))
+};
+
+struct Sinh : Functor<kToFloat> {
+  SCONCE_APPLY((T x), sinh(x))
+};
+
+struct Sqrt : Functor<kToFloat> {
+  SCONCE_APPLY((T x), sqrt(x))
+};
+
+struct Tan : Functor<kToFloat> {
+  SCONCE_APPLY((T x), tan(x))
+};
+
+struct Tanh : Functor<kToFloat> {
+  SCONCE_APPLY((T x), tanh(x))
+};
+
+struct Reciprocal : Functor<kToFloat> {
+  SCONCE_APPLY((T x), T(1) / x)
+};
+
+struct ReciprocalSquare : Functor<kOnFloats> {
+  SCONCE_APPLY((T x), T(1) / (x * x))
+};
+
+struct Neg : Functor<kOnNumbers | kSameOutput> {
+  SCONCE_APPLY((T x), negate(x))
+};
+
+struct Abs : Functor<kOnNumbers | kSameOutput> {
+  template <class T>
+  static SCONCE_INLINE T apply(T x) {
+    if constexpr (is_floating<T>) {
+      return fabs(x);
+    } else {
+      return x < 0 ? negate(x) : x;
+    }
+  }
+};
+
+struct Sign : Functor<kOnAll | kSameOutput> {
+  SCONCE_APPLY((T x), x > T(0) ? T(1) : static_cast<T>(-int{x < T(0)}))
+};
+
+struct Ceil : Functor<kOnNumbers | kSameOutput> {
+  template <class T>
+  static SCONCE_INLINE T apply(T x) {
+    if constexpr (is_floating<T>) return ceil(x);
+    return x;
+  }
+};
+
+struct Floor : Functor<kOnNumbers | kSameOutput> {
+  template <class T>
+  static SCONCE_INLINE T apply(T x) {
+    if constexpr (is_floating<T>) return floor(x);
+    return x;
+  }
+};
+
+struct Round : Functor<kOnNumbers | kSameOutput> {
+  template <class T>
+  static SCONCE_INLINE T apply(T x) {
+    if constexpr (is_floating<T>) return rint(x);
+    return x;
+  }
+};
+
+struct Trunc : Functor<kOnNumbers | kSameOutput> {
+  template <class T>
+  static SCONCE_INLINE T apply(T x) {
+    if constexpr (is_floating<T>) return trunc(x);
+    return x;
+  }
+};
+
+struct RoundDecimals : Functor<kOnFloats | kSameOutput> {
+  SCONCE_APPLY((T x, T scale, bool coarser),
+               coarser ? rint(x / scale) * scale : rint(x* scale) / scale)
+};
+
+struct NanToNum : Functor<kOnFloats | kSameOutput> {
+  template <class T>
+  static SCONCE_INLINE T apply(T x, T nan, T positive, T negative) {
+    const T limited = x == infinity<T>() ? positive : x == -infinity<T>() ? negative : x;
+    return isnan(x) ? nan : limited;
+  }
+};
+
+}  // namespace at::inline sconce::math

@@ -1,0 +1,72 @@
+#include <ATen/native/Elementwise.h>
+
+#include <ATen/OpMathType.h>
+#include <ATen/math/Functors.h>
+#include <ATen/native/Backend.h>
+#include <ATen/native/Binding.h>
+
+namespace at::inline sconce::native {
+namespace {
+
+#define SCONCE_FUNCTOR_INFO(Name) {#Name, math::Name::kRules},
+constexpr FunctorInfo kFunctors[] = {SCONCE_FOR_EACH_FUNCTOR(SCONCE_FUNCTOR_INFO)};
+
+constexpr unsigned category(ScalarType dtype) {
+  if (isFloatingType(dtype)) return math::kOnFloats;
+  return dtype == kBool ? math::kOnBools : math::kOnIntegers;
+}
+
+void check_destination(unsigned rules, ScalarType result, const Tensor& out) {
+  const bool exact = (rules & math::kSameOutput) != 0;
+  TORCH_CHECK(exact ? result == out.scalar_type() : canCast(result, out.scalar_type()),
+              "a result of dtype ", result, " cannot be stored in a tensor of ", out.scalar_type());
+}
+
+}  // namespace
+
+SCONCE_THREAD_LOCAL ElementwiseRecorder* elementwise_recorder;
+
+const FunctorInfo& functor_info(FunctorId functor) {
+  return kFunctors[static_cast<size_t>(functor)];
+}
+
+void throw_division_by_zero() { AT_ERROR("ZeroDivisionError: integer division by zero"); }
+
+Tensor elementwise(FunctorId functor, Destination destination, ArrayRef<Operand> inputs) {
+  return elementwise(functor, promoted_type(inputs), destination, inputs);
+}
+
+Tensor elementwise(FunctorId functor, ScalarType common, Destination destination,
+                   ArrayRef<Operand> inputs) {
+  const unsigned rules = functor_info(functor).rules;
+  if ((rules & math::kToFloat) == math::kToFloat && !isFloatingType(common)) common = kFloat;
+  TORCH_CHECK_NOT_IMPLEMENTED((rules & category(common)) != 0, "not implemented for ", common);
+  const ScalarType result = (rules & math::kPredicate) != 0 ? kBool : common;
+  if (destination.tensor != nullptr) check_destination(rules, result, *destination.tensor);
+
+  Computation computation{functor, common, compute_type(common), result};
+  computation.checked = (rules & math::kDivides) != 0 && !isFloatingType(common);
+  const bool wide_scalars = (rules & math::kWideScalars) != 0 && isReducedFloatingType(common);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Operand& input = inputs[i];
+    if (!input.promoted) {
+      if (input.source == Source::Number) input.number.check_fits(toOpMathType(common));
+    } else if (common != computation.compute && input.dtype() != common) {
+      computation.rounded |= (wide_scalars && input.is_scalar() ? 0 : 1) << i;
+    }
+  }
+  return elementwise(computation, destination, inputs);
+}
+
+Tensor elementwise(Computation computation, Destination destination, ArrayRef<Operand> inputs) {
+  if (C10_UNLIKELY(elementwise_recorder != nullptr)) {
+    return elementwise_recorder->record(computation, destination, inputs);
+  }
+  Binding binding(inputs, computation.result, destination);
+  if (binding.traversal().numel > 0) {
+    execute(binding.device(), ElementwiseProblem{computation, binding.traversal()});
+  }
+  return destination.tensor == nullptr ? std::move(binding.results()[0]) : Tensor();
+}
+
+}  // namespace at::inline sconce::native

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <ATen/native/ElementwiseProblem.h>
+#include <ATen/native/cuda/kernels/ElementwiseLayout.h>
+
+namespace at::inline sconce::native::cuda {
+
+inline constexpr size_t kMaxElementwiseOperands = 22;
+
+/// All that tells one elementwise kernel from another. No size or value is among it.
+struct ElementwiseVariant {
+  /// An operand's dtype (4 bits), Access (3 bits) and whether it is linear.
+  class Slot {
+   public:
+    Slot() = default;
+    Slot(ScalarType dtype, Access access, bool linear)
+        : bits_(static_cast<uint8_t>(static_cast<int>(dtype) | static_cast<int>(access) << 4 |
+                                     (linear ? 1 << 7 : 0))) {}
+    ScalarType dtype() const { return static_cast<ScalarType>(bits_ & 15); }
+    Access access() const { return static_cast<Access>(bits_ >> 4 & 7); }
+    bool linear() const { return bits_ >> 7 != 0; }
+
+   private:
+    uint8_t bits_ = 0;
+  };
+
+  uint32_t body = 0;
+  uint8_t operands = 0;
+  uint8_t rank = 0;
+  uint8_t width = 1;   ///< Elements in a vector
+  uint8_t across = 0;  ///< The same along dimension 1 of a tiled kernel; otherwise 0
+  bool ragged = false;
+  bool wide_index = false;
+  Slot slots[kMaxElementwiseOperands];
+
+  /// The vectors that each thread of an untiled kernel handles.
+  int vectors_per_thread() const;
+};
+
+struct ElementwiseLaunch {
+  ElementwiseVariant variant;
+  int64_t blocks = 0;
+  SmallVector<uint64_t, 48> args;  ///< An ElementwiseArgs
+};
+
+/// Chooses the skeleton and each operand's access. A pure function: it needs no device.
+ElementwiseLaunch plan_elementwise(const Traversal& traversal);
+
+}  // namespace at::inline sconce::native::cuda
