@@ -7,9 +7,13 @@ namespace c10::inline sconce::detail {
 /// Publishes `call` as current_op for its lifetime, unless an op is in progress already.
 class OpFrame {
  public:
+#ifdef SCONCE_UNCHECKED
+  explicit OpFrame(const OpCall& /*call*/) noexcept : outermost_(false) {}
+#else
   explicit OpFrame(const OpCall& call) noexcept : outermost_(current_op.op == nullptr) {
     if (outermost_) current_op = call;
   }
+#endif
   OpFrame(const char* op, CallSite site) noexcept : OpFrame(OpCall{op, site}) {}
   OpFrame(const OpFrame&) = delete;
   OpFrame& operator=(const OpFrame&) = delete;

@@ -199,6 +199,14 @@ void pass_tickets(ArrayRef<StorageImpl*> read, ArrayRef<WrittenStorage> written,
   }
 }
 
+void note_pointer_escape(StorageImpl& storage) noexcept {
+  TicketMerge merge;
+  merge.add(storage.tickets());
+  if (const TicketRef unsettled = merge.finish()) {
+    for_each_launch(*unsettled, [](Ticket& launch) { launch.escaped = true; });
+  }
+}
+
 void throw_if_failed(StorageImpl& storage) {
   TicketMerge merge;
   merge.add(storage.tickets());

@@ -56,5 +56,9 @@ C10_API void pass_tickets(ArrayRef<StorageImpl*> read, ArrayRef<WrittenStorage> 
 /// Called when the host is about to see the data of a storage that has tickets, after any wait.
 C10_API void throw_if_failed(StorageImpl& storage);
 
+/// Called when a raw pointer to such a storage leaves Sconce's sight. What is computed through it
+/// inherits no ticket, so the owner's next blocking read of any data delivers the failure instead.
+C10_API void note_pointer_escape(StorageImpl& storage) noexcept;
+
 }  // namespace detail
 }  // namespace c10::inline sconce

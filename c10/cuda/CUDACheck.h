@@ -81,8 +81,12 @@ C10_DETAIL_COLD_LOCAL void ignore(Status status, const CheckSite& site) {
 }
 
 template <class Status>
-C10_ALWAYS_INLINE bool failed(const Status& status) noexcept {
+C10_ALWAYS_INLINE bool failed([[maybe_unused]] const Status& status) noexcept {
+#ifdef SCONCE_UNCHECKED
+  return false;
+#else
   return StatusTraits<Status>::failed(status);
+#endif
 }
 
 template <class Status>

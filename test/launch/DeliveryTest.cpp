@@ -77,11 +77,11 @@ TEST(Delivery, TheOwnerIsToldOnceOfItsEarliestFailure) {
   SCONCE_ON_SCRIPTED_DEVICE(device);
   launch({.bad = 11});
   const Storage second = op("gather", {}, {.bad = 22});
-  EXPECT_TRUE(contains(error_of(synchronize), "bad value 11"));
+  EXPECT_TRUE(mentions(error_of(synchronize), {"bad value 11"}));
   EXPECT_NO_THROW(synchronize());
-  EXPECT_TRUE(contains(error_of([&] { read(second); }), "bad value 22"));
+  EXPECT_TRUE(mentions(error_of([&] { read(second); }), {"bad value 22"}));
   launch({.bad = 33});
-  EXPECT_TRUE(contains(error_of(synchronize), "bad value 33"));
+  EXPECT_TRUE(mentions(error_of(synchronize), {"bad value 33"}));
 }
 
 TEST(Delivery, ACheckDeliversAndThenCostsNothingAgain) {
@@ -104,8 +104,16 @@ TEST(Delivery, AReadOfGoodDataThrowsOnlyWhatNoTensorCarries) {
   EXPECT_NO_THROW(read(good));
   EXPECT_THROW(synchronize(), c10::IndexError);
   launch({.bad = 13});
-  EXPECT_TRUE(contains(error_of([&] { read(good); }), "bad value 13"));
+  EXPECT_TRUE(mentions(error_of([&] { read(good); }), {"bad value 13"}));
   EXPECT_NO_THROW(read(good));
+}
+
+TEST(Delivery, AReadThrowsAFailureThatMayHaveSpreadThroughARawPointer) {
+  SCONCE_ON_SCRIPTED_DEVICE(device);
+  const Storage bad = op("gather", {}, {.bad = 12});
+  const Storage written_by_user = new_storage();
+  c10::detail::note_pointer_escape(*bad.unsafeGetStorageImpl());
+  EXPECT_THROW(read(written_by_user), c10::IndexError);
 }
 
 TEST(Delivery, NothingIsThrownInsideAnOpOrWhileUnwinding) {
@@ -155,7 +163,7 @@ TEST(Delivery, RequestsInterleaveAndMoveBetweenThreads) {
       return error_of(synchronize);
     };
     EXPECT_EQ(finish(good), "");
-    EXPECT_TRUE(contains(finish(bad), "bad value 20"));
+    EXPECT_TRUE(mentions(finish(bad), {"bad value 20"}));
     EXPECT_EQ(finish(bad), "");
   });
   EXPECT_THROW(FailureScope(FailureScope::Handle()), c10::ValueError);
@@ -181,14 +189,14 @@ TEST(Delivery, AFailureNobodyCanBeToldOfIsLoggedOnce) {
     device.run();
   }
   ASSERT_EQ(warnings.seen.size(), 1U);
-  EXPECT_TRUE(contains(warnings.seen[0], "never delivered: scripted: bad value 11"));
+  EXPECT_TRUE(mentions(warnings.seen[0], {"never delivered: scripted: bad value 11"}));
   {
     const FailureScope ends_before_it;
     launch({.bad = 22});
   }
   for (int i = 0; i < 200; ++i) read(op("gather", {}, {}));
   ASSERT_EQ(warnings.seen.size(), 2U);
-  EXPECT_TRUE(contains(warnings.seen[1], "bad value 22"));
+  EXPECT_TRUE(mentions(warnings.seen[1], {"bad value 22"}));
 }
 
 TEST(Delivery, AFailureStillWaitingAtExitIsLogged) {
@@ -199,7 +207,7 @@ TEST(Delivery, AFailureStillWaitingAtExitIsLogged) {
     device.run();
   });
   EXPECT_EQ(result.exit_code, 0);
-  EXPECT_TRUE(contains(result.err, "never delivered: scripted: bad value 12"));
+  EXPECT_TRUE(mentions(result.err, {"never delivered: scripted: bad value 12"}));
 }
 
 TEST(Delivery, AFailureKeepsItsLineHoweverManyLaunchesFollow) {
@@ -211,8 +219,8 @@ TEST(Delivery, AFailureKeepsItsLineHoweverManyLaunchesFollow) {
     device.run();
   }
   const std::string error = error_of(synchronize);
-  EXPECT_TRUE(contains(error, "bad value 12"));
-  EXPECT_TRUE(contains(error, c10::str("launched at DeliveryTest.cpp:", line)));
+  EXPECT_TRUE(mentions(error, {"bad value 12"}));
+  EXPECT_TRUE(mentions(error, {c10::str("launched at DeliveryTest.cpp:", line)}));
   EXPECT_NO_THROW(synchronize());
 }
 

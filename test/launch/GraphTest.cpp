@@ -33,9 +33,9 @@ TEST(Graph, AFailedReplayNamesTheCapturedLineAndTheNextIsClean) {
     const std::string error = error_of([&] { read(out); });
     EXPECT_EQ(error.empty(), value == 0) << error;
     if (value == 0) continue;
-    EXPECT_TRUE(contains(
-        error, c10::str("gather: bad value ", value, " of 10\n  called at GraphTest.cpp:", line)));
-    EXPECT_TRUE(contains(error, "in a graph replayed at GraphTest.cpp"));
+    EXPECT_TRUE(mentions(error, {c10::str("gather: bad value ", value,
+                                          " of 10\n  called at GraphTest.cpp:", line)}));
+    EXPECT_TRUE(mentions(error, {"in a graph replayed at GraphTest.cpp"}));
   }
   EXPECT_NO_THROW(synchronize());
 }
@@ -167,16 +167,16 @@ TEST(Graph, AFailedCaptureLeavesNothingBehind) {
 TEST(Graph, MisuseIsRefused) {
   SCONCE_ON_SCRIPTED_DEVICE(device);
   CUDAGraph graph;
-  EXPECT_TRUE(contains(error_of([&] { graph.replay(); }), "needs a finished capture"));
-  EXPECT_TRUE(contains(error_of([&] { graph.capture_end(); }), "needs a capture_begin()"));
-  EXPECT_TRUE(contains(error_of([&] { graph.capture_begin(); }), "default stream"));
+  EXPECT_TRUE(mentions(error_of([&] { graph.replay(); }), {"needs a finished capture"}));
+  EXPECT_TRUE(mentions(error_of([&] { graph.capture_end(); }), {"needs a capture_begin()"}));
+  EXPECT_TRUE(mentions(error_of([&] { graph.capture_begin(); }), {"default stream"}));
   graph.capture([] {
-    EXPECT_TRUE(contains(error_of([] { CUDAGraph().capture_begin(); }), "already capturing"));
+    EXPECT_TRUE(mentions(error_of([] { CUDAGraph().capture_begin(); }), {"already capturing"}));
   });
-  EXPECT_TRUE(contains(error_of([&] { graph.capture([] {}); }), "already holds"));
+  EXPECT_TRUE(mentions(error_of([&] { graph.capture([] {}); }), {"already holds"}));
   EXPECT_NO_THROW(graph.replay());
-  EXPECT_TRUE(
-      contains(error_of([&] { CUDAGraph().capture([&] { graph.replay(); }); }), "being captured"));
+  EXPECT_TRUE(mentions(error_of([&] { CUDAGraph().capture([&] { graph.replay(); }); }),
+                       {"being captured"}));
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ TEST(Registry, ShowsFailuresWithoutDeliveringThem) {
   device.run();
   EXPECT_TRUE(registry.has_failed());
   EXPECT_EQ(registry.snapshot().first.at(0).assertion_count, 2);
-  EXPECT_TRUE(contains(c10::cuda::c10_retrieve_device_side_assertion_info(), "bad value 22"));
+  EXPECT_TRUE(mentions(c10::cuda::c10_retrieve_device_side_assertion_info(), {"bad value 22"}));
 
   EXPECT_THROW(synchronize(), c10::IndexError);
   EXPECT_FALSE(registry.has_failed());
@@ -66,7 +66,7 @@ TEST(Registry, KeepsStackTracesWhenAsked) {
   fake_driver::install();
   const ScriptedDevice device;
   launch({.bad = 11});
-  EXPECT_TRUE(contains(error_of(synchronize), "launch_test"));
+  EXPECT_TRUE(mentions(error_of(synchronize), {"launch_test"}));
 }
 
 TEST(Registry, ARefusedLaunchLeavesNoRecord) {
@@ -77,7 +77,7 @@ TEST(Registry, ARefusedLaunchLeavesNoRecord) {
   const size_t before = count();
   const c10::cuda::InjectedFault refuse(c10::cuda::driver().cuLaunchKernelEx,
                                         CUDA_ERROR_INVALID_VALUE);
-  EXPECT_TRUE(contains(error_of([] { launch({}); }), "launching scripted with grid (1,1,1)"));
+  EXPECT_TRUE(mentions(error_of([] { launch({}); }), {"launching scripted with grid (1,1,1)"}));
   EXPECT_EQ(count(), before);
 }
 
@@ -95,10 +95,10 @@ TEST(HardFault, NamesTheLaunchThatStampedLast) {
   const int line = __LINE__ - 1;
   device.run(500);
   const std::string report = fault_report();
-  EXPECT_TRUE(contains(
+  EXPECT_TRUE(mentions(
       report,
-      c10::str("stream 0 was running scripted in culprit, called at RegistryTest.cpp:", line)));
-  EXPECT_FALSE(contains(report, "innocent"));
+      {c10::str("stream 0 was running scripted in culprit, called at RegistryTest.cpp:", line)}));
+  EXPECT_FALSE(mentions(report, {"innocent"}));
 }
 
 TEST(HardFault, ListsTheSilentLaunchesUpToTheNextStamp) {
@@ -110,11 +110,11 @@ TEST(HardFault, ListsTheSilentLaunchesUpToTheNextStamp) {
   vendor_op("waiting");
   device.run(1);
   const std::string report = fault_report();
-  EXPECT_TRUE(contains(report, "one of:\n  scripted in relu"));
-  EXPECT_TRUE(contains(report, "cublasLtMatmul in mm"));
-  EXPECT_TRUE(contains(report, "(3 launches)"));
-  EXPECT_FALSE(contains(report, "ended"));
-  EXPECT_FALSE(contains(report, "waiting"));
+  EXPECT_TRUE(mentions(report, {"one of:\n  scripted in relu"}));
+  EXPECT_TRUE(mentions(report, {"cublasLtMatmul in mm"}));
+  EXPECT_TRUE(mentions(report, {"(3 launches)"}));
+  EXPECT_FALSE(mentions(report, {"ended"}));
+  EXPECT_FALSE(mentions(report, {"waiting"}));
 }
 
 TEST(HardFault, CoversEachBusyStreamAndOtherThreads) {
@@ -128,9 +128,9 @@ TEST(HardFault, CoversEachBusyStreamAndOtherThreads) {
   }
   device.run();
   const std::string report = fault_report();
-  EXPECT_TRUE(contains(report, "in left"));
-  EXPECT_TRUE(contains(report, "in right"));
-  EXPECT_FALSE(contains(report, "idle"));
+  EXPECT_TRUE(mentions(report, {"in left"}));
+  EXPECT_TRUE(mentions(report, {"in right"}));
+  EXPECT_FALSE(mentions(report, {"idle"}));
 }
 
 TEST(HardFault, NamesTheCapturedLaunchInAGraph) {
@@ -143,9 +143,9 @@ TEST(HardFault, NamesTheCapturedLaunchInAGraph) {
   for (int i = 0; i < 3; ++i) graph.replay();
   device.run(1 + 100 + 50);
   const std::string report = fault_report();
-  EXPECT_TRUE(contains(report, "was running scripted in culprit"));
-  EXPECT_TRUE(contains(report, "in a graph replayed at RegistryTest.cpp"));
-  EXPECT_FALSE(contains(report, "innocent"));
+  EXPECT_TRUE(mentions(report, {"was running scripted in culprit"}));
+  EXPECT_TRUE(mentions(report, {"in a graph replayed at RegistryTest.cpp"}));
+  EXPECT_FALSE(mentions(report, {"innocent"}));
 }
 
 }  // namespace

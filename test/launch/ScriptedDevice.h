@@ -10,6 +10,7 @@
 #include <c10/cuda/FaultInjection.h>
 
 #include <support/FakeDriver.h>
+#include <support/Thrown.h>
 
 #include <deque>
 #include <functional>
@@ -72,11 +73,6 @@ void synchronize();
 
 // The text of the c10::Error that `body` throws; empty if it throws none.
 std::string error_of(const std::function<void()>& body);
-
-inline testing::AssertionResult contains(const std::string& text, const std::string& part) {
-  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << '"' << part << "\" is not in \"" << text << '"';
-}
 
 }  // namespace sconce_test
 

@@ -26,7 +26,8 @@ class Ticket : public intrusive_ptr_target {
   /// Counts the failure as delivered, and returns the exception for it.
   virtual std::exception_ptr deliver() = 0;
 
-  uint64_t serial = 0;  ///< Grows from each of an owner's launches to the next.
+  uint64_t serial = 0;                ///< Grows from each of an owner's launches to the next.
+  std::atomic<bool> escaped = false;  ///< See note_pointer_escape.
 };
 
 TicketRef load_ticket(TicketSet& set) noexcept;

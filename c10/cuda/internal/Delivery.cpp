@@ -87,7 +87,7 @@ std::optional<Failure> take_earliest(Owner& owner, bool uncarried_only) {
   bool passed_over = false;
   for_each_waiting([&](LaunchTicket& ticket) {
     if (&ticket.owner() != &owner) return;
-    if (uncarried_only && ticket.is_carried()) {
+    if (uncarried_only && ticket.is_carried() && !ticket.escaped) {
       passed_over = true;
     } else if (earliest == nullptr || ticket.serial < earliest->serial) {
       earliest = &ticket;

@@ -27,6 +27,7 @@ class TicketPool {
   static bool try_reuse(LaunchTicket* ticket) {
     if (ticket->is_carried() || !ticket->has_ended()) return false;
     if (ticket->has_failed()) retire_failed_ticket(*ticket);
+    ticket->escaped.store(false, std::memory_order_relaxed);
     ticket->graph = nullptr;
     ticket->stack_trace.clear();
     return true;

@@ -19,9 +19,9 @@ bool TensorBase::is_pinned() const {
 void TensorBase::check_readable() const {
   TORCH_CHECK(defined(), "an undefined tensor has no data");
   // Inside an op the failure is passed on to the result instead.
-  if (is_cpu() && c10::detail::current_op.op == nullptr) {
-    c10::detail::throw_if_failed(*storage().unsafeGetStorageImpl());
-  }
+  if (c10::detail::current_op.op != nullptr) return;
+  StorageImpl& data = *storage().unsafeGetStorageImpl();
+  is_cpu() ? c10::detail::throw_if_failed(data) : c10::detail::note_pointer_escape(data);
 }
 
 void TensorBase::check_accessor(size_t rank, int64_t largest_offset) const {

@@ -34,12 +34,20 @@ struct OperandSummary {
     }
     for_each_tensor(argument, [&](const at::Tensor& tensor) {
       keys = keys | tensor.key_set();
+#ifndef SCONCE_UNCHECKED
       StorageImpl* storage = tensor.storage().unsafeGetStorageImpl();
       has_tickets |= storage != nullptr && !storage->tickets().empty();
+#endif
     });
   }
 
-  bool needs_ticket_flow() const noexcept { return has_tickets || ticket_attention != 0; }
+  bool needs_ticket_flow() const noexcept {
+#ifdef SCONCE_UNCHECKED
+    return false;
+#else
+    return has_tickets || ticket_attention != 0;
+#endif
+  }
 };
 
 /// The one place where what an op wrote inherits tickets from what it read.
