@@ -8,6 +8,7 @@
 #include <support/CompileKernel.h>
 #include <support/FakeDriver.h>
 #include <support/TempFolder.h>
+#include <support/Thrown.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,8 +21,9 @@ using namespace at::cuda::jit;
 using at::cuda::jit_counters;
 using c10::cuda::driver;
 using c10::cuda::InjectedFault;
+using sconce_test::mentions;
 using sconce_test::TempFolder;
-using testing::IsSubstring;
+using sconce_test::thrown;
 
 constexpr uint64_t kRoomy = 1 << 20;
 
@@ -30,16 +32,6 @@ KernelSource fill_source(int value = 1) {
       "#include <c10/util/Half.h>\n"
       "template <class T, int N> __global__ void fill(T* p) { *p = float(N); }",
       "fill<c10::Half, " + std::to_string(value) + ">"};
-}
-
-template <class Call>
-std::string error_of(const Call& call) {
-  try {
-    call();
-  } catch (const c10::Error& error) {
-    return error.what();
-  }
-  return "no error";
 }
 
 TEST(Compiler, CompilesEmbeddedHeadersForEachArchitecture) {
@@ -51,7 +43,7 @@ TEST(Compiler, AnErrorInAHeaderGivesThatHeadersLine) {
   const KernelSource source{.code = "// generated\n#include <mine.cu>\n",
                             .name_expression = "k",
                             .headers = {{"mine.cu", "\n\n__global__ void k() { oops; }"}}};
-  EXPECT_PRED_FORMAT2(IsSubstring, "mine.cu(3)", error_of([&] { compile(source, 90); }));
+  EXPECT_TRUE(mentions(thrown<c10::Error>([&] { compile(source, 90); }).what(), {"mine.cu(3)"}));
 }
 
 TEST(CompilerCache, IsKeyedOnAllThatChangesTheCode) {
@@ -122,9 +114,9 @@ TEST(CompilerCache, KeepsNothingWhenTheBuiltinsLibraryIsMissing) {
   BlobStore store(folder.path(), kRoomy);
   const InjectedFault fault(at::cuda::nvrtc().nvrtcCompileProgram,
                             NVRTC_ERROR_BUILTIN_OPERATION_FAILURE);
-  const std::string message = error_of([&] { compile_cached(fill_source(), 90, store); });
-  EXPECT_PRED_FORMAT2(IsSubstring, "libnvrtc-builtins.so", message.substr(0, 400));
-  EXPECT_PRED_FORMAT2(IsSubstring, "LD_LIBRARY_PATH", message);
+  const std::string message =
+      thrown<c10::Error>([&] { compile_cached(fill_source(), 90, store); }).what();
+  EXPECT_TRUE(mentions(message.substr(0, 500), {"libnvrtc-builtins.so", "LD_LIBRARY_PATH"}));
   EXPECT_EQ(folder.count_entries(), 0);
 }
 

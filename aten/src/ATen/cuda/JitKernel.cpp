@@ -103,6 +103,7 @@ JitKernel::JitKernel(std::string source, std::string name, JitOptions options)
   TORCH_CHECK(source.find('\0') == std::string::npos, "the source of ", name, " holds a NUL byte");
   jit::KernelSource& ours = state_->source;
   ours.can_assert = source.find("TORCH_DSA_KERNEL_ARGS") != std::string::npos;
+  ours.minimal = false;
   ours.stamps = false;
   ours.large_shared_memory = true;
   // The source stays exactly as given, so that the compiler counts the user's own lines.

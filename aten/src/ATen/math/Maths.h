@@ -17,10 +17,12 @@
 #define SCONCE_VECTOR_ROUTINE(name, ...)
 #endif
 
-#define SCONCE_FOR_EACH_TRANSCENDENTAL(_)                                                        \
-  _(acos)                                                                                        \
-  _(asin) _(atan) _(cos) _(cosh) _(erf) _(exp) _(exp2) _(expm1) _(log) _(log10) _(log1p) _(log2) \
-      _(sin) _(sinh) _(tan) _(tanh)
+#define SCONCE_FOR_EACH_TRANSCENDENTAL(_)                                                       \
+  _(acos)                                                                                       \
+  _(asin)                                                                                       \
+  _(atan)                                                                                       \
+  _(cos) _(cosh) _(erf) _(exp) _(exp2) _(expm1) _(log) _(log10) _(log1p) _(log2) _(sin) _(sinh) \
+      _(tan) _(tanh)
 
 SCONCE_FOR_EACH_TRANSCENDENTAL(SCONCE_VECTOR_ROUTINE)
 SCONCE_VECTOR_ROUTINE(atan2, binary)
@@ -70,11 +72,23 @@ SCONCE_INLINE bool isnan(T x) {
 /// A NaN in either gives NaN.
 template <class T>
 SCONCE_INLINE T max(T a, T b) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (is_same<T, float>) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  }
+#endif
   return (a > b) | isnan(a) ? a : b;
 }
 
 template <class T>
 SCONCE_INLINE T min(T a, T b) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (is_same<T, float>) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  }
+#endif
   return (a < b) | isnan(a) ? a : b;
 }
 

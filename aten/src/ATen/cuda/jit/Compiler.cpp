@@ -20,10 +20,13 @@ std::vector<std::string> options_for(const KernelSource& source, int architectur
       "--device-as-default-execution-space",
       // Files that happen to lie in the working directory must not shadow the embedded ones.
       "--no-source-include",
+      // NVRTC's own cache would hold everything twice, and starts the driver.
+      "--no-cache",
 #ifdef SCONCE_UNCHECKED
       "-DSCONCE_UNCHECKED",
 #endif
   };
+  if (source.minimal) options.emplace_back("--minimal");
   options.insert(options.end(), source.options.begin(), source.options.end());
   return options;
 }
@@ -105,9 +108,9 @@ CompiledKernel compile_cached(const KernelSource& source, int architecture, Blob
 }
 
 std::string fingerprint(const KernelSource& source) {
-  std::string text =
-      fmt::format("{:d}{:d}{:d}{:d} {} ", source.architecture_specific, source.can_assert,
-                  source.stamps, source.large_shared_memory, source.headers.size());
+  std::string text = fmt::format("{:d}{:d}{:d}{:d}{:d} {} ", source.architecture_specific,
+                                 source.minimal, source.can_assert, source.stamps,
+                                 source.large_shared_memory, source.headers.size());
   const auto append = [&](std::string_view part) {
     text += fmt::format("{}:{}", part.size(), part);
   };

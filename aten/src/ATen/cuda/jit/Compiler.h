@@ -26,6 +26,8 @@ struct KernelSource {
   std::vector<std::string> options = {};
   /// Compile for sm_90a rather than sm_90, where the architecture has such a target.
   bool architecture_specific = false;
+  /// Leave out textures and the runtime's types, which takes a third off a small compile.
+  bool minimal = true;
 
   bool can_assert = false;  ///< The kernel may call LaunchContext::fail().
   bool stamps = true;       ///< It calls LaunchContext::begin().

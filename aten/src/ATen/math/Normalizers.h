@@ -1,0 +1,87 @@
+#pragma once
+
+// Softmax and its kin all treat a line of `count` elements in the same steps:
+//
+//   center = N::center(the N::Centering reduction of x, count), or 0 unless N::kCentered
+//   kept   = N::keep(x - center)
+//   scale  = N::scale(the sum of N::term(kept), count, epsilon)
+//   result = N::apply(kept, scale), then times a weight plus a bias if N::kAffine
+
+#include <ATen/math/Reducers.h>
+
+namespace at::inline sconce::math {
+
+/// kCoarse allows a quicker exponential, whose error a 16-bit result cannot show.
+template <class T, bool kCoarse = false>
+struct Softmax {
+  using Value = T;
+  using Centering = Largest<T>;
+  static constexpr bool kCentered = true;
+  static constexpr bool kAffine = false;
+  static SCONCE_INLINE T center(T largest, T /*count*/) { return largest; }
+  static SCONCE_INLINE T keep(T shifted) { return kCoarse ? quick_exp(shifted) : exp(shifted); }
+  static SCONCE_INLINE T term(T kept) { return kept; }
+  static SCONCE_INLINE T scale(T sum, T /*count*/, T /*epsilon*/) { return 1 / sum; }
+  static SCONCE_INLINE T apply(T kept, T scale) { return kept * scale; }
+};
+
+template <class T, bool kCoarse = false>
+struct LogSoftmax : Softmax<T> {
+  static SCONCE_INLINE T keep(T shifted) { return shifted; }
+  static SCONCE_INLINE T term(T kept) { return Softmax<T, kCoarse>::keep(kept); }
+  static SCONCE_INLINE T scale(T sum, T /*count*/, T /*epsilon*/) { return log(sum); }
+  static SCONCE_INLINE T apply(T kept, T scale) { return kept - scale; }
+};
+
+template <class T>
+struct LayerNorm {
+  using Value = T;
+  using Centering = Sum<T>;
+  static constexpr bool kCentered = true;
+  static constexpr bool kAffine = true;
+  static SCONCE_INLINE T center(T sum, T count) { return sum / count; }
+  static SCONCE_INLINE T keep(T shifted) { return shifted; }
+  static SCONCE_INLINE T term(T kept) { return kept * kept; }
+  static SCONCE_INLINE T scale(T sum, T count, T epsilon) { return rsqrt(sum / count + epsilon); }
+  static SCONCE_INLINE T apply(T kept, T scale) { return kept * scale; }
+};
+
+template <class T>
+struct RmsNorm : LayerNorm<T> {
+  static constexpr bool kCentered = false;
+};
+
+/// Batch norm's and group norm's last step, for one channel.
+template <class T>
+struct Standardize {
+  T mean;
+  T scale;
+  T bias;
+
+  static SCONCE_INLINE T apply(T x, T mean, T scale, T bias) { return (x - mean) * scale + bias; }
+  SCONCE_INLINE T operator()(T x) const { return apply(x, mean, scale, bias); }
+};
+
+/// What Standardize is made from. Neighbouring channels may share their statistics.
+struct ChannelParameters {
+  const void* mean;      ///< [image][group]
+  const void* variance;  ///< [image][group]
+  const void* weight;    ///< [channel], or null
+  const void* bias;      ///< [channel], or null
+  int64_t image_stride;  ///< Of the statistics; 0 if all images share them.
+  int64_t group_size;
+  double epsilon;
+
+  template <class T, class Statistic, class Parameter>
+  SCONCE_INLINE Standardize<T> of(int64_t image, int64_t channel) const {
+    const int64_t group = image * image_stride + (group_size == 1 ? channel : channel / group_size);
+    const T spread = cast<T>(static_cast<const Statistic*>(variance)[group]);
+    const auto* const weights = static_cast<const Parameter*>(weight);
+    const auto* const biases = static_cast<const Parameter*>(bias);
+    return {cast<T>(static_cast<const Statistic*>(mean)[group]),
+            rsqrt(spread + T(epsilon)) * (weights != nullptr ? cast<T>(weights[channel]) : T(1)),
+            biases != nullptr ? cast<T>(biases[channel]) : T(0)};
+  }
+};
+
+}  // namespace at::inline sconce::math

@@ -1,0 +1,164 @@
+#pragma once
+
+// The arithmetic of each reduction. A back end lifts every element to a State and merges the
+// states in whatever order suits it, so merge() is associative and commutative up to rounding.
+
+#include <ATen/math/Maths.h>
+
+namespace at::inline sconce::math {
+
+/// Integer sums and products wrap around, which only unsigned arithmetic may.
+template <class T>
+using wrapping_t = choose_t<is_floating<T>, T, uint64_t>;
+
+/// No value of a floating or signed type is larger.
+template <class T>
+SCONCE_INLINE T upper_bound() {
+  if constexpr (is_floating<T>) {
+    return infinity<T>();
+  } else {
+    return static_cast<T>(~uint64_t{0} >> (65 - 8 * sizeof(T)));
+  }
+}
+
+template <class T>
+SCONCE_INLINE T lower_bound() {
+  return -upper_bound<T>() - (is_floating<T> ? 0 : 1);
+}
+
+/// What remains to be done to a sum or a variance once everything is merged.
+struct Finish {
+  double divisor = 1;
+  bool square_root = false;
+};
+
+/// For reductions whose state is one number.
+template <class T>
+struct Fold {
+  using Value = T;
+  using State = T;
+  static SCONCE_INLINE State lift(T value, int64_t /*index*/) { return value; }
+  static SCONCE_INLINE T result(State state, const Finish& /*finish*/) { return state; }
+};
+
+template <class T>
+struct Sum : Fold<T> {
+  static SCONCE_INLINE T identity() { return 0; }
+  static SCONCE_INLINE T merge(T a, T b) { return T(wrapping_t<T>(a) + wrapping_t<T>(b)); }
+  static SCONCE_INLINE T result(T sum, const Finish& finish) {
+    if constexpr (is_floating<T>) {
+      return sum / static_cast<T>(finish.divisor);
+    } else {
+      return sum;
+    }
+  }
+};
+
+template <class T>
+struct Product : Fold<T> {
+  static SCONCE_INLINE T identity() { return 1; }
+  static SCONCE_INLINE T merge(T a, T b) { return T(wrapping_t<T>(a) * wrapping_t<T>(b)); }
+};
+
+template <class T>
+struct Largest : Fold<T> {
+  static SCONCE_INLINE T identity() { return lower_bound<T>(); }
+  static SCONCE_INLINE T merge(T a, T b) { return max(a, b); }
+  static SCONCE_INLINE bool beats(T a, T b) { return a > b; }
+};
+
+template <class T>
+struct Smallest : Fold<T> {
+  static SCONCE_INLINE T identity() { return upper_bound<T>(); }
+  static SCONCE_INLINE T merge(T a, T b) { return min(a, b); }
+  static SCONCE_INLINE bool beats(T a, T b) { return a < b; }
+};
+
+/// Reduces whether each element is non-zero.
+template <class T, bool kNeedsAll>
+struct Truth {
+  using Value = T;
+  using State = int32_t;
+  static SCONCE_INLINE State identity() { return kNeedsAll ? 1 : 0; }
+  static SCONCE_INLINE State lift(T value, int64_t /*index*/) { return value != 0 ? 1 : 0; }
+  static SCONCE_INLINE State merge(State a, State b) { return kNeedsAll ? a & b : a | b; }
+  static SCONCE_INLINE T result(State state, const Finish& /*finish*/) {
+    return static_cast<T>(state);
+  }
+};
+
+template <class T>
+using All = Truth<T, true>;
+template <class T>
+using Any = Truth<T, false>;
+
+/// The first NaN if there is one, else the first extreme value; and its index.
+template <class Extreme>
+struct Located {
+  using Value = typename Extreme::Value;
+  struct State {
+    Value value;
+    int64_t index;
+  };
+  static SCONCE_INLINE State identity() { return {Extreme::identity(), upper_bound<int64_t>()}; }
+  static SCONCE_INLINE State lift(Value value, int64_t index) { return {value, index}; }
+  static SCONCE_INLINE State merge(State a, State b) {
+    const bool a_is_nan = isnan(a.value);
+    const bool b_is_nan = isnan(b.value);
+    const bool a_wins = Extreme::beats(a.value, b.value) | (a_is_nan & !b_is_nan);
+    const bool b_wins = Extreme::beats(b.value, a.value) | (b_is_nan & !a_is_nan);
+    const bool take_b = b_wins | (!a_wins & (b.index < a.index));
+    return {take_b ? b.value : a.value, take_b ? b.index : a.index};
+  }
+  static SCONCE_INLINE Value result(State state, const Finish& /*finish*/) { return state.value; }
+  static SCONCE_INLINE int64_t second_result(State state) { return state.index; }
+};
+
+template <class T>
+using ArgMax = Located<Largest<T>>;
+template <class T>
+using ArgMin = Located<Smallest<T>>;
+
+/// The variance and the mean, by Chan's pairwise update, which subtracts no large sums.
+template <class T>
+struct Moments {
+  using Value = T;
+  struct State {
+    T count;
+    T mean;
+    T squared_deviation;
+  };
+  static SCONCE_INLINE State identity() { return {0, 0, 0}; }
+  // The deviation is NaN for an infinity.
+  static SCONCE_INLINE State lift(T value, int64_t /*index*/) { return {1, value, value * 0}; }
+  static SCONCE_INLINE State merge(State a, State b) {
+    const T count = a.count + b.count;
+    const T share = quick_divide(b.count, count > 0 ? count : 1);
+    const T delta = b.mean - a.mean;
+    return {count, a.mean + delta * share,
+            a.squared_deviation + b.squared_deviation + delta * (delta * (a.count * share))};
+  }
+  static SCONCE_INLINE T result(State state, const Finish& finish) {
+    const T variance = state.squared_deviation / static_cast<T>(finish.divisor);
+    return finish.square_root ? sqrt(variance) : variance;
+  }
+  static SCONCE_INLINE T second_result(State state) { return state.mean; }
+};
+
+template <class Reducer>
+concept HasSecondResult = requires(typename Reducer::State s) { Reducer::second_result(s); };
+
+/// Merges state_at(kBegin) to state_at(kEnd - 1) as a balanced tree: the rounding error is
+/// smaller, the merges do not wait on each other, and the counts of Moments become constants.
+template <class Reducer, int kEnd, int kBegin = 0, class StateAt>
+SCONCE_INLINE typename Reducer::State merge_tree(const StateAt& state_at) {
+  if constexpr (kEnd - kBegin == 1) {
+    return state_at(kBegin);
+  } else {
+    constexpr int kMiddle = (kBegin + kEnd) / 2;
+    return Reducer::merge(merge_tree<Reducer, kMiddle, kBegin>(state_at),
+                          merge_tree<Reducer, kEnd, kMiddle>(state_at));
+  }
+}
+
+}  // namespace at::inline sconce::math

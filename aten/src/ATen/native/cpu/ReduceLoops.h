@@ -1,0 +1,94 @@
+#pragma once
+
+// The vectorised inner loops of the reductions and the normalisations.
+
+#include <ATen/math/Reducers.h>
+#include <ATen/native/cpu/Clones.h>
+
+#include <algorithm>
+#include <array>
+
+namespace at::inline sconce::native::cpu {
+
+/// The most values to convert or to reduce in one go: they stay in L1, and each lane of a vector
+/// sums so few of them that rounding errors do not build up.
+inline constexpr int64_t kRunLength = 2048;
+
+/// How many rows or vectors are merged among themselves before they meet the running states.
+inline constexpr int kTreeWidth = 4;
+
+#define SCONCE_INLINE_LAMBDA __attribute__((always_inline))
+
+/// states[i] takes in rows[k][i] for each of the kRows rows, the first of which has this `index`.
+template <class Reducer, int kRows, class State, class Value>
+SCONCE_INLINE void merge_rows(State* __restrict states, const Value* const* rows, int64_t count,
+                              int64_t index) {
+  std::array<const Value*, kRows> local;  // A copy cannot alias the states.
+  std::copy_n(rows, kRows, local.begin());
+#pragma GCC ivdep
+  for (int64_t i = 0; i < count; ++i) {
+    states[i] =
+        Reducer::merge(states[i], math::merge_tree<Reducer, kRows>([&](int k) SCONCE_INLINE_LAMBDA {
+                         return Reducer::lift(local[k][i], index + k);
+                       }));
+  }
+}
+
+/// Takes in kTreeWidth rows, or else one.
+template <class Reducer>
+SCONCE_CPU_CLONES void accumulate_rows(typename Reducer::State* states,
+                                       const typename Reducer::Value* const* rows, int row_count,
+                                       int64_t count, int64_t index) {
+  if (row_count == kTreeWidth) return merge_rows<Reducer, kTreeWidth>(states, rows, count, index);
+  merge_rows<Reducer, 1>(states, rows, count, index);
+}
+
+/// The merge of `count` values, for a reducer that ignores indices.
+template <class Reducer>
+SCONCE_CPU_CLONES typename Reducer::State reduce_run(const typename Reducer::Value* values,
+                                                     int64_t count) {
+  using Value = typename Reducer::Value;
+  constexpr int64_t kLanes = 16;
+  auto state = Reducer::identity();
+  int64_t i = 0;
+  if (count >= kLanes) {
+    std::array<typename Reducer::State, kLanes> lanes;
+    lanes.fill(state);
+    for (; i + kTreeWidth * kLanes <= count; i += kTreeWidth * kLanes) {
+      const Value* const first = values + i;
+      const std::array rows = {first, first + kLanes, first + 2 * kLanes, first + 3 * kLanes};
+      merge_rows<Reducer, kTreeWidth>(lanes.data(), rows.data(), kLanes, 0);
+    }
+    for (; i + kLanes <= count; i += kLanes) {
+      const Value* const row = values + i;
+      merge_rows<Reducer, 1>(lanes.data(), &row, kLanes, 0);
+    }
+    state = math::merge_tree<Reducer, kLanes>([&](int k) SCONCE_INLINE_LAMBDA { return lanes[k]; });
+  }
+  for (; i < count; ++i) state = Reducer::merge(state, Reducer::lift(values[i], 0));
+  return state;
+}
+
+/// Where the first NaN is, or else the first value equal to `wanted`; one of them must be there.
+template <class Value>
+SCONCE_CPU_CLONES int64_t find_first(const Value* values, int64_t count, Value wanted) {
+  const auto end = static_cast<int32_t>(count);
+  int32_t first = end;
+#pragma omp simd reduction(min : first)
+  for (int32_t i = 0; i < end; ++i) {
+    first = math::min(first, (values[i] == wanted) | math::isnan(values[i]) ? i : end);
+  }
+  return first;
+}
+
+/// Merges leaf(first, count) over [begin, end), in pieces of at most `piece`, as a balanced tree.
+template <class Reducer, class Leaf>
+typename Reducer::State reduce_pairwise(int64_t begin, int64_t end, int64_t piece,
+                                        const Leaf& leaf) {
+  if (end - begin <= piece) return leaf(begin, end - begin);
+  const int64_t middle = begin + ((end - begin - 1) / piece + 1) / 2 * piece;
+  const auto left = reduce_pairwise<Reducer>(begin, middle, piece, leaf);
+  return Reducer::merge(left, reduce_pairwise<Reducer>(middle, end, piece, leaf));
+}
+
+}  // namespace at::inline sconce::native::cpu

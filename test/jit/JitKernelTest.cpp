@@ -1,0 +1,101 @@
+#include <ATen/ATen.h>
+#include <ATen/cuda/JitKernel.h>
+#include <c10/cuda/CUDAFunctions.h>
+#include <c10/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDAGuard.h>
+
+#include <support/Gpu.h>
+#include <support/Thrown.h>
+
+#include <thread>
+
+namespace {
+
+using at::cuda::JitKernel;
+using sconce_test::mentions;
+using sconce_test::thrown;
+
+constexpr const char* kScale = R"(
+template <class T>
+__global__ void __launch_bounds__(256) scale(T* x, float factor, int64_t count) {
+  const int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < count) x[i] = x[i] * factor;
+})";
+
+constexpr const char* kLookUp = R"(
+__global__ void look_up(const float* table, int index, float* out, TORCH_DSA_KERNEL_ARGS) {
+  if (SCONCE_KERNEL_CHECK(index < 4, index)) *out = table[index];
+})";
+
+template <class Call>
+std::string error_of(const Call& call) {
+  return thrown<c10::Error>(call).what();
+}
+
+TEST(JitKernel, CompilesWithSconcesTypesAndAssertions) {
+  EXPECT_NO_THROW(JitKernel(kScale, "scale<c10::BFloat16>").compile_for(90));
+  EXPECT_NO_THROW(JitKernel(kLookUp, "look_up").compile_for(80));
+}
+
+TEST(JitKernel, ACompileErrorGivesTheUsersLine) {
+  const JitKernel kernel("__global__ void k(int* p) {\n  *p = nonesuch;\n}", "k",
+                         {.file_name = "my \"own\".cu"});
+  EXPECT_TRUE(
+      mentions(error_of([&] { kernel.compile_for(90); }), {"my \"own\".cu(2)", "*p = nonesuch;"}));
+  EXPECT_TRUE(
+      mentions(error_of([] { JitKernel(kScale, "scales<float>").compile_for(90); }), {"scales"}));
+}
+
+TEST(JitKernel, RunsFromAnyThreadAndInAGraphThatOutlivesIt) {
+  SCONCE_NEEDS_GPU();
+  const c10::cuda::CUDAStreamGuard stream(c10::cuda::getStreamFromPool());
+  const at::Tensor x = at::ones({1000}, at::TensorOptions(at::kHalf).device(at::kCUDA));
+  c10::cuda::CUDAGraph graph;
+  {
+    const JitKernel scale(kScale, "scale<c10::Half>");
+    c10::cuda::device_synchronize();
+    std::jthread([&] { scale.launch({4, 256}, x, 3.F, x.numel()); }).join();
+    c10::cuda::device_synchronize();
+    graph.capture([&] { scale.launch({4, 256}, x, 2.F, x.numel()); });
+  }
+  graph.replay();
+  EXPECT_TRUE(x.cpu().equal(at::full({1000}, 6, at::kHalf)));
+}
+
+TEST(JitKernel, ChecksArgumentsAndLimits) {
+  SCONCE_NEEDS_GPU();
+  const JitKernel scale(kScale, "scale<float>");
+  const at::Tensor x = at::ones({8}, at::kCUDA);
+  const int64_t n = 8;
+  const auto shape_error = [&](const at::cuda::LaunchShape& shape) {
+    return error_of([&] { scale.launch(shape, x, 2.F, n); });
+  };
+  EXPECT_TRUE(mentions(error_of([&] { scale.launch({1, 8}, x, 2.F); }),
+                       {"takes 3 arguments", "got 2", "JitKernelTest.cpp"}));
+  EXPECT_TRUE(mentions(error_of([&] { scale.launch({1, 8}, x, 2.0, n); }),
+                       {"argument 2 has 8 bytes", "has 4"}));
+  EXPECT_TRUE(
+      mentions(error_of([&] { scale.launch({1, 8}, x.cpu(), 2.F, n); }), {"argument 1 is on cpu"}));
+  EXPECT_TRUE(mentions(shape_error({0, 8}), {"grid.x is 0"}));
+  EXPECT_TRUE(mentions(shape_error({{1, 65536}, 8}), {"grid.y is 65536", "65535"}));
+  EXPECT_TRUE(mentions(shape_error({1, {1, 1, 65}}), {"block.z is 65", "64"}));
+  EXPECT_TRUE(mentions(shape_error({1, {32, 16}}), {"512 threads", "limit is 256"}));
+  EXPECT_TRUE(mentions(shape_error({1, 8, 1 << 20}), {"shared memory is 1048576"}));
+
+  scale.launch({1, 8, 60'000}, x.data_ptr(), 2.F, n);
+  EXPECT_TRUE(x.cpu().equal(at::full({8}, 2.0)));
+}
+
+TEST(JitKernel, AFailedAssertionFailsOneLaunch) {
+  SCONCE_NEEDS_GPU();
+  const JitKernel look_up(kLookUp, "look_up");
+  const at::Tensor table = at::arange(4.0, at::kCUDA);
+  const at::Tensor out = at::empty({}, at::kCUDA);
+  look_up.launch({1, 1}, table, 77, out);
+  EXPECT_TRUE(mentions(thrown<c10::DeviceAssertionError>(c10::cuda::device_synchronize).what(),
+                       {"look_up", "index < 4", "77", "kernel.cu:3", "JitKernelTest.cpp"}));
+  look_up.launch({1, 1}, table, 3, out);
+  EXPECT_EQ(out.item<float>(), 3);
+}
+
+}  // namespace

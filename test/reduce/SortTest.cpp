@@ -1,0 +1,68 @@
+#include <algorithm>
+#include <numeric>
+
+#include "Fixture.h"
+
+namespace reduce_test {
+namespace {
+
+TEST_ON_EACH_DEVICE(Sorting);
+
+/// The indices of a line's first `keep` elements in stable order, where NaN is the largest.
+Doubles order_of(const Doubles& line, size_t keep, bool descending) {
+  const auto less = [](double a, double b) { return a < b || (!std::isnan(a) && std::isnan(b)); };
+  std::vector<size_t> order(line.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](size_t a, size_t b) {
+    return descending ? less(line[b], line[a]) : less(line[a], line[b]);
+  });
+  order.resize(keep);
+  return {order.begin(), order.end()};
+}
+
+void expect_ordered(const std::tuple<Tensor, Tensor>& results, const Tensor& x, int64_t dim,
+                    size_t keep, bool descending) {
+  SCOPED_TRACE(c10::str(x.scalar_type(), x.sizes(), x.strides(), " keep ", keep));
+  const auto& [values, indices] = results;
+  ASSERT_TRUE(is_close(indices, map_lines(x, dim, [&](const Doubles& line) {
+                         return order_of(line, keep, descending);
+                       })));
+  EXPECT_TRUE(is_close(values, values_of(x.cpu().gather(dim, indices.cpu()))));
+}
+
+TEST_P(Sorting, IsStableAtEveryLength) {
+  for (const Sizes& sizes :
+       {Sizes{5, 1, 1}, {300, 3, 1}, {3, 100, 4}, {2, 2048, 1}, {2, 2049, 2}, {1, 35'000, 1}}) {
+    const Tensor x = random(sizes, at::kFloat, -50, 50).floor();
+    const bool descending = sizes[0] % 2 == 0;
+    expect_ordered(x.sort(true, 1, descending), x, 1, sizes[1], descending);
+  }
+}
+
+TEST_P(Sorting, EachDtypeAndLayout) {
+  for (const at::ScalarType dtype : {at::kBool, at::kChar, at::kLong, at::kBFloat16, at::kDouble}) {
+    const Tensor x = random({2, 2500}, at::kFloat, -100, 100).floor().to(dtype);
+    expect_ordered(x.sort(1, true), x, 1, 2500, true);
+  }
+  for (const Tensor& x : layouts_of(random({4, 5, 6}))) expect_ordered(x.sort(0), x, 0, 4, false);
+}
+
+TEST_P(Sorting, NaNIsLargestAndZerosAreEqual) {
+  const Tensor x = at::tensor({NAN, 0.F, -INFINITY, -NAN, -0.F, INFINITY, 0.F}).to(GetParam());
+  EXPECT_TRUE(is_close(x.argsort(), {2, 1, 4, 6, 5, 0, 3}));
+  EXPECT_TRUE(is_close(x.argsort(0, true), {0, 3, 5, 1, 4, 6, 2}));
+}
+
+TEST_P(Sorting, TopKOfEverySize) {
+  for (const int64_t length : {7, 1000, 10'001}) {
+    const Tensor x = random({2, length}, at::kFloat, 0, 3000).floor();
+    for (const int64_t k : {1, 2, 5, 64, 700, 3000}) {
+      if (k <= length) expect_ordered(x.topk(k, 1, k != 5), x, 1, k, k != 5);
+    }
+    EXPECT_EQ(std::get<0>(x.topk(0)).sizes(), at::IntArrayRef({2, 0}));
+    EXPECT_THROW(x.topk(length + 1), c10::Error);
+  }
+}
+
+}  // namespace
+}  // namespace reduce_test
