@@ -24,7 +24,7 @@ target_sources(sconce_aten_objects PRIVATE ${generated})
 # Neither flag changes a result. Without them GCC vectorises no maths call and no float select.
 target_compile_options(sconce_aten_objects PRIVATE -fno-math-errno -fno-trapping-math)
 
-if(SCONCE_WITH_CUDA AND EXISTS ${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake)
+if(SCONCE_WITH_CUDA)
   include(${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake)
   sconce_embed_kernels(sconce_aten_objects)
 endif()

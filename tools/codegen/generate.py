@@ -82,7 +82,7 @@ def kernel_head(op: Op) -> str:
 
 def kernel_declarations(ops: list[Op]) -> Iterator[str]:
     for op in ops:
-        yield f"/// {op}\n__attribute__((weak)) {kernel_head(op)};"
+        yield f"/// {op}\n{kernel_head(op)};"
 
 
 def elementwise_kernels(ops: list[Op]) -> Iterator[str]:
@@ -96,7 +96,9 @@ def elementwise_kernels(ops: list[Op]) -> Iterator[str]:
             call = f"pointwise::{functor}({destination}, {', '.join(a.name for a in inputs)})"
         else:
             operands = ", ".join(
-                a.name if a.type != "Scalar" or a.name in PROMOTED_SCALARS else f"parameter({a.name})"
+                a.name
+                if a.type != "Scalar" or a.name in PROMOTED_SCALARS
+                else f"parameter({a.name})"
                 for a in inputs
             )
             call = f"elementwise(FunctorId::{functor}, {destination}, {{{operands}}})"
@@ -108,7 +110,9 @@ def registrations(ops: list[Op]) -> Iterator[str]:
     yield f"BuiltinHandle builtin_handles[{len(ops)}];\n"
     yield "static const BuiltinOp kOps[] = {"
     for op in ops:
-        traits = [f"k{t.title()}" for t in ("composite", "overwrites", "elementwise") if t in op.flags]
+        traits = [
+            f"k{t.title()}" for t in ("composite", "overwrites", "elementwise") if t in op.flags
+        ]
         text = str(op).replace('"', '\\"')
         yield (
             f'    builtin<{cpp.signature(op)}>("aten::{text}", &{cpp.kernel_name(op)}, '
@@ -132,10 +136,14 @@ def files(ops: list[Op]) -> dict[str, str]:
     builtins = ["ATen/native/Builtins.h"]
     return {
         "core/TensorMethods.inc": "\n".join(method_declarations(ops)) + "\n",
-        "Operators.h": in_namespace(["ATen/core/TensorBody.h"], "::_ops", operator_declarations(ops)),
+        "Operators.h": in_namespace(
+            ["ATen/core/TensorBody.h"], "::_ops", operator_declarations(ops)
+        ),
         "core/TensorMethods.h": in_namespace(["ATen/Operators.h"], "", method_definitions(ops)),
         "Functions.h": in_namespace(["ATen/core/Tensor.h"], "", functions(ops)),
-        "NativeFunctions.h": in_namespace(["ATen/core/Tensor.h"], "::native", kernel_declarations(ops)),
+        "NativeFunctions.h": in_namespace(
+            ["ATen/core/Tensor.h"], "::native", kernel_declarations(ops)
+        ),
         "native/FunctorList.h": functor_list(),
         "Operators.cpp": in_namespace(builtins, "::_ops", operator_definitions(ops)),
         "Registrations.cpp": in_namespace(kernels + builtins, "::native", registrations(ops)),

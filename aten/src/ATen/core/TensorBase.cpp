@@ -2,6 +2,10 @@
 
 #include <c10/core/DeviceBackend.h>
 
+#if SCONCE_WITH_CUDA
+#include <c10/cuda/CUDACachingAllocator.h>
+#endif
+
 namespace at::inline sconce {
 
 void TensorBase::release(TensorImpl* impl) noexcept { intrusive_ptr<TensorImpl>::reclaim(impl); }
@@ -14,6 +18,13 @@ MemoryFormat TensorBase::suggest_memory_format(bool exact_match) const {
 bool TensorBase::is_pinned() const {
   return is_cpu() && c10::detail::has_cuda_device() &&
          c10::detail::cuda_backend().is_pinned(storage().data());
+}
+
+void TensorBase::record_stream([[maybe_unused]] Stream stream) const {
+  TORCH_CHECK(is_cuda(), "only a CUDA tensor can record a stream, not one on ", device());
+#if SCONCE_WITH_CUDA
+  cuda::CUDACachingAllocator::recordStream(storage().data_ptr(), cuda::CUDAStream(stream));
+#endif
 }
 
 void TensorBase::check_readable() const {

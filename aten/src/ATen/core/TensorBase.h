@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/core/TensorAccessor.h>
+#include <c10/core/Stream.h>
 #include <c10/core/TensorImpl.h>
 #include <c10/core/TensorOptions.h>
 #include <c10/core/WrapDimMinimal.h>
@@ -90,6 +91,8 @@ class TORCH_API TensorBase {
   bool is_meta() const noexcept { return device().is_meta(); }
   bool is_privateuseone() const noexcept { return device().is_privateuseone(); }
   bool is_pinned() const;
+  /// Keeps the memory from being reused until the work now queued on `stream` is done.
+  void record_stream(Stream stream) const;
   DispatchKeySet key_set() const noexcept { return impl_->key_set(); }
   TensorOptions options() const { return type().options(); }
   DeprecatedTypeProperties type() const { return {device(), scalar_type()}; }

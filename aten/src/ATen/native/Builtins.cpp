@@ -16,9 +16,8 @@ bool register_builtins(ArrayRef<BuiltinOp> ops) {
     c10::detail::OperatorEntry& entry = registry.define(std::move(schema), "ops.schema");
     entry.unread_arguments = unread ? entry.written_arguments : 0;
     entry.elementwise = (op.traits & kElementwise) != 0;
-    if (op.kernel != nullptr)
-      registry.add_builtin_kernel(entry, (op.traits & kComposite) != 0 ? kEveryBackend : kBackends,
-                                  {op.boxed, op.kernel, nullptr, op.signature, true});
+    registry.add_builtin_kernel(entry, (op.traits & kComposite) != 0 ? kEveryBackend : kBackends,
+                                {op.boxed, op.kernel, nullptr, op.signature, true});
     *handle++ = {&entry, registry.intern(entry, *op.signature)};
   }
   return true;

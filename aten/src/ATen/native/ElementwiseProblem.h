@@ -24,6 +24,8 @@ struct Computation {
   ScalarType result;    ///< What it is rounded to, before any cast to the output's dtype
   uint8_t rounded = 0;  ///< A bit for each input that is cast to `common` before the functor's type
   bool checked = false;  ///< The second input is an integer divisor that may hold a zero
+
+  bool operator==(const Computation&) const = default;
 };
 
 enum class Source : uint8_t {

@@ -5,9 +5,9 @@ namespace c10::inline sconce::detail {
 void TicketFlow::add_input(const at::Tensor& tensor) {
   StorageImpl* storage = tensor.storage().unsafeGetStorageImpl();
   if (storage == nullptr) return;
-  const bool unread = (op_.unread_arguments & argument_bit_) != 0;
+  const bool unread = (unread_arguments_ & argument_bit_) != 0;
   if (!unread) read_.push_back(storage);
-  if ((op_.written_arguments & argument_bit_) == 0) return;
+  if ((written_arguments_ & argument_bit_) == 0) return;
   const bool whole = tensor.nbytes() == storage->nbytes() && tensor.is_non_overlapping_and_dense();
   written_.push_back({storage, unread && whole});
 }

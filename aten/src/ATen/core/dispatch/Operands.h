@@ -53,7 +53,10 @@ struct OperandSummary {
 /// The one place where what an op wrote inherits tickets from what it read.
 class TORCH_API TicketFlow {
  public:
-  explicit TicketFlow(const OperatorEntry& op) noexcept : op_(op) {}
+  TicketFlow(uint64_t written_arguments, uint64_t unread_arguments) noexcept
+      : written_arguments_(written_arguments), unread_arguments_(unread_arguments) {}
+  explicit TicketFlow(const OperatorEntry& op) noexcept
+      : TicketFlow(op.written_arguments, op.unread_arguments) {}
 
   /// Call once for each argument, in order.
   template <class T>
@@ -72,7 +75,8 @@ class TORCH_API TicketFlow {
   void add_input(const at::Tensor& tensor);
   void add_output(const at::Tensor& tensor);
 
-  const OperatorEntry& op_;
+  uint64_t written_arguments_;
+  uint64_t unread_arguments_;
   uint64_t argument_bit_ = 1;
   SmallVector<StorageImpl*, 6> read_;
   SmallVector<WrittenStorage, 3> written_;

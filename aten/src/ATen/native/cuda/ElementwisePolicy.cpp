@@ -8,7 +8,7 @@ namespace {
 constexpr uint64_t kVectorBytes = 16;
 // Below this along either side, most of a tile would be empty and the L1 cache does better.
 constexpr int64_t kMinTiledSize = 16;
-constexpr size_t kMaxTileBytes = size_t{48} << 10;
+constexpr size_t kMaxTileBytes = size_t{40} << 10;
 // Leaves room for the indices that a last block computes and does not use.
 constexpr int64_t kNarrowLimit = INT32_MAX - (1 << 16);
 
@@ -114,7 +114,7 @@ class Planner {
       const bool aligned =
           linear ? i < traversal_.outputs || ((first_element(i) + head) & (width - 1)) == 0
                  : !variant.ragged && alignment(i, 0) >= width;
-      variant.slots[i] = {operands_[i].dtype, access(i, aligned), linear};
+      variant.set_slot(i, {operands_[i].dtype, access(i, aligned), linear});
     }
     variant.width = static_cast<uint8_t>(width);
     const uint64_t per_block = width * kElementwiseThreads * variant.vectors_per_thread();
@@ -141,7 +141,7 @@ class Planner {
         shared_bytes += tile_bytes;
         width_across = std::min(width_across, alignment(i, across));
       }
-      variant.slots[i] = {operands_[i].dtype, chosen, false};
+      variant.set_slot(i, {operands_[i].dtype, chosen, false});
     }
     variant.width = static_cast<uint8_t>(width);
     variant.across = static_cast<uint8_t>(width_across);
@@ -175,11 +175,20 @@ class Planner {
 
 }  // namespace
 
+void ElementwiseVariant::set_slot(size_t i, Slot described) {
+  if (i < kDescribedOperands) {
+    slots[i] = described;
+    return;
+  }
+  TORCH_CHECK(described.access() == Access::Number && described.dtype() == kLong,
+              "a kernel has at most ", kDescribedOperands, " inputs and outputs");
+}
+
 int ElementwiseVariant::vectors_per_thread() const {
   size_t widest_input = 1;
   for (size_t i = 1; i < operands; ++i) {
-    const bool loaded = slots[i].access() > Access::Position && slots[i].access() != Access::Splat;
-    if (loaded) widest_input = std::max(widest_input, elementSize(slots[i].dtype()));
+    const bool loaded = slot(i).access() > Access::Position && slot(i).access() != Access::Splat;
+    if (loaded) widest_input = std::max(widest_input, elementSize(slot(i).dtype()));
   }
   // Two 16-byte loads of it in flight, or as many bytes in narrower ones.
   return std::clamp(static_cast<int>(2 * kVectorBytes >> std::countr_zero(widest_input * width)), 2,

@@ -5,7 +5,9 @@
 
 namespace at::inline sconce::native::cuda {
 
-inline constexpr size_t kMaxElementwiseOperands = 22;
+/// Any operands past this many must be int64 numbers, which a variant need not describe.
+inline constexpr size_t kDescribedOperands = 22;
+inline constexpr size_t kMaxElementwiseOperands = 255;
 
 /// All that tells one elementwise kernel from another. No size or value is among it.
 struct ElementwiseVariant {
@@ -31,7 +33,12 @@ struct ElementwiseVariant {
   uint8_t across = 0;  ///< The same along dimension 1 of a tiled kernel; otherwise 0
   bool ragged = false;
   bool wide_index = false;
-  Slot slots[kMaxElementwiseOperands];
+  Slot slots[kDescribedOperands];
+
+  Slot slot(size_t i) const {
+    return i < kDescribedOperands ? slots[i] : Slot(kLong, Access::Number, false);
+  }
+  void set_slot(size_t i, Slot described);
 
   /// The vectors that each thread of an untiled kernel handles.
   int vectors_per_thread() const;

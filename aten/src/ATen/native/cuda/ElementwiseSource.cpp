@@ -50,7 +50,7 @@ at::cuda::jit::KernelSource elementwise_source(const ElementwiseVariant& variant
   std::vector<std::string> parameters;
   std::vector<std::string> operands;
   for (size_t i = 0; i < variant.operands; ++i) {
-    const ElementwiseVariant::Slot slot = variant.slots[i];
+    const ElementwiseVariant::Slot slot = variant.slot(i);
     aliases += fmt::format(
         "using X{0} = {1};\nstruct Slot{0} : Operand<{0}, X{0}, Access::{2}, {3}, {4}> {{}};\n", i,
         cpp_name(slot.dtype()), kAccessNames[static_cast<int>(slot.access())], slot.linear(),
@@ -60,19 +60,23 @@ at::cuda::jit::KernelSource elementwise_source(const ElementwiseVariant& variant
   }
   const bool tiled = variant.across != 0;
   at::cuda::jit::KernelSource source;
+  const bool user_asserts = body.functions && body.can_assert;
   source.code = fmt::format(
       R"(#include <ATen/math/Functors.h>
 #include <ATen/native/cuda/kernels/{}.cuh>
+{}{}
 namespace at::inline sconce::native::cuda {{
 {}struct {} : BodyBase {{
 {}
-__device__ __forceinline__ void operator()({}) {{
+__forceinline__ void operator()({}) {{
 {}}}
 }};
 }}
 )",
-      tiled ? "ElementwiseTiled" : "Elementwise", aliases, body.name,
-      body.functions ? fmt::format("#include \"{}\"", body.functions->name) : "",
+      tiled ? "ElementwiseTiled" : "Elementwise",
+      user_asserts ? "#include <ATen/native/cuda/kernels/SharedContext.cuh>\n" : "",
+      body.functions ? fmt::format("#include \"{}\"", body.functions->name) : "", aliases,
+      body.name, user_asserts ? "void start() const { share_launch_context(context); }" : "",
       fmt::join(parameters, ", "), body.statements);
   source.name_expression =
       fmt::format("at::native::cuda::{}<at::native::cuda::{}, {}, {}, {}, {}, {}>",
@@ -82,10 +86,7 @@ __device__ __forceinline__ void operator()({}) {{
                         : fmt::format("{}, {}", variant.vectors_per_thread(), variant.ragged),
                   fmt::join(operands, ", "));
   source.can_assert = body.can_assert;
-  if (body.functions) {
-    source.headers = {*body.functions};
-    source.options = {"--device-as-default-execution-space"};
-  }
+  if (body.functions) source.headers = {*body.functions};
   return source;
 }
 

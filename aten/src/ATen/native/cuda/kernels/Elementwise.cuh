@@ -61,6 +61,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
                 const ElementwiseArgs<kRank, sizeof...(Operands)> args) {
   context.begin();
   Body body{{context}};
+  body.start();
   const auto head = static_cast<Index>(args.extents[0]);
   const auto numel = static_cast<Index>(args.extents[1]);
   const auto thread = static_cast<Index>(threadIdx.x);

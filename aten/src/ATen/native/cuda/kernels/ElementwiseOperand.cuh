@@ -107,11 +107,13 @@ __device__ __forceinline__ void apply_lanes(Body& body, int which, Fragments&...
 
 /// The base of a kernel's body, which is generated.
 struct BodyBase {
-  const c10::cuda::LaunchContext& sconce_launch_context;  // the name that assertions look for
+  const c10::cuda::LaunchContext& context;
   bool divided_by_zero = false;
 
+  __device__ __forceinline__ void start() const {}
+
   __device__ __forceinline__ void finish() const {
-    if (divided_by_zero) sconce_launch_context.fail(c10::cuda::FailureKind::DivisionByZero);
+    if (divided_by_zero) context.fail(c10::cuda::FailureKind::DivisionByZero);
   }
 };
 

@@ -122,6 +122,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
                       const ElementwiseArgs<kRank, sizeof...(Operands)> args) {
   context.begin();
   Body body{{context}};
+  body.start();
   using ThisTile = Tile<Index, kWidth, kAcross, ElementwiseArgs<kRank, sizeof...(Operands)>>;
   ThisTile(args).run(body, Fragment<Operands, kWidth, ThisTile::kCount>()...);
   body.finish();

@@ -1,0 +1,153 @@
+#include <ATen/Fuse.h>
+
+#include <ATen/native/Chain.h>
+#include <ATen/native/RunAsOp.h>
+
+#include <bit>
+#include <mutex>
+
+namespace at::inline sconce::detail {
+namespace {
+
+using native::Chain;
+using Signature = SmallVector<int64_t, 48>;
+
+constexpr size_t kMaxSignatures = 64;
+
+// All that the callable could learn from its arguments, and so turn into a constant.
+Signature signature_of(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> numbers) {
+  Signature signature{static_cast<int64_t>(tensors.size())};
+  for (const Tensor* tensor : tensors) {
+    signature.push_back(tensor->dim() << 8 | static_cast<int64_t>(tensor->scalar_type()));
+    signature.append(tensor->sizes().begin(), tensor->sizes().end());
+    signature.append(tensor->strides().begin(), tensor->strides().end());
+  }
+  for (const Scalar& number : numbers) {
+    signature.push_back(static_cast<int64_t>(number.type()));
+    signature.push_back(number.isFloatingPoint() ? std::bit_cast<int64_t>(number.toDouble())
+                                                 : number.toLong());
+  }
+  return signature;
+}
+
+FusedResults run_step_by_step(const Chain& chain, ArrayRef<const Tensor*> arguments) {
+  std::vector<Tensor> values(chain.steps.size());
+  std::vector<size_t> last_use(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    for (const Chain::Value input : chain.steps[i].inputs) {
+      if (input.kind == Chain::Value::kStep) last_use[input.index] = i;
+    }
+  }
+  for (const Chain::Value result : chain.results) last_use[result.index] = values.size();
+
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Chain::Step& step = chain.steps[i];
+    SmallVector<native::Operand, 4> operands;
+    for (const Chain::Value input : step.inputs) {
+      if (input.kind == Chain::Value::kNumber) {
+        operands.emplace_back(chain.numbers[input.index]);
+      } else {
+        operands.emplace_back(input.kind == Chain::Value::kStep ? values[input.index]
+                                                                : chain.tensor(input, arguments));
+      }
+    }
+    values[i] = native::elementwise(step.computation, {}, operands);
+    for (const Chain::Value input : step.inputs) {
+      if (input.kind == Chain::Value::kStep && last_use[input.index] == i)
+        values[input.index].reset();
+    }
+  }
+  FusedResults results;
+  for (const Chain::Value result : chain.results) results.push_back(values[result.index]);
+  return results;
+}
+
+struct Recording {
+  Signature signature;
+  Chain chain;
+  std::shared_ptr<const native::cuda::CustomElementwise> kernel;
+
+  // A tensor that the callable found by itself may be another one next time.
+  bool is_repeatable() const {
+    return std::ranges::all_of(chain.captured, [](const Tensor& tensor) {
+      return tensor.unsafeGetTensorImpl()->is_wrapped_number();
+    });
+  }
+
+  bool has_the_kernel_of(const Chain& other) const {
+    return chain.steps == other.steps && chain.results == other.results &&
+           std::ranges::equal(chain.numbers, other.numbers, {}, &Scalar::type, &Scalar::type);
+  }
+};
+
+}  // namespace
+
+struct FusedChains::Cache {
+  using Entry = std::shared_ptr<const Recording>;
+
+  explicit Cache(bool stateless) : stateless(stateless) {}
+
+  Entry find(const Signature& signature) {
+    const std::scoped_lock lock(mutex);
+    for (const Entry& entry : entries) {
+      if (entry->signature == signature) return entry;
+    }
+    return nullptr;
+  }
+
+  Entry add(Signature signature, Chain chain) {
+    auto recording =
+        std::make_shared<Recording>(Recording{std::move(signature), std::move(chain), nullptr});
+    const std::scoped_lock lock(mutex);
+#if SCONCE_WITH_CUDA
+    if (!latest.kernel || !latest.has_the_kernel_of(recording->chain)) {
+      latest = {{}, recording->chain, native::cuda::fused_kernel(recording->chain)};
+      latest.chain.captured.clear();
+    }
+    recording->kernel = latest.kernel;
+#endif
+    if (!stateless || !recording->is_repeatable()) return recording;
+    if (entries.size() == kMaxSignatures) entries.pop_back();
+    entries.insert(entries.begin(), recording);
+    return recording;
+  }
+
+  const bool stateless;
+  std::mutex mutex;
+  std::vector<Entry> entries;  // the newest first
+  Recording latest;            // spares a new signature the making of the same source again
+};
+
+FusedChains::FusedChains(bool stateless) : cache_(std::make_shared<Cache>(stateless)) {}
+
+FusedResults FusedChains::run(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> numbers,
+                              Replay replay, const void* call, CallSite site) const {
+  // A mode wants to see each op; so does the recording of an enclosing chain.
+  if (C10_UNLIKELY(!c10::detail::OperatorEntry::with_modes({}).empty())) {
+    std::vector<Tensor> arguments;
+    for (const Tensor* tensor : tensors) arguments.push_back(*tensor);
+    return replay(call, arguments);
+  }
+
+  Signature signature = signature_of(tensors, numbers);
+  Cache::Entry recording = cache_->find(signature);
+  if (recording == nullptr) {
+    const c10::detail::OpFrame frame("fuse", site);
+    for (const Tensor* tensor : tensors)
+      TORCH_CHECK(tensor->defined(), "an argument is an undefined tensor");
+    recording = cache_->add(std::move(signature), native::record_chain(tensors, replay, call));
+  }
+
+  const Chain& chain = recording->chain;
+  SmallVector<const Tensor*, 8> inputs;
+  for (const Chain::Value value : chain.tensors) inputs.push_back(&chain.tensor(value, tensors));
+  return native::run_as_op("fuse", site, inputs, [&] {
+#if SCONCE_WITH_CUDA
+    if (std::ranges::any_of(inputs, &Tensor::is_cuda))
+      return native::cuda::run_fused(*recording->kernel, chain, inputs);
+#endif
+    return run_step_by_step(chain, tensors);
+  });
+}
+
+}  // namespace at::inline sconce::detail

@@ -1,0 +1,151 @@
+#include <ATen/native/Chain.h>
+
+#include <ATen/core/Library.h>
+#include <ATen/native/Allocate.h>
+#include <c10/util/ScopeGuard.h>
+
+#include <unordered_map>
+
+namespace at::inline sconce::native {
+namespace {
+
+using Value = Chain::Value;
+
+class Recorder final : public ElementwiseRecorder {
+ public:
+  Tensor stand_in_for(const Tensor& argument, size_t index) {
+    return remember(allocate(argument.sizes(), argument.strides(), argument.scalar_type(), kMeta),
+                    {Value::kArgument, index});
+  }
+
+  Tensor record(const Computation& computation, Destination destination,
+                ArrayRef<Operand> inputs) override {
+    Chain::Step step{computation, {}};
+    DimVector sizes;
+    for (const Operand& input : inputs) {
+      step.inputs.push_back(input.tensor != nullptr ? value_of(*input.tensor)
+                                                    : number(input.number));
+      if (input.tensor != nullptr) sizes = broadcast_sizes(sizes, input.tensor->sizes());
+    }
+    const Value result = add(std::move(step));
+    if (destination.tensor == nullptr)
+      return remember(allocate(sizes, computation.result, kMeta), result);
+
+    const Tensor& out = *destination.tensor;
+    TORCH_CHECK(value_of(out).kind == Value::kStep,
+                "cannot be fused: it writes to a tensor from outside the chain");
+    TORCH_CHECK(out.sizes() == IntArrayRef(sizes), "a result of sizes ", sizes,
+                " cannot be written to a tensor of sizes ", out.sizes());
+    remember(out, copy_of(result, out.scalar_type()));
+    return {};
+  }
+
+  Chain finish(TensorList results) && {
+    for (const Tensor& result : results) {
+      TORCH_CHECK(result.defined(), "the callable returned an undefined tensor");
+      TORCH_CHECK(result.sizes() == results[0].sizes(), "results of sizes ", results[0].sizes(),
+                  " and ", result.sizes(), " cannot come from one kernel");
+      const Value value = value_of(result);
+      chain_.results.push_back(value.kind == Value::kStep ? value
+                                                          : copy_of(value, result.scalar_type()));
+      chain_.result_types.push_back(result.scalar_type());
+    }
+    drop_unused_steps();
+    return std::move(chain_);
+  }
+
+ private:
+  Value add(Chain::Step step) {
+    chain_.steps.push_back(std::move(step));
+    return {Value::kStep, chain_.steps.size() - 1};
+  }
+
+  Value copy_of(Value value, ScalarType dtype) {
+    return add({{FunctorId::Copy, dtype, dtype, dtype}, {value}});
+  }
+
+  Value number(const Scalar& number) {
+    chain_.numbers.push_back(number);
+    return {Value::kNumber, chain_.numbers.size() - 1};
+  }
+
+  // Holding the tensor keeps its address from being taken by another.
+  Tensor remember(const Tensor& tensor, Value value) {
+    known_.insert_or_assign(tensor.unsafeGetTensorImpl(), std::pair(tensor, value));
+    return tensor;
+  }
+
+  Value value_of(const Tensor& tensor) {
+    const TensorImpl* impl = tensor.unsafeGetTensorImpl();
+    if (const auto found = known_.find(impl); found != known_.end()) return found->second.second;
+    chain_.captured.push_back(tensor);
+    const Value value{Value::kCaptured, chain_.captured.size() - 1};
+    remember(tensor, value);
+    return value;
+  }
+
+  // An unused input must not take part in broadcasting.
+  void drop_unused_steps() {
+    std::vector<bool> needed(chain_.steps.size());
+    for (const Value result : chain_.results) needed[result.index] = true;
+    for (size_t i = needed.size(); i-- > 0;) {
+      for (const Value input : chain_.steps[i].inputs) {
+        if (needed[i] && input.kind == Value::kStep) needed[input.index] = true;
+      }
+    }
+    std::vector<size_t> renumbered(needed.size());
+    std::vector<Chain::Step> kept;
+    for (size_t i = 0; i < needed.size(); ++i) {
+      if (!needed[i]) continue;
+      renumbered[i] = kept.size();
+      for (Value& input : kept.emplace_back(std::move(chain_.steps[i])).inputs) {
+        if (input.kind == Value::kStep) {
+          input.index = renumbered[input.index];
+        } else if (input.kind != Value::kNumber && std::ranges::count(chain_.tensors, input) == 0) {
+          chain_.tensors.push_back(input);
+        }
+      }
+    }
+    chain_.steps = std::move(kept);
+    for (Value& result : chain_.results) result.index = renumbered[result.index];
+  }
+
+  Chain chain_;
+  std::unordered_map<const TensorImpl*, std::pair<Tensor, Value>> known_;
+};
+
+// The kernels of the ops let through here end in elementwise(), which hands them to the recorder.
+void admit_to_chain(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
+  const std::string& name = op.operator_name().name;
+  const bool casts = name == "aten::to" || name == "aten::_to_copy" || name == "aten::type_as" ||
+                     name == "aten::clone";
+  TORCH_CHECK(op.unsafe_entry().elementwise || casts, op.operator_name(),
+              " cannot be fused: it is not an elementwise op");
+  op.redispatchBoxed(keys & DispatchKeySet(DispatchKeySet::FULL_AFTER, DispatchKey::Fuse), stack);
+}
+
+}  // namespace
+
+Chain record_chain(ArrayRef<const Tensor*> arguments, at::detail::FusedChains::Replay replay,
+                   const void* call) {
+  Recorder recorder;
+  std::vector<Tensor> stand_ins;
+  for (const Tensor* argument : arguments)
+    stand_ins.push_back(recorder.stand_in_for(*argument, stand_ins.size()));
+
+  const c10::impl::IncludeDispatchKeyGuard recording(DispatchKey::Fuse);
+  // Errors in the callable should name its ops and their lines.
+  const c10::detail::OpCall outer = std::exchange(c10::detail::current_op, {});
+  elementwise_recorder = &recorder;
+  const auto restore = make_scope_exit([&] {
+    elementwise_recorder = nullptr;
+    c10::detail::current_op = outer;
+  });
+  return std::move(recorder).finish(replay(call, stand_ins));
+}
+
+}  // namespace at::inline sconce::native
+
+TORCH_LIBRARY_IMPL(_, Fuse, m) {
+  m.fallback(torch::CppFunction::makeFromBoxedFunction<&at::native::admit_to_chain>());
+}
