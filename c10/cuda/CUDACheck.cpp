@@ -9,6 +9,7 @@
 #include <c10/cuda/internal/DeviceCache.h>
 #include <c10/cuda/internal/Report.h>
 #include <c10/util/CallSite.h>
+#include <c10/util/Fork.h>
 
 #include <fmt/format.h>
 
@@ -16,6 +17,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <mutex>
+#include <vector>
 
 namespace c10::inline sconce::cuda {
 namespace detail {
@@ -156,7 +159,7 @@ void raise(Diagnosis diagnosis, const CheckSite& site, std::string_view context)
 void raise_as_warning(Diagnosis diagnosis, const CheckSite& site,
                       std::string_view context) noexcept {
   const bool is_forked =
-      diagnosis.code == CUDA_ERROR_NOT_INITIALIZED && diagnosis.kind == StatusKind::Unavailable;
+      diagnosis.kind == StatusKind::Unavailable && c10::detail::fork_generation() > 0;
   const bool is_old_news = !health().ok() && diagnosis.kind == StatusKind::Sticky;
   if (diagnosis.kind == StatusKind::Shutdown || is_forked || is_old_news) return;
   try {

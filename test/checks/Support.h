@@ -9,7 +9,6 @@
 #include <support/TempFolder.h>
 #include <support/Thrown.h>
 
-#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -22,12 +21,5 @@ struct Warnings : c10::WarningHandler {
   std::vector<std::string> messages;
   c10::WarningUtils::WarningHandlerGuard guard{this};
 };
-
-// An environment entry that makes a child look for libraries in `folder` first.
-inline std::string libraries_first_from(const TempFolder& folder) {
-  const char* inherited = std::getenv("LD_LIBRARY_PATH");
-  return "LD_LIBRARY_PATH=" + folder.path() +
-         (inherited != nullptr ? std::string(":") + inherited : "");
-}
 
 }  // namespace sconce_test

@@ -55,8 +55,6 @@ std::vector<std::string> with_inherited(const std::vector<std::string>& override
   return all;
 }
 
-bool is_child() { return std::getenv(kChildMark) != nullptr; }
-
 ProcessResult rerun_current_test(std::vector<std::string> environment) {
   const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
   environment.push_back(fmt::format("{}=1", kChildMark));
@@ -68,6 +66,8 @@ ProcessResult rerun_current_test(std::vector<std::string> environment) {
 void skip(const std::string& why) { GTEST_SKIP() << why; }
 
 }  // namespace
+
+bool is_child_process() { return std::getenv(kChildMark) != nullptr; }
 
 ProcessResult run_program(const std::vector<std::string>& command,
                           const std::vector<std::string>& environment) {
@@ -93,13 +93,13 @@ ProcessResult run_program(const std::vector<std::string>& command,
 
 ProcessResult run_in_child(const std::function<void()>& body,
                            const std::vector<std::string>& environment) {
-  if (!is_child()) return rerun_current_test(environment);
+  if (!is_child_process()) return rerun_current_test(environment);
   body();
   std::exit(testing::Test::HasFailure() ? 1 : 0);  // NOLINT(concurrency-mt-unsafe)
 }
 
 bool delegate_to_child(const std::vector<std::string>& environment) {
-  if (is_child()) return false;
+  if (is_child_process()) return false;
   const ProcessResult result = rerun_current_test(environment);
   EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
   if (result.exit_code == 0 && result.out.find("[  SKIPPED ]") != std::string::npos) {

@@ -26,6 +26,8 @@ ProcessResult run_program(const std::vector<std::string>& command,
 ProcessResult run_in_child(const std::function<void()>& body,
                            const std::vector<std::string>& environment = {});
 
+bool is_child_process();
+
 // True in the parent, once a child has run the rest of the test and its outcome has been adopted.
 bool delegate_to_child(const std::vector<std::string>& environment = {});
 
