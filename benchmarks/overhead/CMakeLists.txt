@@ -1,0 +1,39 @@
+# bench_overhead holds Sconce twice: the real libraries, and a copy built with SCONCE_UNCHECKED,
+# which has no checks, registry, stamps, tickets or assertions. That copy is never installed.
+option(SCONCE_BENCHMARK_OVERHEAD "Build Sconce a second time, unchecked, to measure the checks" OFF)
+if(NOT SCONCE_WITH_CUDA OR NOT SCONCE_BENCHMARK_OVERHEAD)
+  return()
+endif()
+
+add_library(sconce_unchecked SHARED Workloads.cpp)
+foreach(library c10 aten)
+  set(original sconce_${library}_objects)
+  get_target_property(folder ${original} SOURCE_DIR)
+  get_target_property(sources ${original} SOURCES)
+  list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
+  add_library(unchecked_${library} OBJECT ${sources})
+  set_target_properties(unchecked_${library} PROPERTIES EXPORT_COMPILE_COMMANDS OFF
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES)
+    set_property(TARGET unchecked_${library} PROPERTY ${property}
+                 $<TARGET_PROPERTY:${original},${property}>)
+  endforeach()
+  target_include_directories(unchecked_${library} SYSTEM PRIVATE ${SCONCE_CUDA_INCLUDE_DIRS})
+  target_compile_definitions(unchecked_${library} PRIVATE SCONCE_UNCHECKED)
+  add_dependencies(unchecked_${library} ${original})  # for the generated sources
+  target_link_libraries(sconce_unchecked PRIVATE unchecked_${library})
+endforeach()
+
+target_compile_definitions(sconce_unchecked PRIVATE SCONCE_UNCHECKED)
+target_include_directories(sconce_unchecked PRIVATE
+  $<TARGET_PROPERTY:sconce_aten_objects,INCLUDE_DIRECTORIES> ${CMAKE_CURRENT_SOURCE_DIR}/..)
+target_link_libraries(sconce_unchecked PRIVATE
+  fmt::fmt Threads::Threads OpenMP::OpenMP_CXX BLAS::BLAS ${CMAKE_DL_LIBS})
+# Exporting one function keeps the two copies apart.
+file(GENERATE OUTPUT exports.map CONTENT "{ global: *unchecked_workload*; local: *; };")
+target_link_options(sconce_unchecked PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+set_target_properties(sconce_unchecked PROPERTIES SOVERSION 0 EXPORT_COMPILE_COMMANDS OFF)
+
+sconce_add_benchmark(overhead CUDA SCONCE_ONLY Overhead.cpp Workloads.cpp)
+target_link_libraries(bench_overhead PRIVATE sconce_unchecked)

@@ -1,0 +1,155 @@
+// What all the checking costs a whole op. Batches alternate between the two copies of Sconce, on
+// the same threads and streams, and are timed until the GPU has finished them.
+
+#include <ATen/ATen.h>
+#include <c10/cuda/CUDAException.h>
+#include <c10/cuda/CUDAStream.h>
+
+#include <harness/Harness.h>
+#include <overhead/Workloads.h>
+
+#include <algorithm>
+#include <barrier>
+#include <chrono>
+#include <cmath>
+#include <future>
+#include <optional>
+#include <thread>
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kTimePerRow{700};
+
+// Threads that each run a batch when told to.
+class Team {
+ public:
+  Team(std::string_view op, bool large, int threads) : meeting_(threads + 1) {
+    static const auto streams = [] {
+      std::array<cudaStream_t, 8> all{};
+      std::ranges::generate(all, [] { return c10::cuda::getStreamFromPool().stream(); });
+      return all;
+    }();
+    for (int i = 0; i < threads; ++i) {
+      threads_.emplace_back([=, this] { work(op, large, streams.at(i)); });
+    }
+  }
+
+  ~Team() {
+    count_ = 0;
+    meeting_.arrive_and_wait();
+  }
+
+  // Seconds per op, as each thread sees it.
+  double time(bool checked, int64_t count) {
+    checked_ = checked;
+    count_ = count;
+    total_seconds_ = 0;
+    meeting_.arrive_and_wait();
+    meeting_.arrive_and_wait();
+    return total_seconds_ / static_cast<double>(count * std::ssize(threads_));
+  }
+
+ private:
+  void work(std::string_view op, bool large, cudaStream_t stream) {
+    const bench::Workload sides[] = {bench::unchecked_workload(op, large, stream),
+                                     bench::checked_workload(op, large, stream)};
+    while (meeting_.arrive_and_wait(), count_ != 0) {
+      const Clock::time_point start = Clock::now();
+      sides[checked_ ? 1 : 0](count_);
+      C10_CUDA_CHECK_WO_DSA(cudaStreamSynchronize(stream));
+      total_seconds_ += std::chrono::duration<double>(Clock::now() - start).count();
+      meeting_.arrive_and_wait();
+    }
+  }
+
+  std::barrier<> meeting_;
+  bool checked_ = false;
+  int64_t count_ = 0;
+  std::atomic<double> total_seconds_ = 0;
+  std::vector<std::jthread> threads_;
+};
+
+// A request whose assertion has failed, and which collects the error only when this is destroyed.
+class UncollectedFailure {
+ public:
+  UncollectedFailure() {
+    std::promise<void> failed;
+    thread_ = std::jthread([&] {
+      const at::Tensor rows =
+          at::zeros({4}, at::kCUDA).index_select(0, at::full({1}, 9, at::device(at::kCUDA)));
+      C10_CUDA_CHECK_WO_DSA(cudaDeviceSynchronize());
+      const std::future<void> release = release_.get_future();
+      failed.set_value();
+      release.wait();
+      try {
+        rows.cpu();
+        std::abort();
+      } catch (const c10::IndexError&) {  // expected
+      }
+    });
+    failed.get_future().wait();
+  }
+  ~UncollectedFailure() { release_.set_value(); }
+
+ private:
+  std::promise<void> release_;
+  std::jthread thread_;
+};
+
+void measure(bench::State& state, std::string_view op, bool large, int threads, bool failure) {
+  std::optional<UncollectedFailure> uncollected;
+  if (failure) uncollected.emplace();
+  Team team(op, large, threads);
+  const int64_t count = (large ? 16 : 256) / (threads == 1 ? 1 : 4);
+  for (const bool checked : {false, true, false, true}) team.time(checked, count);
+
+  std::vector<double> checked;
+  std::vector<double> unchecked;
+  std::vector<double> ratios;
+  for (const auto end = Clock::now() + kTimePerRow; Clock::now() < end || ratios.size() < 20;) {
+    const bool checked_first = ratios.size() % 2 == 0;
+    const double first = team.time(checked_first, count);
+    const double second = team.time(!checked_first, count);
+    checked.push_back(checked_first ? first : second);
+    unchecked.push_back(checked_first ? second : first);
+    ratios.push_back(checked.back() / unchecked.back());
+  }
+
+  // The 95% interval of a median lies 0.98 sqrt(n) ranks to each side, whatever the distribution.
+  std::ranges::sort(ratios);
+  const size_t middle = ratios.size() / 2;
+  const auto reach = static_cast<size_t>(std::ceil(0.98 * std::sqrt(ratios.size())));
+  const double unchecked_ns = bench::median(unchecked) * 1e9;
+  state.counters["unchecked_ns"] = unchecked_ns;
+  state.counters["extra_ns"] = (ratios[middle] - 1) * unchecked_ns;
+  state.counters["ratio"] = ratios[middle];
+  state.counters["ratio_low"] = ratios[middle - reach];
+  state.counters["ratio_high"] = ratios[middle + reach];
+  bench::report_seconds(state, bench::median(checked));
+}
+
+bool add_rows() {
+  struct Setting {
+    const char* name;
+    int threads;
+    bool failure;
+  };
+  for (const Setting setting : {Setting{"1_thread", 1, false}, Setting{"8_threads", 8, false},
+                                Setting{"failure_pending", 1, true}}) {
+    for (const char* op : {"add", "gather", "gemm", "conv"}) {
+      for (const bool large : {false, true}) {
+        bench::add_row(c10::str("overhead/", large ? "large_" : "small_", op, "_", setting.name),
+                       [=](bench::State& state) {
+                         measure(state, op, large, setting.threads, setting.failure);
+                       });
+      }
+    }
+  }
+  return true;
+}
+
+[[maybe_unused]] const bool added = add_rows();
+
+}  // namespace
