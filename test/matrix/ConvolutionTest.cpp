@@ -1,0 +1,211 @@
+#include <support/Thrown.h>
+
+#include <array>
+#include <random>
+
+#include "Support.h"
+
+namespace sconce_test {
+namespace {
+
+using at::Tensor;
+using Sizes = std::vector<int64_t>;
+
+struct Case {
+  Tensor x, weight;
+  Sizes stride, padding, dilation;
+  int64_t groups;
+
+  // By the definition: each tap adds a strided window of the padded input, times its weights.
+  Tensor reference(const Tensor& input, const Tensor& filter) const {
+    const int64_t dims = input.dim() - 2;
+    Sizes pads;
+    for (int64_t dim = dims; dim-- > 0;) pads.insert(pads.end(), 2, padding[dim]);
+    const Tensor padded = at::constant_pad_nd(input, pads);
+    const Tensor taps = filter.reshape({groups, filter.size(0) / groups, filter.size(1), -1, 1});
+    Tensor total;
+    for (int64_t tap = 0; tap < taps.size(3); ++tap) {
+      Tensor window = padded;
+      for (int64_t dim = dims - 1, rest = tap; dim >= 0; rest /= filter.size(2 + dim--)) {
+        const int64_t at = rest % filter.size(2 + dim);
+        window = window.slice(
+            2 + dim, at * dilation[dim],
+            padded.size(2 + dim) - (filter.size(2 + dim) - 1 - at) * dilation[dim], stride[dim]);
+      }
+      Sizes sizes = window.sizes().vec();
+      sizes[1] = filter.size(0);
+      const Tensor term =
+          (window.reshape({input.size(0), groups, 1, filter.size(1), -1}) * taps.select(3, tap))
+              .sum(3)
+              .reshape(sizes);
+      total = total.defined() ? total + term : term;
+    }
+    return total;
+  }
+};
+
+class Convolutions : public OnEachDevice {
+ protected:
+  Case random_case() {
+    const int64_t groups = std::array{1, 1, 2, 5}[pick(0, 3)];
+    const auto channels = [&] { return std::array{1, 3, 8}[pick(0, 2)]; };
+    Sizes weight{groups * channels(), channels()};
+    Sizes x{pick(1, 3), groups * weight[1]};
+    Case result{{}, {}, {}, {}, {}, groups};
+    for (int64_t dims = pick(1, 3); dims > 0; --dims) {
+      weight.push_back(pick(1, 3));
+      result.stride.push_back(pick(1, 3));
+      result.padding.push_back(pick(0, 2));
+      result.dilation.push_back(pick(1, 2));
+      x.push_back(std::max<int64_t>(1, (weight.back() - 1) * result.dilation.back() + 1 -
+                                           2 * result.padding.back()) +
+                  pick(0, 6));
+    }
+    result.x = whole_numbers(x);
+    result.weight = whole_numbers(weight);
+    return result;
+  }
+
+  // On the device: contiguous, channels-last, at an odd offset, or with gaps.
+  Tensor placed(const Tensor& exact, at::ScalarType dtype) {
+    const int64_t layout = pick(0, 4);
+    if (layout < 3) return here(layout == 0 ? exact : channels_last(exact), dtype);
+    if (layout == 3)
+      return here(at::constant_pad_nd(exact.flatten(), {1, 0}), dtype)
+          .slice(0, 1)
+          .view(exact.sizes());
+    return here(at::constant_pad_nd(exact, {0, 1}), dtype).slice(-1, 0, -1);
+  }
+
+  // cuDNN may go through FFT or Winograd transforms, or round before it adds the bias.
+  static testing::AssertionResult agrees(const Tensor& got, const Tensor& exact) {
+    testing::AssertionResult same = is_exactly(got, exact);
+    if (same || !got.is_cuda() || !got.is_floating_point()) return same;
+    const double limit =
+        got.scalar_type() == at::kBFloat16 ? 4e-3 : (got.scalar_type() == at::kHalf ? 5e-4 : 2e-6);
+    return relative_error(got, exact) < limit ? testing::AssertionSuccess() : same;
+  }
+
+  int64_t pick(int64_t least, int64_t most) {
+    return std::uniform_int_distribution(least, most)(random_);
+  }
+
+  std::mt19937 random_{2};
+};
+SCONCE_ON_EACH_DEVICE(Convolutions);
+
+Tensor per_channel(const Tensor& bias, int64_t rank) {
+  Sizes sizes(rank - 1, 1);
+  sizes[0] = -1;
+  return bias.view(sizes);
+}
+
+TEST_P(Convolutions, ForwardAndFusedFormsMatchTheDefinition) {
+  for (int round = 0; round < 90; ++round) {
+    const at::ScalarType dtype = kProductDtypes[round % std::size(kProductDtypes)];
+    const Case c = random_case();
+    SCOPED_TRACE(c10::str("round ", round, ", ", dtype, c.x.sizes(), c.weight.sizes()));
+    const Tensor bias = whole_numbers({c.weight.size(0)});
+    const Tensor exact = c.reference(c.x, c.weight) + per_channel(bias, c.x.dim());
+    const Tensor z = whole_numbers(exact.sizes());
+    const Tensor x = placed(c.x, dtype);
+    const Tensor weight = placed(c.weight, dtype);
+    ASSERT_TRUE(agrees(at::convolution(x, weight, here(bias, dtype), c.stride, c.padding,
+                                       c.dilation, false, {0}, c.groups),
+                       exact));
+    ASSERT_TRUE(agrees(at::fused_convolution(x, weight, here(bias, dtype), placed(z, dtype),
+                                             c.stride, c.padding, c.dilation, c.groups, "relu"),
+                       as_dtype(exact + z, dtype).relu().to(at::kDouble)));
+    EXPECT_EQ(at::convolution(x.to(at::kMeta), weight.to(at::kMeta), {}, c.stride, c.padding,
+                              c.dilation, false, {0}, c.groups)
+                  .sizes(),
+              exact.sizes());
+  }
+}
+
+// A gradient is right if it gives the same inner product with a random probe as the forward pass.
+TEST_P(Convolutions, GradientsAndTransposesAreAdjoints) {
+  const auto inner = [](const Tensor& a, const Tensor& b) { return (a * b).sum().item<double>(); };
+  for (int round = 0; round < 60; ++round) {
+    const at::ScalarType dtype = kProductDtypes[round % std::size(kProductDtypes)];
+    const Case c = random_case();
+    SCOPED_TRACE(c10::str("round ", round, ", ", dtype, c.x.sizes(), c.weight.sizes()));
+    const Tensor grad = whole_numbers(c.reference(c.x, c.weight).sizes());
+    const auto backward = [&](const Tensor& g, const Tensor& x, const Tensor& weight) {
+      return at::convolution_backward(g, x, weight, {}, c.stride, c.padding, c.dilation, false, {0},
+                                      c.groups, {true, true, true});
+    };
+    const auto [exact_x, exact_weight, exact_bias] = backward(grad, c.x, c.weight);
+    const Tensor x_probe = at::randint(1000, c.x.sizes()).to(at::kDouble);
+    const Tensor weight_probe = at::randint(1000, c.weight.sizes()).to(at::kDouble);
+    ASSERT_EQ(inner(exact_x, x_probe), inner(grad, c.reference(x_probe, c.weight)));
+    ASSERT_EQ(inner(exact_weight, weight_probe), inner(grad, c.reference(c.x, weight_probe)));
+
+    const auto [grad_x, grad_weight, grad_bias] =
+        backward(placed(grad, dtype), placed(c.x, dtype), placed(c.weight, dtype));
+    ASSERT_TRUE(agrees(grad_x, exact_x));
+    ASSERT_TRUE(agrees(grad_weight, exact_weight));
+    ASSERT_TRUE(agrees(grad_bias, grad.transpose(0, 1).flatten(1).sum(1)));
+
+    Sizes extra;
+    for (size_t dim = 0; dim < c.stride.size(); ++dim) {
+      extra.push_back((c.x.size(2 + dim) + 2 * c.padding[dim] -
+                       (c.weight.size(2 + dim) - 1) * c.dilation[dim] - 1) %
+                      c.stride[dim]);
+    }
+    const Tensor bias = whole_numbers({c.x.size(1)});
+    ASSERT_TRUE(
+        agrees(at::convolution(placed(grad, dtype), placed(c.weight, dtype), here(bias, dtype),
+                               c.stride, c.padding, c.dilation, true, extra, c.groups),
+               exact_x + per_channel(bias, c.x.dim())));
+  }
+}
+
+TEST_P(Convolutions, LargeImagesAreCutIntoRuns) {
+  const Case c{
+      whole_numbers({1, 24, 61, 59}), whole_numbers({6, 24, 3, 3}), {1, 1}, {1, 1}, {1, 1}, 1};
+  const Tensor exact = c.reference(c.x, c.weight);
+  for (const Tensor& x : {here(c.x), channels_last(here(c.x))}) {
+    const Tensor y =
+        at::cudnn_convolution_add_relu(x, here(c.weight), here(exact), 2, {}, {1}, {1}, {1}, 1);
+    EXPECT_TRUE(agrees(y, (exact * 3).relu()));
+    EXPECT_EQ(y.suggest_memory_format(), x.suggest_memory_format());
+  }
+}
+
+TEST_P(Convolutions, SamePaddingUnbatchedAndEmptyInputs) {
+  const Case c{whole_numbers({1, 2, 5, 6}), whole_numbers({3, 2, 2, 3}), {1, 1}, {1, 1}, {1, 1}, 1};
+  EXPECT_TRUE(agrees(at::conv2d(here(c.x[0]), here(c.weight), {}, {1}, "same"),
+                     c.reference(c.x, c.weight)[0].slice(1, 1)));
+  const Tensor none = here(at::empty({0, 2, 5, 6}));
+  const Tensor y = at::cudnn_convolution_relu(none, here(c.weight), {}, {1}, {0}, {1}, 1);
+  EXPECT_EQ(y.sizes(), at::IntArrayRef({0, 3, 4, 4}));
+  const auto grads = at::convolution_backward(y, none, here(c.weight), {}, {1}, {0}, {1}, false,
+                                              {0}, 1, {false, true, false});
+  EXPECT_FALSE(std::get<0>(grads).defined());
+  EXPECT_TRUE(is_exactly(std::get<1>(grads), c.weight * 0));
+}
+
+TEST(ConvolutionErrors, NameTheOpAndTheValues) {
+  const auto message = [](auto call) { return std::string(thrown<c10::Error>(call).what()); };
+  const Tensor x = at::ones({1, 4, 5, 5});
+  const Tensor weight = at::ones({6, 4, 3, 3});
+  const Sizes one{1};
+  EXPECT_TRUE(mentions(message([&] { at::conv2d(x, weight, {}, one, one, one, 2); }),
+                       {"conv2d", "8 input channels", "[1, 4, 5, 5]"}));
+  EXPECT_TRUE(
+      mentions(message([&] { at::conv2d(x, weight, at::ones({5}), one, one); }), {"[6]", "[5]"}));
+  EXPECT_TRUE(
+      mentions(message([&] { at::conv2d(x, weight, {}, {1, 0}, one); }), {"stride", "[1, 0]"}));
+  EXPECT_TRUE(
+      mentions(message([&] { at::conv2d(x, weight, {}, one, one, {4}); }), {"does not fit"}));
+  EXPECT_TRUE(
+      mentions(message([&] { at::conv2d(x, weight, {}, one, {INT64_MAX, 1}); }), {"padding"}));
+  EXPECT_TRUE(mentions(message([&] { at::conv2d(x, weight, {}, {2}, "same"); }), {"same", "[2]"}));
+  EXPECT_TRUE(
+      mentions(message([&] { at::fused_convolution(x, weight, {}, x, one, one, one, 1, "relu"); }),
+               {"[1, 6, 5, 5]"}));
+}
+
+}  // namespace
+}  // namespace sconce_test
