@@ -14,3 +14,8 @@ target_include_directories(libtorch INTERFACE
 target_link_libraries(libtorch INTERFACE ${torch_libraries})
 # The CUDA kernels register themselves when their library loads; no symbol refers to them.
 target_link_options(libtorch INTERFACE LINKER:--no-as-needed LINKER:--allow-shlib-undefined)
+if(SCONCE_LIBTORCH_WITH_CUDA)
+  # Its AT_CUDNN_CHECK calls cuDNN from the user's code.
+  find_library(SCONCE_CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR} REQUIRED)
+  target_link_libraries(libtorch INTERFACE ${SCONCE_CUDNN_LIBRARY})
+endif()

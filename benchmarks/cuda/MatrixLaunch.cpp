@@ -7,7 +7,8 @@
 #if !BENCH_LIBTORCH
 #include <ATen/cuda/CuBLAS.h>
 #include <ATen/cuda/CuDNN.h>
-#include <c10/cuda/FaultInjection.h>
+
+#include <harness/BareCall.h>
 #endif
 
 namespace {
@@ -39,33 +40,17 @@ void time_op(bench::State& state, const char* floor, Op op) {
   bench::time_launch(state, op);
 }
 
-#if !BENCH_LIBTORCH
-// Steps into the op's vendor call and repeats that call, so that it has the very same plan.
-template <class Result, class... Args, class Op>
-void time_bare_call(bench::State& state, const c10::cuda::Entry<Result(Args...)>& entry, Op op) {
-  op();
-  std::optional<c10::cuda::ReplacedEntry<Result(Args...)>> intercepted;
-  intercepted.emplace(entry, [&](Args... args) {
-    void* const replacement = entry.exchange_replacement(nullptr);
-    bench::time_launch(state, [&] { return entry(args...); });
-    entry.exchange_replacement(replacement);
-    return Result{};
-  });
-  op();
-}
-#endif
-
 }  // namespace
 
 #if !BENCH_LIBTORCH
 BENCH_ROW("vendor_call/bare_mm") {
-  time_bare_call(state, at::cuda::cublaslt().cublasLtMatmul, small_mm());
+  bench::time_bare_call(state, at::cuda::cublaslt().cublasLtMatmul, small_mm());
 }
 BENCH_ROW("vendor_call/bare_linear") {
-  time_bare_call(state, at::cuda::cublaslt().cublasLtMatmul, small_linear());
+  bench::time_bare_call(state, at::cuda::cublaslt().cublasLtMatmul, small_linear());
 }
 BENCH_ROW("vendor_call/bare_conv2d") {
-  time_bare_call(state, at::cuda::cudnn().cudnnBackendExecute, small_conv2d());
+  bench::time_bare_call(state, at::cuda::cudnn().cudnnBackendExecute, small_conv2d());
 }
 #endif
 

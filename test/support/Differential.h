@@ -153,8 +153,9 @@ using Tensors = const std::vector<at::Tensor>&;
 /// checks the result's sizes and dtype on Meta.
 inline void check_against_float64(at::Device device, Tensors inputs,
                                   const std::function<at::Tensor(Tensors)>& op, double slack = 1,
-                                  const std::function<at::Tensor(Tensors)>& reference = {}) {
-  for (const Layout layout : kLayouts) {
+                                  const std::function<at::Tensor(Tensors)>& reference = {},
+                                  at::ArrayRef<Layout> layouts = kLayouts) {
+  for (const Layout layout : layouts) {
     SCOPED_TRACE(c10::str("layout ", static_cast<int>(layout), ", ", inputs[0].scalar_type(),
                           inputs[0].sizes()));
     std::vector<Placed> placed;

@@ -33,6 +33,7 @@ template <auto kApply, class Result, class... Inputs>
 constexpr FunctorLoop describe(Result (* /*apply*/)(Inputs...)) {
   return {&run_loop<kApply, Result, Inputs...>,
           CppTypeToScalarType<Result>::value,
+          sizeof...(Inputs),
           {CppTypeToScalarType<Inputs>::value...}};
 }
 

@@ -10,6 +10,7 @@ inline constexpr size_t kMaxFunctorInputs = 5;
 struct FunctorLoop {
   void (*run)(void* out, const void* const* inputs, int64_t count) = nullptr;
   ScalarType result = ScalarType::Undefined;
+  uint8_t arity = 0;
   ScalarType inputs[kMaxFunctorInputs] = {};
 };
 

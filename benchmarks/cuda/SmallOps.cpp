@@ -1,0 +1,52 @@
+// The host's time for ops too small to keep a GPU busy.
+
+#include <ATen/ATen.h>
+
+#include <harness/Harness.h>
+
+#if !BENCH_LIBTORCH
+#include <ATen/Fuse.h>
+#include <c10/cuda/DriverAPI.h>
+
+#include <harness/BareCall.h>
+#endif
+
+namespace {
+
+at::Tensor random(at::IntArrayRef sizes = {32, 32}) { return at::randn(sizes, at::kCUDA); }
+
+auto add_to_square(const at::Tensor& other) {
+  return [square = random(), other] { return square + other; };
+}
+
+template <class Op>
+void time_op(bench::State& state, Op op) {
+  op();
+  bench::set_floor(state, "launch/bare");
+  bench::time_launch(state, op);
+}
+
+#if !BENCH_LIBTORCH
+BENCH_ROW("launch/bare") {
+  bench::time_bare_call(state, c10::cuda::driver().cuLaunchKernelEx, add_to_square(random()));
+}
+
+BENCH_ROW("launch/fused_silu_mul_add") {
+  const auto gated = at::fuse([](const at::Tensor& x, const at::Tensor& y, const at::Tensor& z) {
+    return at::silu(x) * y + z;
+  });
+  time_op(state, [&, x = random(), y = random(), z = random()] { return gated(x, y, z); });
+}
+#endif
+
+BENCH_ROW("launch/add") { time_op(state, add_to_square(random())); }
+BENCH_ROW("launch/add_row") { time_op(state, add_to_square(random({32}))); }
+BENCH_ROW("launch/sum") {
+  time_op(state, [x = random()] { return x.sum(); });
+}
+
+BENCH_ROW("host/empty_cuda") {
+  bench::time_host(state, [options = random().options()] { return at::empty({32, 32}, options); });
+}
+
+}  // namespace
