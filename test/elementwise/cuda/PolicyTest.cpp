@@ -1,0 +1,109 @@
+// The launch policy and the kernels' source, neither of which needs a GPU.
+
+#include <ATen/ATen.h>
+#include <ATen/math/Functor.h>
+#include <ATen/native/Binding.h>
+#include <ATen/native/Elementwise.h>
+#include <ATen/native/cpu/FunctorLoops.h>
+#include <ATen/native/cuda/ElementwiseSource.h>
+
+#include <support/CompileKernel.h>
+
+#include <cstring>
+
+namespace sconce_test {
+namespace {
+
+using at::Tensor;
+using at::native::FunctorId;
+using namespace at::native::cuda;
+
+Tensor matrix(int64_t rows, int64_t columns, at::ScalarType dtype = at::kBFloat16) {
+  return at::empty({rows, columns}, dtype);
+}
+
+ElementwiseVariant variant_for(const Tensor& a, const Tensor& b) {
+  const at::ScalarType result = at::promoteTypes(a.scalar_type(), b.scalar_type());
+  return plan_elementwise(at::native::Binding({a, b}, result).traversal()).variant;
+}
+
+TEST(ElementwisePolicy, BroadcastAndSlicedOperandsKeepWholeVectors) {
+  const Tensor x = matrix(64, 256);
+  for (const Tensor& other : {x, x[0], matrix(64, 512).narrow(1, 256, 256)}) {
+    EXPECT_EQ(variant_for(x, other).width, 8);
+    EXPECT_EQ(variant_for(x, other).slot(2).access(), Access::Aligned);
+  }
+  EXPECT_EQ(variant_for(x, matrix(64, 1)).slot(2).access(), Access::Splat);
+  EXPECT_EQ(variant_for(x, matrix(64, 257).narrow(1, 1, 256)).slot(2).access(), Access::Shifted);
+}
+
+TEST(ElementwisePolicy, OddRowsAreCrossedRatherThanNarrowed) {
+  const ElementwiseVariant variant = variant_for(matrix(64, 255), matrix(1, 255));
+  EXPECT_EQ(variant.width, 8);
+  EXPECT_TRUE(variant.ragged);
+}
+
+TEST(ElementwisePolicy, ATransposedOperandGoesThroughATile) {
+  const ElementwiseVariant variant = variant_for(matrix(128, 256), matrix(256, 128).t());
+  EXPECT_EQ(variant.slot(2).access(), Access::Transposed);
+  EXPECT_EQ(variant.across, 8);
+}
+
+TEST(ElementwisePolicy, AVariantHoldsNoSize) {
+  const ElementwiseVariant small = variant_for(matrix(3, 64), matrix(1, 64));
+  const ElementwiseVariant large = variant_for(matrix(500, 4096), matrix(1, 4096));
+  EXPECT_EQ(std::memcmp(&small, &large, sizeof(small)), 0);
+}
+
+TEST(ElementwisePolicy, IndicesWidenOnlyPast31Bits) {
+  const auto of = [](int64_t count) {
+    const Tensor x = at::empty(count, at::device(at::kMeta).dtype(at::kByte));
+    return variant_for(x, x).wide_index;
+  };
+  EXPECT_FALSE(of(int64_t{1} << 30));
+  EXPECT_TRUE(of(int64_t{1} << 31));
+}
+
+TEST(Divider, AgreesWithDivisionUpTo31Bits) {
+  for (const int32_t divisor : {1, 2, 3, 7, 100, 8193, 1 << 30, (1 << 30) + 1, INT32_MAX}) {
+    for (const int32_t dividend : {0, 1, divisor - 1, divisor, INT32_MAX - 1, INT32_MAX}) {
+      EXPECT_EQ(Divider::by(divisor).quotient(dividend), dividend / divisor);
+    }
+  }
+}
+
+TEST(ElementwiseSource, EverySkeletonCompilesForEveryArchitecture) {
+  const Tensor x = matrix(64, 256);
+  const Tensor wide = at::empty({1 << 16, 1 << 16}, at::device(at::kMeta).dtype(at::kBFloat16));
+  const ElementwiseBody body =
+      functor_body({FunctorId::Add, at::kBFloat16, at::kFloat, at::kBFloat16}, 2);
+  for (const ElementwiseVariant& variant :
+       {variant_for(x, x), variant_for(matrix(64, 255), matrix(1, 255)),
+        variant_for(x, matrix(256, 64).t()), variant_for(wide, wide.narrow(1, 0, 1))}) {
+    EXPECT_TRUE(compiles_everywhere(elementwise_source(variant, body)));
+  }
+}
+
+// One kernel a type that applies them all, since a compile for each would take minutes.
+TEST(ElementwiseSource, EveryFunctorCompilesForEveryArchitecture) {
+#define FUNCTOR_ID(Name) FunctorId::Name,
+  constexpr FunctorId kFunctors[] = {SCONCE_FOR_EACH_FUNCTOR(FUNCTOR_ID)};
+  for (const at::ScalarType dtype : {at::kFloat, at::kLong}) {
+    ElementwiseBody body{.name = "All", .statements = "x0 = 0;\n", .can_assert = true};
+    for (const FunctorId functor : kFunctors) {
+      const auto& loop = at::native::cpu::functor_loop(functor, dtype);
+      if (loop.run == nullptr || functor == FunctorId::Copy) continue;
+      const std::vector<std::string> inputs(loop.arity, "x1");
+      body.statements +=
+          "{\n" + functor_statements({functor, dtype, dtype, dtype}, inputs, "y") + "x0 += y;\n}\n";
+    }
+    const Tensor gapped = matrix(4, 4, dtype).select(1, 0);
+    Tensor out = gapped.clone().repeat(2).slice(0, 0, 8, 2);
+    const at::native::Binding binding({gapped}, dtype, at::native::in_place(out));
+    EXPECT_TRUE(compiles_everywhere(
+        elementwise_source(plan_elementwise(binding.traversal()).variant, body)));
+  }
+}
+
+}  // namespace
+}  // namespace sconce_test
