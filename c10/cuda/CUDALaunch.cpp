@@ -1,10 +1,12 @@
 #include <c10/cuda/CUDALaunch.h>
 
 #include <c10/cuda/CUDAFailureHooks.h>
+#include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/CUDATry.h>
 #include <c10/cuda/internal/Capture.h>
 #include <c10/cuda/internal/LaunchDebugging.h>
 #include <c10/cuda/internal/LaunchTicket.h>
+#include <c10/cuda/internal/Streams.h>
 
 #include <fmt/format.h>
 
@@ -20,10 +22,23 @@ bool is_in_foreign_capture(CUstream stream) {
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+// Nearly always the current stream, which is found without a lock.
+CUDAStream stream_of(CUstream handle) {
+  const CUDAStream current(current_stream());
+  return current.stream() == handle ? current : getStreamFromExternal(handle, -1);
+}
+
+// A user's launch may be its thread's first use of CUDA, when no context is current yet.
+void stamp_by_stream(const CUDAStream& stream, const LaunchContext& context) {
+  const CUDAGuard guard(stream.device_index());
+  C10_CUDA_DRIVER_CHECK(
+      driver().cuStreamWriteValue64(stream, device_address(context.stamp), context.id, 0));
+}
+
 }  // namespace
 
 Launch::Launch(CUstream stream, const LaunchRequest& request)
-    : Launch(getStreamFromExternal(stream, current_device()), request) {}
+    : Launch(stream_of(stream), request) {}
 
 Launch::Launch(const CUDAStream& stream, const LaunchRequest& request) : stream_(stream) {
   capture_ = Capture::of(stream);
@@ -40,8 +55,7 @@ Launch::Launch(const CUDAStream& stream, const LaunchRequest& request) : stream_
   if (request.can_assert && !is_in_foreign_capture(stream)) {
     // Without any stamps, nothing would ever show that the slots can be reused.
     if (!info.stamps && lane_->is_due_for_stamp(context_.id)) {
-      C10_CUDA_DRIVER_CHECK(
-          driver().cuStreamWriteValue64(stream, device_address(context_.stamp), context_.id, 0));
+      stamp_by_stream(stream, context_);
       info.stamps = true;
     }
     ticket_ = &LaunchTicket::issue(*lane_, context_.id, info, request.failure_text);
@@ -83,11 +97,11 @@ std::string describe(const KernelHandle& kernel, const LaunchConfig& config) {
                      kernel.name, text(config.grid), text(config.block), config.shared_bytes);
 }
 
-void enqueue(const KernelHandle& kernel, const LaunchConfig& config, CUstream stream,
+void enqueue(const KernelHandle& kernel, const LaunchConfig& config, const CUDAStream& stream,
              void** parameters) {
   CUlaunchAttribute attributes[2];
   unsigned count = 0;
-  if (config.dependent) {
+  if (config.dependent && device_properties(stream.device_index()).major >= 9) {
     attributes[count].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     attributes[count++].value.programmaticStreamSerializationAllowed = 1;
   }
@@ -101,6 +115,8 @@ void enqueue(const KernelHandle& kernel, const LaunchConfig& config, CUstream st
   try {
     cuda_try(C10_CUDA_RETRY_OOM(
         driver().cuLaunchKernelEx(&shape, kernel.function, parameters, nullptr)));
+  } catch (const CUDAFatalError&) {
+    throw;  // an earlier kernel's fault: naming this one would only mislead
   } catch (Error& error) {
     TORCH_RETHROW(error, describe(kernel, config));
   }
@@ -110,7 +126,7 @@ void enqueue(const KernelHandle& kernel, const LaunchConfig& config, CUstream st
 
 void launch_with_parameters(const KernelHandle& kernel, const LaunchConfig& config,
                             void** parameters, size_t context_index, CallSite site) {
-  const CUDAStream stream = getCurrentCUDAStream();
+  const CUDAStream stream(detail::current_stream());
   const bool has_context = context_index != kNoLaunchContext;
 #ifdef SCONCE_UNCHECKED
   static_cast<void>(site);

@@ -82,6 +82,7 @@ void launch(const IndexProblem& problem, const IndexVariant& variant) {
   c10::cuda::launch(at::cuda::jit::get_kernel(problem.indices[0].tensor->get_device(), variant),
                     {.grid = {static_cast<unsigned>(blocks)},
                      .block = {kIndexThreads},
+                     .dependent = true,
                      .failure_text = {describe_bad_index, notes}},
                     args);
 }
@@ -117,7 +118,7 @@ at::cuda::jit::KernelSource kernel_source(const IndexVariant& variant) {
       kSteps[static_cast<int>(variant.action)], variant.rank, variant.index_count,
       variant.int32_indices, variant.wide, variant.has_direct, variant.wraps);
   auto source =
-      at::cuda::jit::instantiate("ATen/native/cuda/kernels/Index.cuh", "index_loop",
+      at::cuda::jit::instantiate("Index.cuh", "index_loop",
                                  {element,
                                   fits_small_args(variant) ? "at::native::cuda::SmallIndexArgs"
                                                            : "at::native::cuda::LargeIndexArgs",

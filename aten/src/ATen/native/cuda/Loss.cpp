@@ -20,7 +20,7 @@ constexpr int64_t kMaxBlocks = 1024;
 
 at::cuda::jit::KernelSource kernel_source(const LossVariant& variant) {
   auto source = at::cuda::jit::instantiate(
-      "ATen/native/cuda/kernels/Loss.cuh", "nll_loss",
+      "Loss.cuh", "nll_loss",
       {c10::detail::cpp_name(variant.dtype), c10::detail::cpp_name(toOpMathType(variant.dtype)),
        fmt::format("at::native::cuda::LossStep({})", static_cast<int>(variant.step))});
   source.can_assert = variant.step != LossStep::Finish;
@@ -34,6 +34,7 @@ void run(const NllProblem& problem) {
         at::cuda::jit::get_kernel(c10::cuda::current_device(), LossVariant{problem.dtype, step}),
         {.grid = {static_cast<unsigned>(blocks)},
          .block = {kLossThreads},
+         .dependent = true,
          .failure_text = {describe_bad_index, problem.target_notes}},
         args);
   };

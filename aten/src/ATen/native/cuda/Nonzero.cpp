@@ -10,14 +10,16 @@ namespace at::inline sconce::native::cuda {
 static_assert(kNonzeroThreads * kNonzeroItemsPerThread == NonzeroProblem::kTile);
 
 at::cuda::jit::KernelSource kernel_source(const NonzeroVariant& variant) {
-  return at::cuda::jit::instantiate("ATen/native/cuda/kernels/Nonzero.cuh", "nonzero_tiles",
+  return at::cuda::jit::instantiate("Nonzero.cuh", "nonzero_tiles",
                                     {variant.writes ? "true" : "false"});
 }
 
 void run(const NonzeroProblem& problem) {
   const NonzeroVariant variant{problem.positions != nullptr};
   c10::cuda::launch(at::cuda::jit::get_kernel(c10::cuda::current_device(), variant),
-                    {.grid = {static_cast<unsigned>(problem.tiles())}, .block = {kNonzeroThreads}},
+                    {.grid = {static_cast<unsigned>(problem.tiles())},
+                     .block = {kNonzeroThreads},
+                     .dependent = true},
                     NonzeroArgs{problem.mask, problem.size, problem.counts, problem.positions});
 }
 
