@@ -1,13 +1,14 @@
 #include <c10/cuda/internal/LaunchMemory.h>
 
-#include <c10/core/DeviceGuard.h>
 #include <c10/cuda/CUDAFailureHooks.h>
 #include <c10/cuda/CUDAGraphsC10Utils.h>
+#include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/DriverAPI.h>
 #include <c10/util/ScopeGuard.h>
 
 #include <pthread.h>
 
+#include <atomic>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -23,9 +24,17 @@ struct DeviceState {
   std::vector<Word*> free_words;
 };
 
+struct FreeCell {
+  Word stamp_or_flag;  // a kernel's late store may still land here
+  FreeCell* next;
+};
+
+// A launch may be the one to give a cell back, so that takes no lock. Taking one does, which rules
+// out the ABA problem.
+constinit std::atomic<FreeCell*> free_cells = nullptr;
+
 struct State {
   std::mutex mutex;
-  std::vector<void*> free_cells;
   std::map<int, DeviceState> devices;
 };
 
@@ -52,17 +61,18 @@ CUstream side_stream(int device) {
 void add_mapped_slab() {
   [[maybe_unused]] static const int registered =
       pthread_atfork(nullptr, nullptr, forget_mapped_memory);
+  const CUDAGuard guard(current_device());
   const RelaxedCaptureMode relaxed;
   void* slab = nullptr;
   C10_CUDA_DRIVER_CHECK(C10_CUDA_RETRY_OOM(driver().cuMemHostAlloc(
       &slab, kSlabBytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)));
-  const std::lock_guard lock(state().mutex);
   for (size_t end = kSlabBytes; end != 0; end -= kMappedCellBytes) {
-    state().free_cells.push_back(static_cast<char*>(slab) + end - kMappedCellBytes);
+    give_back_mapped_cell(static_cast<char*>(slab) + end - kMappedCellBytes);
   }
 }
 
 void add_device_slab(int device) {
+  const CUDAGuard guard(static_cast<DeviceIndex>(device));
   const RelaxedCaptureMode relaxed;
   CUstream stream = side_stream(device);
   CUdeviceptr slab = 0;
@@ -77,14 +87,6 @@ void add_device_slab(int device) {
   }
 }
 
-template <class T>
-T* pop_or_null(std::vector<T*>& stack) noexcept {
-  if (stack.empty()) return nullptr;
-  T* const top = stack.back();
-  stack.pop_back();
-  return top;
-}
-
 }  // namespace
 
 bool mapped_memory_lost = false;
@@ -92,7 +94,9 @@ bool mapped_memory_lost = false;
 void* try_take_mapped_cell() noexcept {
   if (mapped_memory_lost) return nullptr;
   const std::lock_guard lock(state().mutex);
-  void* const cell = pop_or_null(state().free_cells);
+  FreeCell* cell = free_cells.load();
+  while (cell != nullptr && !free_cells.compare_exchange_weak(cell, cell->next)) {
+  }
   return cell != nullptr ? std::memset(cell, 0, kMappedCellBytes) : nullptr;
 }
 
@@ -105,15 +109,22 @@ void* take_mapped_cell() {
 
 void give_back_mapped_cell(void* cell) noexcept {
   if (cell == nullptr || mapped_memory_lost) return;
-  const std::lock_guard lock(state().mutex);
-  state().free_cells.push_back(cell);
+  auto* const freed = static_cast<FreeCell*>(cell);
+  freed->next = free_cells.load();
+  while (!free_cells.compare_exchange_weak(freed->next, freed)) {
+  }
 }
 
 Word* take_device_word(int device) {
   while (true) {
     {
       const std::lock_guard lock(state().mutex);
-      if (Word* const word = pop_or_null(state().devices[device].free_words)) return word;
+      std::vector<Word*>& words = state().devices[device].free_words;
+      if (!words.empty()) {
+        Word* const word = words.back();
+        words.pop_back();
+        return word;
+      }
     }
     add_device_slab(device);
   }
@@ -126,7 +137,7 @@ void give_back_device_word(int device, Word* word) noexcept {
 }
 
 std::string fetch_device_text(int device, const char* address, size_t size) try {
-  const DeviceGuard guard(Device(kCUDA, static_cast<DeviceIndex>(device)));
+  const CUDAGuard guard(static_cast<DeviceIndex>(device));
   const RelaxedCaptureMode relaxed;
   CUstream stream = side_stream(device);
   std::string text(size, '\0');

@@ -51,8 +51,9 @@ std::string heading(const CUDAErrorReport& report) {
       report.library == "CUDA runtime" ? "CUDA" : std::string_view(report.library);
   const std::string code =
       report.name.empty() ? "" : fmt::format(" ({}, {})", report.name, report.code);
-  return fmt::format("{}{}{} error: {}{}", report.op, report.op.empty() ? "" : ": ", library,
-                     report.text, code);
+  // An op that runs into a lost context has only noticed the fault.
+  const std::string blamed = report.op.empty() || report.fatal ? "" : report.op + ": ";
+  return fmt::format("{}{} error: {}{}", blamed, library, report.text, code);
 }
 
 }  // namespace
@@ -75,9 +76,10 @@ std::string format_report(const CUDAErrorReport& report) {
   std::string message = heading(report);
   add_lines(message, "", report.context);
   add_lines(message, "", report.reason);
-  add_lines(message, "", report.remedy);
   add_lines(message, "first fault: ", report.first_fault);
   add_lines(message, "", report.suspects);
+  add_lines(message, "", report.remedy);
+  if (report.fatal) add_lines(message, "noticed later, by ", report.op);
   add_lines(message, "operands: ", report.operands);
   add_lines(message, "called at ", report.called_at);
   add_lines(message, "expression: ", report.expression);
