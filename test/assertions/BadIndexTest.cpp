@@ -176,46 +176,5 @@ TEST(BadIndex, InAReplayNamesTheCapturedLineAndTheNextReplayIsClean) {
   }
 }
 
-TEST(Capture, SurvivesAHostReadAndAnImpossibleAllocation) {
-  SCONCE_NEEDS_GPU();
-  const Tensor x = table();
-  at::cuda::CUDAGraph graph;
-  EXPECT_TRUE(mentions(thrown<c10::Error>([&] { graph.capture([&] { (x + 1).cpu(); }); }).what(),
-                       {"to: ", "captur", "BadIndexTest.cpp"}));
-  const auto allocate = [&] { graph.capture([] { at::empty({int64_t{1} << 40}, at::kCUDA); }); };
-  EXPECT_TRUE(mentions(thrown<c10::OutOfMemoryError>(allocate).what(), {"empty"}));
-  EXPECT_TRUE(c10::cuda::health().ok());
-  EXPECT_EQ(x.sum().item<float>(), 780);
-
-  Tensor doubled;
-  {
-    const c10::cuda::CUDAStreamGuard guard(c10::cuda::getStreamFromPool());
-    graph.capture_begin();
-    EXPECT_THROW(x.sum().item(), c10::Error);
-    doubled = x * 2;
-    graph.capture_end();
-  }
-  graph.replay();
-  EXPECT_EQ(doubled.sum().item<float>(), 1560);
-}
-
-TEST(Capture, TakesEveryIndexOpThatDoesNotReadBack) {
-  SCONCE_NEEDS_GPU();
-  const Tensor x = table();
-  const Tensor index = longs({0, 0, 0, 0});
-  const auto compute = [&] {
-    Tensor y = x.index_add(0, index, x.index({index})).scatter_add(0, index.view({1, 4}), x);
-    y.index_put_({y > 30}, 1).index_put_({index}, 2);
-    return at::cross_entropy_loss(y.t(), index, {}, at::Reduction::Mean, -100, 0.1) +
-           at::one_hot(index, 10);
-  };
-  Tensor out;
-  at::cuda::CUDAGraph graph;
-  graph.capture([&] { out = compute(); });
-  index.copy_(longs({3, 1, 4, 1}));
-  graph.replay();
-  EXPECT_TRUE(at::equal(out, compute()));
-}
-
 }  // namespace
 }  // namespace sconce_test

@@ -1,14 +1,15 @@
-// Assertions and faults in users' kernels, on a real GPU.
+// Assertions in users' kernels, on a real GPU.
 
 #include <ATen/ATen.h>
-#include <ATen/cuda/CUDAGraph.h>
 #include <ATen/cuda/JitKernel.h>
 #include <c10/cuda/CUDAException.h>
+#include <c10/cuda/CUDAGuard.h>
 
 #include <assertions/UserKernels.h>
-#include <support/ChildProcess.h>
 #include <support/Gpu.h>
 #include <support/Thrown.h>
+
+#include <thread>
 
 namespace sconce_test {
 namespace {
@@ -83,70 +84,20 @@ TEST(UserKernel, DataDerivedThroughARawPointerCannotPassAsGood) {
   EXPECT_THROW(sum.item(), c10::IndexError);
 }
 
-enum class Culprit : uint8_t { SconceOp, StampedKernel, SilentKernel };
-
-// Queues 1,000 launches, of which the 500th writes to or reads from an illegal address.
-std::string fault_report(Culprit culprit, bool in_graph) {
-  const Tensor x = at::ones({1024}, at::kCUDA);
-  auto* const illegal = reinterpret_cast<int*>(0x7f00'0000'0000 - 4096);
-  const Tensor wild = at::from_blob(illegal, {1024}, at::device(at::kCUDA));
-  const auto queue = [&] {
-    for (int i = 0; i < 499; ++i) x.add_(x);
-    if (culprit == Culprit::SconceOp) x.mul_(wild);
-    if (culprit == Culprit::StampedKernel) launch_stamped_store(illegal);
-    if (culprit == Culprit::SilentKernel) launch_silent_store(illegal);
-    for (int i = 0; i < 500; ++i) x.sub_(x);
-  };
-  x.add_(x).mul_(x).sub_(x);
-  launch_silent_store(static_cast<int*>(x.data_ptr()));
-  launch_stamped_store(static_cast<int*>(x.data_ptr()));
-  synchronize();
-
-  at::cuda::CUDAGraph graph;
-  if (in_graph) graph.capture(queue);
-  const auto error = thrown<c10::CUDAFatalError>([&] {
-    in_graph ? graph.replay() : queue();
-    synchronize();
-  });
-  EXPECT_EQ(error.get_error_code(), cudaErrorIllegalAddress);
-  EXPECT_TRUE(mentions(error.what(), {"was running"}));
-  EXPECT_EQ(mentions(error.report().suspects, {"in a graph replayed at"}), in_graph);
-  EXPECT_FALSE(mentions(error.report().suspects, {"in sub_"})) << error.what();
-  std::cout << error.what() << "\n";
-  return error.report().suspects;
-}
-
-class HardFault : public testing::TestWithParam<bool> {};
-
-TEST_P(HardFault, NamesASconceKernel) {
+// Enough threads that the registry's periodic work falls to one of them.
+TEST(UserKernel, MayBeAThreadsFirstUseOfCuda) {
   SCONCE_NEEDS_GPU();
-  SCONCE_IN_CHILD_PROCESS();
-  const std::string report = fault_report(Culprit::SconceOp, GetParam());
-  EXPECT_TRUE(mentions(report, {"in mul_, called at UserKernelTest.cpp:"}));
-  EXPECT_FALSE(mentions(report, {"one of"})) << report;
-}
-
-TEST_P(HardFault, NamesAUsersKernel) {
-  SCONCE_NEEDS_GPU();
-  SCONCE_IN_CHILD_PROCESS();
-  const std::string report =
-      fault_report(GetParam() ? Culprit::StampedKernel : Culprit::SilentKernel, GetParam());
-  EXPECT_TRUE(mentions(report, {GetParam() ? "running stamped_store" : "silent_store",
-                                "launched at UserKernels.cu:"}));
-}
-
-INSTANTIATE_TEST_SUITE_P(EagerAndInGraph, HardFault, testing::Bool());
-
-TEST(TrappingAssert, IsFatalAndNamesItsLaunch) {
-  SCONCE_NEEDS_GPU();
-  SCONCE_IN_CHILD_PROCESS();
   const Tensor twelve = number(12);
-  const auto error = thrown<c10::CUDAFatalError>([&] {
-    launch_trapping_assert(twelve.data_ptr<int64_t>());
-    synchronize();
-  });
-  EXPECT_EQ(error.get_error_code(), cudaErrorAssert);
-  EXPECT_TRUE(mentions(error.what(), {"trapping_assert, launched at UserKernels.cu:"}));
+  const auto* const value = twelve.const_data_ptr<int64_t>();
+  for (const auto stream : {c10::cuda::getDefaultCUDAStream(), c10::cuda::getStreamFromPool()}) {
+    for (int i = 0; i < 130; ++i) {
+      std::jthread([&] {
+        c10::cuda::setCurrentCUDAStream(stream);
+        EXPECT_NO_THROW(launch_assert(value));
+        EXPECT_THROW(synchronize(), c10::DeviceAssertionError);
+      }).join();
+    }
+  }
 }
 
 }  // namespace

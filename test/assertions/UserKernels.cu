@@ -28,18 +28,12 @@ __global__ void checked_sum(const float* values, float* sum, TORCH_DSA_KERNEL_AR
 
 __global__ void fail_everywhere(TORCH_DSA_KERNEL_ARGS) { CUDA_KERNEL_ASSERT2(blockDim.x == 0); }
 
-__device__ bool is_last_thread() {
-  return blockIdx.x == gridDim.x - 1 && threadIdx.x == blockDim.x - 1;
-}
-
 __global__ void stamped_store(int* address, TORCH_DSA_KERNEL_ARGS) {
   SCONCE_KERNEL_BEGIN();
-  if (is_last_thread()) *address = 1;
+  *address = 1;
 }
 
-__global__ void silent_store(int* address, TORCH_DSA_KERNEL_ARGS) {
-  if (is_last_thread()) *address = 1;
-}
+__global__ void silent_store(int* address, TORCH_DSA_KERNEL_ARGS) { *address = 1; }
 
 __global__ void trapping_assert(const int64_t* value, TORCH_DSA_KERNEL_ARGS) {
   CUDA_KERNEL_ASSERT(*value < 10);

@@ -15,7 +15,7 @@ void launch_checked_sum(const float* values, float* sum);
 // Every thread of a large grid fails.
 void launch_failing_everywhere();
 
-// Each stores to `address` from the last thread of a grid; one stamps and the other does not.
+// Each stores to `address` from every thread of a grid; one stamps and the other does not.
 void launch_stamped_store(int* address);
 void launch_silent_store(int* address);
 
