@@ -5,12 +5,16 @@ if(NOT SCONCE_WITH_CUDA OR NOT SCONCE_BENCHMARK_OVERHEAD)
   return()
 endif()
 
+# No timed op runs these, so the copy borrows them, which halves its build time.
+set(never_timed "/ATen/(native/cpu|io)/")
+
 add_library(sconce_unchecked SHARED Workloads.cpp)
 foreach(library c10 aten)
   set(original sconce_${library}_objects)
   get_target_property(folder ${original} SOURCE_DIR)
   get_target_property(sources ${original} SOURCES)
   list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
+  list(FILTER sources EXCLUDE REGEX ${never_timed})
   add_library(unchecked_${library} OBJECT ${sources})
   set_target_properties(unchecked_${library} PROPERTIES EXPORT_COMPILE_COMMANDS OFF
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
@@ -23,6 +27,11 @@ foreach(library c10 aten)
   add_dependencies(unchecked_${library} ${original})  # for the generated sources
   target_link_libraries(sconce_unchecked PRIVATE unchecked_${library})
 endforeach()
+
+# Last, so that the linker takes each inline function from an unchecked object.
+target_link_libraries(sconce_unchecked PRIVATE
+  $<FILTER:$<TARGET_OBJECTS:sconce_aten_objects>,INCLUDE,${never_timed}>)
+add_dependencies(sconce_unchecked sconce_aten)
 
 target_compile_definitions(sconce_unchecked PRIVATE SCONCE_UNCHECKED)
 target_include_directories(sconce_unchecked PRIVATE

@@ -20,7 +20,24 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// A row ends when its interval is this narrow, or its time is up.
+constexpr double kNarrowEnough = 0.003;
 constexpr std::chrono::milliseconds kTimePerRow{700};
+constexpr int kPairsPerRound = 20;
+
+struct Estimate {
+  double low;
+  double median;
+  double high;
+};
+
+// The 95% interval of a median lies 0.98 sqrt(n) ranks to each side, whatever the distribution.
+Estimate estimate(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  const size_t middle = samples.size() / 2;
+  const auto reach = static_cast<size_t>(std::ceil(0.98 * std::sqrt(samples.size())));
+  return {samples[middle - reach], samples[middle], samples[middle + reach]};
+}
 
 // Threads that each run a batch when told to.
 class Team {
@@ -108,25 +125,26 @@ void measure(bench::State& state, std::string_view op, bool large, int threads, 
   std::vector<double> checked;
   std::vector<double> unchecked;
   std::vector<double> ratios;
-  for (const auto end = Clock::now() + kTimePerRow; Clock::now() < end || ratios.size() < 20;) {
-    const bool checked_first = ratios.size() % 2 == 0;
-    const double first = team.time(checked_first, count);
-    const double second = team.time(!checked_first, count);
-    checked.push_back(checked_first ? first : second);
-    unchecked.push_back(checked_first ? second : first);
-    ratios.push_back(checked.back() / unchecked.back());
-  }
+  Estimate ratio{};
+  const auto end = Clock::now() + kTimePerRow;
+  do {
+    for (int pair = 0; pair < kPairsPerRound; ++pair) {
+      const bool checked_first = pair % 2 == 0;
+      const double first = team.time(checked_first, count);
+      const double second = team.time(!checked_first, count);
+      checked.push_back(checked_first ? first : second);
+      unchecked.push_back(checked_first ? second : first);
+      ratios.push_back(checked.back() / unchecked.back());
+    }
+    ratio = estimate(ratios);
+  } while (ratio.high - ratio.low > kNarrowEnough && Clock::now() < end);
 
-  // The 95% interval of a median lies 0.98 sqrt(n) ranks to each side, whatever the distribution.
-  std::ranges::sort(ratios);
-  const size_t middle = ratios.size() / 2;
-  const auto reach = static_cast<size_t>(std::ceil(0.98 * std::sqrt(ratios.size())));
   const double unchecked_ns = bench::median(unchecked) * 1e9;
   state.counters["unchecked_ns"] = unchecked_ns;
-  state.counters["extra_ns"] = (ratios[middle] - 1) * unchecked_ns;
-  state.counters["ratio"] = ratios[middle];
-  state.counters["ratio_low"] = ratios[middle - reach];
-  state.counters["ratio_high"] = ratios[middle + reach];
+  state.counters["extra_ns"] = (ratio.median - 1) * unchecked_ns;
+  state.counters["ratio"] = ratio.median;
+  state.counters["ratio_low"] = ratio.low;
+  state.counters["ratio_high"] = ratio.high;
   bench::report_seconds(state, bench::median(checked));
 }
 
