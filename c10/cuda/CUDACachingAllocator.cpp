@@ -23,12 +23,10 @@ constexpr size_t kImpossibleSize = size_t{1} << 62;
 void free_block(void* context) {
   if (C10_UNLIKELY(detail::driver_is_gone())) return;
   auto* block = static_cast<Block*>(context);
-  const DeviceIndex device = block->arena->stream().device;
-  device_tallies[device].remove(block->size);
   if (C10_LIKELY(block->other_streams.empty() && !block->is_uncached)) {
-    block->arena->give_back(block);
+    block->arena->free(block);
   } else {
-    DeviceCache::of(device).free(block);
+    DeviceCache::of(block->arena->stream().device).free(block);
   }
 }
 
@@ -36,7 +34,7 @@ C10_ALWAYS_INLINE DataPtr allocate_on(const detail::StreamState& stream, size_t 
   const Device device(kCUDA, stream.device);
   if (bytes == 0) return {nullptr, device};
   const size_t size = (std::min(bytes, kImpossibleSize) + kBlockAlignment - 1) & -kBlockAlignment;
-  detail::DeviceTally& tally = device_tallies[stream.device];
+  const detail::DeviceTally& tally = device_tallies[stream.device];
   detail::Arena* arena = stream.arena.load(std::memory_order_acquire);
   Block* block = nullptr;
   if (C10_LIKELY(arena != nullptr && !tally.diverted.load(std::memory_order_relaxed))) {
@@ -45,7 +43,6 @@ C10_ALWAYS_INLINE DataPtr allocate_on(const detail::StreamState& stream, size_t 
   if (C10_UNLIKELY(block == nullptr)) {
     block = DeviceCache::of(stream.device).allocate(bytes, size, stream);
   }
-  tally.add(size);
   return {block->address, block, free_block, device};
 }
 

@@ -157,6 +157,11 @@ TEST(CachingAllocator, KeepsStatistics) {
   EXPECT_EQ(stats.allocated_bytes[0].freed, 1024);
   EXPECT_EQ(stats.allocation[0].peak, 2);
   EXPECT_EQ(stats.reserved_bytes[0].current, 2 * kMiB);
+  for (const size_t bytes : {1000, 1000, 2000, 1000}) allocate(bytes);
+  stats = getDeviceStats(0);
+  EXPECT_EQ(stats.allocated_bytes[0].peak, 512 + 2048);
+  EXPECT_EQ(stats.allocation[0].allocated, 6);
+  allocate(1000);
   resetPeakStats(0);
   stats = getDeviceStats(0);
   EXPECT_EQ(stats.allocated_bytes[0].peak, 512);

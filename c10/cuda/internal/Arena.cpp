@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <mutex>
+#include <utility>
 
 namespace c10::inline sconce::cuda::detail {
 
@@ -77,8 +78,9 @@ Arena::~Arena() {
   while (spare_ != nullptr) delete pop_spare();
 }
 
-Arena::Usage Arena::usage() const {
+Arena::Usage Arena::usage() {
   const std::lock_guard guard(lock_);
+  settle();
   return usage_;
 }
 
@@ -114,14 +116,25 @@ Block* Arena::carve(Block* block, size_t size) noexcept {
   }
   usage_.used_bytes += size;
   usage_.peak_used_bytes = std::max(usage_.peak_used_bytes, usage_.used_bytes);
-  usage_.bytes_taken += static_cast<int64_t>(size);
+  tally_.add(size);
+  return hand_out(block);
+}
+
+Block* Arena::hand_out(Block* block) noexcept {
+  usage_.bytes_taken += static_cast<int64_t>(block->size);
   ++usage_.blocks_taken;
   return block;
 }
 
 Block* Arena::take(size_t size) {
-  FreeLists& lists = lists_for(size <= kLargestSmallBlock);
   const std::lock_guard guard(lock_);
+  if (recent_ == nullptr || recent_->size != size) return split_off(size);
+  return hand_out(std::exchange(recent_, nullptr));
+}
+
+Block* Arena::split_off(size_t size) {
+  settle();
+  FreeLists& lists = lists_for(size <= kLargestSmallBlock);
   Block* block = lists.find(size);
   if (block == nullptr) return nullptr;
   stock_spare_nodes();
@@ -149,9 +162,26 @@ void Arena::absorb_next(Block* block) noexcept {
   push_spare(next);
 }
 
-void Arena::give_back(Block* block) noexcept {
-  FreeLists& lists = lists_for(block->is_small);
+void Arena::free(Block* block) noexcept {
   const std::lock_guard guard(lock_);
+  settle();
+  recent_ = block;
+  if (!block->is_small) settle();
+}
+
+void Arena::settle() noexcept {
+  if (recent_ == nullptr) return;
+  tally_.remove(recent_->size);
+  merge(std::exchange(recent_, nullptr));
+}
+
+void Arena::give_back(Block* block) noexcept {
+  const std::lock_guard guard(lock_);
+  merge(block);
+}
+
+void Arena::merge(Block* block) noexcept {
+  FreeLists& lists = lists_for(block->is_small);
   usage_.used_bytes -= block->size;
   if (block->after != nullptr && block->after->is_free) {
     lists.erase(block->after);
@@ -175,6 +205,7 @@ void Arena::note_use(Block* block, const StreamState& other_stream) {
 
 std::vector<Segment> Arena::shed_free_segments() {
   const std::lock_guard guard(lock_);
+  settle();
   std::vector<Block*> blocks;
   small_.collect_whole_segments(blocks);
   large_.collect_whole_segments(blocks);

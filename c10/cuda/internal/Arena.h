@@ -2,6 +2,7 @@
 
 // The caching allocator's bookkeeping for one stream. It never calls the driver.
 
+#include <c10/cuda/internal/DeviceTally.h>
 #include <c10/macros/Macros.h>
 
 #include <array>
@@ -16,7 +17,6 @@ namespace c10::inline sconce::cuda::detail {
 class Arena;
 struct StreamState;
 
-inline constexpr size_t kBlockAlignment = 512;
 // Small blocks get segments of their own, so that they cannot pin down a large one.
 inline constexpr size_t kLargestSmallBlock = size_t{1} << 20;
 
@@ -88,18 +88,21 @@ class alignas(64) Arena {
     int64_t bytes_taken = 0;
   };
 
-  explicit Arena(const StreamState& stream) : stream_(&stream) {}
+  Arena(const StreamState& stream, DeviceTally& tally) : stream_(&stream), tally_(tally) {}
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();
 
   const StreamState& stream() const { return *stream_; }
-  Usage usage() const;
+  // Brings the tally up to date too.
+  Usage usage();
 
   // `size` is a multiple of kBlockAlignment. Null if no free block is large enough.
   Block* take(size_t size);
   // Adopts a new segment and takes its first `size` bytes.
   Block* take_from(Segment segment, size_t size);
+  void free(Block* block) noexcept;
+  // For a block that has already left the tally.
   void give_back(Block* block) noexcept;
   void note_use(Block* block, const StreamState& other_stream);
   // Gives up every segment that is wholly free.
@@ -111,10 +114,18 @@ class alignas(64) Arena {
   Block* pop_spare() noexcept;
   void push_spare(Block* node) noexcept;
   Block* carve(Block* block, size_t size) noexcept;
+  Block* hand_out(Block* block) noexcept;
+  Block* split_off(size_t size);
   void absorb_next(Block* block) noexcept;
+  void merge(Block* block) noexcept;
+  void settle() noexcept;
 
-  mutable SpinLock lock_;
+  SpinLock lock_;
   const StreamState* stream_;
+  DeviceTally& tally_;
+  // The block freed last. Temporaries of one size tend to follow each other, so a small one stays
+  // unmerged and in the tally until the arena is asked for anything else.
+  Block* recent_ = nullptr;
   Block* spare_ = nullptr;  // nodes kept for later splits, chained by next_free
   Usage usage_;
   FreeLists small_;

@@ -75,7 +75,8 @@ Arena& DeviceCache::arena_for(const StreamState& stream) {
   const auto capture = std::find_if(captures_.rbegin(), captures_.rend(),
                                     [&](const Capture& c) { return c.filter(stream.handle); });
   const MempoolId_t pool = capture == captures_.rend() ? kOrdinaryPool : capture->pool;
-  Arena& arena = pools_[pool].arenas.try_emplace(&stream, stream).first->second;
+  Arena& arena =
+      pools_[pool].arenas.try_emplace(&stream, stream, device_tallies[device_]).first->second;
   if (pool == kOrdinaryPool) stream.arena.store(&arena, std::memory_order_release);
   return arena;
 }
@@ -125,6 +126,7 @@ Block* DeviceCache::grow(size_t bytes, size_t size, Arena& arena, CUresult& stat
   Block* block = nullptr;
   if (exact) {
     block = new Block{.address = start, .size = size, .arena = &arena, .is_uncached = true};
+    device_tallies[device_].add(size);
     stats_.allocation[0].allocated += 1;
     stats_.allocated_bytes[0].allocated += static_cast<int64_t>(size);
   } else {
@@ -136,6 +138,7 @@ Block* DeviceCache::grow(size_t bytes, size_t size, Arena& arena, CUresult& stat
 }
 
 void DeviceCache::free(Block* block) noexcept {
+  device_tallies[device_].remove(block->size);
   try {
     const std::lock_guard lock(mutex_);
     const auto busy = set_during_scope(busy_);
@@ -197,14 +200,17 @@ void DeviceCache::release_free_segments(Arena& arena) {
 void DeviceCache::release_dead_pools() {
   for (auto& [id, pool] : pools_) {
     if (pool.references > 0) continue;
-    for (auto& [stream, arena] : pool.arenas) release_free_segments(arena);
-    std::erase_if(pool.arenas, [this](const auto& entry) {
-      const Arena::Usage usage = entry.second.usage();
-      if (usage.reserved_bytes > 0) return false;
+    for (auto entry = pool.arenas.begin(); entry != pool.arenas.end();) {
+      release_free_segments(entry->second);
+      const Arena::Usage usage = entry->second.usage();
+      if (usage.reserved_bytes > 0) {
+        ++entry;
+        continue;
+      }
       stats_.allocation[0].allocated += usage.blocks_taken;
       stats_.allocated_bytes[0].allocated += usage.bytes_taken;
-      return true;
-    });
+      entry = pool.arenas.erase(entry);
+    }
   }
   std::erase_if(pools_, [](const auto& entry) {
     return entry.second.references == 0 && entry.second.arenas.empty();
@@ -273,15 +279,15 @@ CUDACachingAllocator::DeviceStats DeviceCache::stats() {
   CUDACachingAllocator::DeviceStats stats = stats_;
   CachingAllocator::Stat& blocks = stats.allocation[0];
   CachingAllocator::Stat& bytes = stats.allocated_bytes[0];
-  const DeviceTally::Amount current = device_tallies[device_].current();
-  const DeviceTally::Amount peak = device_tallies[device_].peak();
-  for (const auto& [id, pool] : pools_) {
-    for (const auto& [stream, arena] : pool.arenas) {
+  for (auto& [id, pool] : pools_) {
+    for (auto& [stream, arena] : pool.arenas) {
       const Arena::Usage usage = arena.usage();
       blocks.allocated += usage.blocks_taken;
       bytes.allocated += usage.bytes_taken;
     }
   }
+  const DeviceTally::Amount current = device_tallies[device_].current();
+  const DeviceTally::Amount peak = device_tallies[device_].peak();
   blocks = {current.blocks, peak.blocks, blocks.allocated, blocks.allocated - current.blocks};
   bytes = {current.bytes, peak.bytes, bytes.allocated, bytes.allocated - current.bytes};
   stats.num_device_alloc = stats.segment[0].allocated;
@@ -291,6 +297,7 @@ CUDACachingAllocator::DeviceStats DeviceCache::stats() {
 
 void DeviceCache::reset_peak() {
   const std::lock_guard lock(mutex_);
+  stats();  // settles every arena
   device_tallies[device_].reset_peak();
   stats_.segment[0].peak = stats_.segment[0].current;
   stats_.reserved_bytes[0].peak = stats_.reserved_bytes[0].current;
