@@ -237,6 +237,17 @@ TEST_P(Losses, ProbabilitiesThatAreOneHotAgreeWithLabels) {
   EXPECT_ERROR(c10::ValueError, at::nll_loss(logits, labels[0]), "needs labels of sizes [7]");
 }
 
+TEST_P(Losses, WeightsThatCancelDoNotMagnifyTheRoundingOfHalves) {
+  const Tensor logits = at::tensor({0.0, 8.0, 8.0078125, 0.0}).view({2, 2}).to(device(), at::kHalf);
+  const Tensor weight = at::tensor({1.0, -1.0}).to(device(), at::kHalf);
+  const Tensor labels = at::arange(2, device());
+  for (const Tensor& target : {labels, at::eye(2, logits.options())}) {
+    const Tensor loss = at::cross_entropy_loss(logits, target, weight, at::Reduction::Sum);
+    EXPECT_EQ(loss.scalar_type(), at::kHalf);
+    EXPECT_NEAR(loss.item<double>(), -0.0078099, 3e-6);
+  }
+}
+
 TEST(LargeIndexing, ReachesPastFourBillionElements) {
   SCONCE_NEEDS_GPU();
   constexpr int64_t kWidth = (int64_t{1} << 31) + 3;

@@ -48,14 +48,14 @@ Tensor weighted(const Tensor& input, const Tensor* weight) {
 
 Tensor label_loss(const Tensor& input, const Tensor& target, const Tensor* weight,
                   int64_t reduction, int64_t ignore_index, double smoothing) {
-  check_labels(input, target, weight);
   const int64_t dim = class_dim(input);
   const int64_t classes = input.size(dim);
   const int64_t batch = input.dim() == 1 ? 1 : input.size(0);
   const int64_t places = batch == 0 ? 1 : target.numel() / batch;
   const Tensor planes = input.reshape({batch, classes, places});
   const Tensor labels = target.to(kLong).contiguous();
-  const Tensor weights = weight != nullptr ? weight->contiguous() : Tensor();
+  const Tensor weights =
+      weight != nullptr ? weight->to(input.scalar_type()).contiguous() : Tensor();
   const Tensor class_sums = smoothing > 0
                                 ? weighted(input, weight)
                                       .sum({dim}, false, toOpMathType(input.scalar_type()))
@@ -91,13 +91,14 @@ Tensor probability_loss(const Tensor& input, const Tensor& target, const Tensor*
                         int64_t reduction, double smoothing) {
   const int64_t dim = class_dim(input);
   const auto classes = static_cast<double>(input.size(dim));
-  const Tensor wanted = smoothing > 0 ? target * (1 - smoothing) + smoothing / classes : target;
+  const Tensor wanted =
+      smoothing > 0
+          ? target.to(toOpMathType(target.scalar_type())) * (1 - smoothing) + smoothing / classes
+          : target;
   const Tensor terms = weighted(input * wanted, weight);
   if (reduction == Reduction::None) return -terms.sum({dim});
-  // The sum alone may overflow a half.
-  const Tensor total = -terms.sum(toOpMathType(terms.scalar_type()));
   const double positions = static_cast<double>(input.numel()) / classes;
-  return (reduction == Reduction::Mean ? total / positions : total).to(terms.scalar_type());
+  return terms.sum() / (reduction == Reduction::Mean ? -positions : -1);
 }
 
 }  // namespace
@@ -105,6 +106,7 @@ Tensor probability_loss(const Tensor& input, const Tensor& target, const Tensor*
 Tensor nll_loss_nd(const Tensor& self, const Tensor& target, const std::optional<Tensor>& weight,
                    int64_t reduction, int64_t ignore_index) {
   check_arguments(self, target, given(weight), reduction);
+  check_labels(self, target, given(weight));
   return label_loss(self, target, given(weight), reduction, ignore_index, 0);
 }
 
@@ -120,16 +122,24 @@ Tensor cross_entropy_loss(const Tensor& self, const Tensor& target,
                           int64_t ignore_index, double label_smoothing) {
   check_arguments(self, target, given(weight), reduction);
   TORCH_CHECK(!(label_smoothing > 1), "label_smoothing must be at most 1, not ", label_smoothing);
-  const Tensor input = self.log_softmax(class_dim(self));
-  if (self.sizes() != target.sizes()) {
-    return label_loss(input, target, given(weight), reduction, ignore_index, label_smoothing);
+  const Tensor* const weights = given(weight);
+  const bool has_labels = self.sizes() != target.sizes();
+  ScalarType dtype = self.scalar_type();
+  // Weights and probabilities can make terms cancel, which would magnify a half's rounding.
+  const bool may_cancel = weights != nullptr || !has_labels;
+  const Tensor input = self.log_softmax(class_dim(self), may_cancel ? toOpMathType(dtype) : dtype);
+  if (has_labels) {
+    check_labels(self, target, weights);
+    return label_loss(input, target, weights, reduction, ignore_index, label_smoothing).to(dtype);
   }
   TORCH_CHECK(target.is_floating_point(),
               "a target of the input's sizes holds probabilities, so "
               "it must be floating-point, not ",
               target.scalar_type());
   TORCH_CHECK(ignore_index < 0, "ignore_index ", ignore_index, " does not apply to probabilities");
-  return probability_loss(input, target, given(weight), reduction, label_smoothing);
+  dtype = promoteTypes(dtype, target.scalar_type());
+  if (weights != nullptr) dtype = promoteTypes(dtype, weights->scalar_type());
+  return probability_loss(input, target, weights, reduction, label_smoothing).to(dtype);
 }
 
 }  // namespace at::inline sconce::native
