@@ -27,17 +27,27 @@ void arm_assertions() {
   index.index_select(0, index).cpu();
 }
 
+// Unrolled, since how a loop of one check happens to be aligned would outweigh the check.
+template <class Check>
+void time_unrolled(bench::State& state, Check check) {
+  const auto repeat = [check](int64_t count) {
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < count; ++i) check();
+  };
+  bench::report_seconds(state, bench::detail::time_batches(repeat, [] {}));
+}
+
 }  // namespace
 
 #define CHECK_ROW(name, statement)                 \
   BENCH_ROW("checks/" name) {                      \
     arm_assertions();                              \
     bench::set_floor(state, "checks/bare_branch"); \
-    bench::time_host(state, [] { statement; });    \
+    time_unrolled(state, [] { statement; });       \
   }
 
 BENCH_ROW("checks/bare_branch") {
-  bench::time_host(state, [] {
+  time_unrolled(state, [] {
     if (success<cudaError_t>() != cudaSuccess) std::abort();
   });
 }
@@ -67,7 +77,7 @@ CHECK_ROW("C10_CUDA_CHECK_WO_DSA", C10_CUDA_CHECK_WO_DSA(success<cudaError_t>())
 CHECK_ROW("C10_CUDA_CHECK_WITH", C10_CUDA_CHECK_WITH(std::runtime_error, success<cudaError_t>()))
 CHECK_ROW("C10_CUDA_ERROR_HANDLED", C10_CUDA_ERROR_HANDLED(success<cudaError_t>()))
 CHECK_ROW("cuda_try", c10::cuda::cuda_try(success<cudaError_t>()))
-CHECK_ROW("cuda_try_function", return c10::cuda::cuda_try<with_output>())
+CHECK_ROW("cuda_try_function", c10::cuda::cuda_try<with_output>())
 CHECK_ROW("cuda_safe_call", c10::cuda::cuda_safe_call(success<cudaError_t>()))
 #if SCONCE_WITH_CUFILE
 CHECK_ROW("AT_CUFILE_CHECK", AT_CUFILE_CHECK((CUfileError_t{success<CUfileOpError>(), {}})))
@@ -79,19 +89,19 @@ CHECK_ROW("AT_CUFILE_CHECK_ASYNC_BYTES",
 
 BENCH_ROW("checks/cudaGetLastError") {
   arm_assertions();
-  bench::time_host(state, [] { return cudaGetLastError(); });
+  time_unrolled(state, [] { return cudaGetLastError(); });
 }
 
 BENCH_ROW("checks/C10_CUDA_KERNEL_LAUNCH_CHECK") {
   arm_assertions();
   bench::set_floor(state, "checks/cudaGetLastError");
-  bench::time_host(state, [] { C10_CUDA_KERNEL_LAUNCH_CHECK(); });
+  time_unrolled(state, [] { C10_CUDA_KERNEL_LAUNCH_CHECK(); });
 }
 
 BENCH_ROW("checks/C10_CUDA_CLEAR_ERROR") {
   arm_assertions();
   bench::set_floor(state, "checks/cudaGetLastError");
-  bench::time_host(state, [] { C10_CUDA_CLEAR_ERROR(); });
+  time_unrolled(state, [] { C10_CUDA_CLEAR_ERROR(); });
 }
 
 BENCH_ROW("plumbing/allocate_and_free") {
@@ -103,6 +113,18 @@ BENCH_ROW("plumbing/allocate_and_free") {
 BENCH_ROW("plumbing/current_stream") {
   arm_assertions();
   bench::time_host(state, [] { return c10::cuda::getCurrentCUDAStream().stream(); });
+}
+
+// Asked of the driver by each launch that can assert, unless it is on the default stream.
+BENCH_ROW("plumbing/is_capturing") {
+  const cudaStream_t stream = c10::cuda::getStreamFromPool();
+#if BENCH_LIBTORCH
+  auto status = cudaStreamCaptureStatusNone;
+  bench::time_host(state, [&] { return cudaStreamIsCapturing(stream, &status); });
+#else
+  auto status = CU_STREAM_CAPTURE_STATUS_NONE;
+  bench::time_host(state, [&] { return c10::cuda::driver().cuStreamIsCapturing(stream, &status); });
+#endif
 }
 
 BENCH_ROW("plumbing/device_guard") {

@@ -15,6 +15,9 @@ std::string_view plain_name(std::string_view signature) {
     if (in_name) return plain_name(signature.substr(start + anonymous.size()));
   }
   signature = signature.substr(0, signature.find('('));
+  if (const size_t start = signature.find("_GLOBAL__N_"); start != std::string_view::npos) {
+    return plain_name(signature.substr(signature.find("::", start) + 2));  // nvcc's spelling
+  }
   return signature.substr(signature.find_last_of(" *&") + 1);
 }
 

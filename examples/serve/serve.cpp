@@ -23,6 +23,8 @@ using c10::cuda::FailureScope;
 constexpr int64_t kWords = 50257;
 constexpr int64_t kWidth = 16;
 constexpr int64_t kTokens = 24;
+// The second round's threads bring new stacks and heaps.
+constexpr int64_t kHostSlackKiB = 8 << 10;
 
 struct Options {
   int threads = 8;
@@ -89,7 +91,7 @@ class Server {
     try {
       request.result = handle(request);
       if (device_.is_cuda()) request.queued.record();
-    } catch (const c10::IndexError& error) {
+    } catch (const c10::Error& error) {
       request.error = error.what();
     }
     return request;
@@ -100,15 +102,18 @@ class Server {
     try {
       if (device_.is_cuda()) request.queued.block(c10::cuda::getCurrentCUDAStream());
       if (request.error.empty()) request.result = request.result.cpu();
-    } catch (const c10::IndexError& error) {
+    } catch (const c10::Error& error) {
       request.error = error.what();
     }
-    // Nothing may be left over to throw a second time.
-    if (device_.is_cuda()) c10::cuda::getCurrentCUDAStream().synchronize();
+    try {
+      if (device_.is_cuda()) c10::cuda::getCurrentCUDAStream().synchronize();
+    } catch (const c10::Error& error) {
+      request.error = c10::str("left over for the next synchronisation: ", error.what());
+    }
 
     const bool right = request.is_bad() ? has_own_error(request) : has_right_answer(request);
-    ++(!right ? wrong : request.is_bad() ? refused : served);
-    if (!right || request.id == 49) {
+    const int64_t nth = ++(!right ? wrong : request.is_bad() ? refused : served);
+    if (right ? request.id == 49 : nth <= 10) {
       std::cout << c10::str("request ", request.id, right ? ": " : " went wrong: ", request.error,
                             "\n");
     }
@@ -203,12 +208,12 @@ int main(int argc, char** argv) try {
 
   const int64_t host_growth = after.host_kib - before.host_kib;
   const int64_t device_growth = after.device_kib - before.device_kib;
-  std::cout << "On " << device << ": " << server.served << " served, " << server.refused
-            << " refused, " << server.wrong << " wrong; "
+  std::cout << options.pattern << ", on " << device << ": " << server.served << " served, "
+            << server.refused << " refused, " << server.wrong << " wrong; "
             << std::lround(static_cast<double>(options.requests - warm_up) / seconds.count())
             << " requests/s.\nAfter the first fifth, peak memory grew by " << host_growth
             << " KiB on the host and " << device_growth << " KiB on the device.\n";
-  return server.wrong == 0 && device_growth == 0 ? 0 : 1;
+  return server.wrong == 0 && device_growth == 0 && host_growth < kHostSlackKiB ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << "\n";
   return 1;

@@ -169,6 +169,7 @@ TEST(BadIndex, InAReplayNamesTheCapturedLineAndTheNextReplayIsClean) {
     if (row < 10) {
       EXPECT_EQ(sum.item<float>(), row * 16 + 6);
     } else {
+      if (row == 12) std::puts(read_error(sum).c_str());
       EXPECT_TRUE(
           mentions(read_error(sum), {c10::str("embedding: index ", row), "graph replayed at",
                                      c10::str("called at BadIndexTest.cpp:", line)}));

@@ -97,7 +97,7 @@ TEST(Capture, SurvivesAHostReadAndAnImpossibleAllocation) {
   const auto wait = [&] { graph.capture([] { c10::cuda::getCurrentCUDAStream().synchronize(); }); };
   EXPECT_FALSE(thrown<c10::CUDAError>(wait).is_fatal());
   EXPECT_EQ(x.sum().item<float>(), 10);
-  RecordProperty("message", read.what());
+  std::puts(read.what());
 
   Tensor doubled;
   {

@@ -28,7 +28,7 @@ TEST(RealGpu, ABadLaunchAndABareStatusBothThrowAndLeaveNothingBehind) {
   EXPECT_FALSE(launch.is_fatal());
   EXPECT_EQ(launch.report().device, 0);
   EXPECT_NE(launch.report().driver_log, "");
-  RecordProperty("message", launch.what());
+  std::puts(launch.what());
 
   const auto bare = thrown<c10::CUDAError>([] { C10_CUDA_CHECK(cudaErrorInvalidValue); });
   EXPECT_EQ(bare.get_error_code(), cudaErrorInvalidValue);
@@ -69,7 +69,7 @@ TEST(RealGpu, OutOfMemoryGivesTheFiguresAndLaterCallsWork) {
   const auto ours =
       thrown<c10::OutOfMemoryError>([&] { CUDACachingAllocator::get()->allocate(too_much); });
   EXPECT_TRUE(mentions(ours.what(), {"asked for", "free of", "cached", "used by tensors"}));
-  RecordProperty("message", ours.what());
+  std::puts(ours.what());
   void* pointer = nullptr;
   EXPECT_THROW(C10_CUDA_CHECK(cudaMalloc(&pointer, too_much)), c10::OutOfMemoryError);
   EXPECT_EQ(cudaPeekAtLastError(), cudaSuccess);

@@ -107,7 +107,9 @@ std::string describe_cufile() {
   const int version = cuda_try<&CuFile::cuFileGetVersion>();
   const std::string identity = fmt::format("{}, {}", cuda_style(version), CuFile::library.path());
   const std::string refusal = at::hasCUDA() ? try_cufile() : "there is no GPU to try it on";
-  if (!refusal.empty()) throw c10::Error(fmt::format("{}\n{}", identity, refusal));
+  if (!refusal.empty())
+    throw c10::Error(
+        fmt::format("{}\n{}", identity, refusal.substr(0, refusal.find("\n  expression: "))));
   return identity;
 #else
   throw c10::Error("this build has no cuFile support");
