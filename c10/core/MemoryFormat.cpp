@@ -29,7 +29,8 @@ DimVector detail::strides_for(IntArrayRef sizes, MemoryFormat format) {
   TORCH_CHECK(format != MemoryFormat::Preserve, "there is no memory format to preserve");
   TORCH_CHECK(format == MemoryFormat::Contiguous || rank == required_rank(format), format,
               " needs ", required_rank(format), " dimensions, but the sizes are ", sizes);
-  DimVector strides(rank);
+  DimVector strides;
+  strides.resize_for_overwrite(rank);
   uint64_t stride = 1;  // may wrap: the tensor refuses such sizes itself
   for (size_t step = 0; step < rank; ++step) {
     const size_t dim = nth_fastest(step, rank, format);

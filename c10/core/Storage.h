@@ -1,13 +1,14 @@
 #pragma once
 
 #include <c10/core/Allocator.h>
+#include <c10/core/Recycled.h>
 #include <c10/core/Tickets.h>
 #include <c10/util/intrusive_ptr.h>
 
 namespace c10::inline sconce {
 
 /// The memory that a tensor and its views share.
-class StorageImpl final : public intrusive_ptr_target {
+class StorageImpl final : public intrusive_ptr_target, public detail::Recycled {
  public:
   /// Without an allocator the storage cannot grow.
   StorageImpl(size_t bytes, DataPtr data, Allocator* allocator)

@@ -3,11 +3,25 @@
 #include <new>
 
 namespace c10::inline sconce {
+namespace {
+
+C10_ALWAYS_INLINE Storage new_storage(Allocator& allocator, size_t bytes) {
+  return make_intrusive<StorageImpl>(bytes, &allocator);
+}
+
+size_t dense_bytes(const TensorImpl& model, ScalarType dtype) {
+  const auto itemsize = static_cast<int64_t>(elementSize(dtype));
+  const bool surely_fits = model.numel() > 0 && model.numel() <= INT64_MAX / 8 && itemsize != 0;
+  return surely_fits ? model.numel() * itemsize
+                     : TensorImpl::required_bytes(model.sizes(), model.strides(), 0, itemsize);
+}
+
+}  // namespace
 
 // Built as the library loads, before any program that links it runs, and never destroyed.
 alignas(16) unsigned char TensorImpl::undefined_[sizeof(TensorImpl)];
 const TensorImpl* const TensorImpl::made_undefined_ = [] {
-  auto* impl = new (undefined_) TensorImpl(ScalarType::Undefined);
+  auto* impl = ::new (undefined_) TensorImpl(ScalarType::Undefined);
   impl->layout_ = {0, 1};
   return impl;
 }();
@@ -15,18 +29,31 @@ const TensorImpl* const TensorImpl::made_undefined_ = [] {
 TensorImpl::TensorImpl(ScalarType dtype)
     : dtype_(dtype), itemsize_(static_cast<uint8_t>(elementSize(dtype))) {}
 
+C10_ALWAYS_INLINE TensorImpl::TensorImpl(Storage&& storage, ScalarType dtype)
+    : keys_(detail::backend_key(storage.device().type())),
+      device_(storage.device()),
+      dtype_(dtype),
+      itemsize_(static_cast<uint8_t>(elementSize(dtype))),
+      storage_(std::move(storage)) {}
+
 TensorImpl::TensorImpl(Storage storage, ScalarType dtype, IntArrayRef sizes, IntArrayRef strides,
                        int64_t offset)
-    : TensorImpl(dtype) {
-  adopt(std::move(storage));
+    : TensorImpl(std::move(storage), dtype) {
   set_sizes_and_strides(sizes, strides, offset);
 }
 
 TensorImpl::TensorImpl(Allocator& allocator, ScalarType dtype, IntArrayRef sizes,
                        IntArrayRef strides)
-    : TensorImpl(dtype) {
-  adopt(make_intrusive<StorageImpl>(required_bytes(sizes, strides, 0, itemsize_), &allocator));
+    : TensorImpl(new_storage(allocator, required_bytes(sizes, strides, 0, elementSize(dtype))),
+                 dtype) {
   assign(sizes, strides, 0);
+}
+
+TensorImpl::TensorImpl(Allocator& allocator, ScalarType dtype, const TensorImpl& model)
+    : TensorImpl(new_storage(allocator, dense_bytes(model, dtype)), dtype) {
+  layout_.append(model.layout_.begin(), model.layout_.end());
+  numel_ = model.numel_;
+  contiguous_ = model.contiguous_;
 }
 
 size_t TensorImpl::required_bytes(IntArrayRef sizes, IntArrayRef strides, int64_t offset,
@@ -68,21 +95,17 @@ void TensorImpl::set_sizes_and_strides(IntArrayRef sizes, IntArrayRef strides, i
   assign(DimVector(sizes), DimVector(strides), offset);  // they may point into the old layout
 }
 
-void TensorImpl::adopt(Storage storage) {
-  storage_ = std::move(storage);
-  device_ = storage_.device();
-  keys_ = DispatchKeySet(detail::backend_key(device_.type()));
-}
-
 void TensorImpl::assign(IntArrayRef sizes, IntArrayRef strides, int64_t offset) {
-  layout_.reserve(2 * sizes.size());
-  layout_.assign(sizes.begin(), sizes.end());
-  layout_.append(strides.begin(), strides.end());
+  const size_t rank = sizes.size();
+  layout_.resize_for_overwrite(2 * rank);
+  int64_t* const layout = layout_.data();
   int64_t numel = 1;
   bool contiguous = true;
-  for (size_t dim = sizes.size(); dim-- > 0;) {
-    contiguous &= sizes[dim] == 1 || strides[dim] == numel;
-    numel *= sizes[dim];
+  for (size_t dim = rank; dim-- > 0;) {
+    const int64_t size = layout[dim] = sizes[dim];
+    const int64_t stride = layout[rank + dim] = strides[dim];
+    contiguous &= size == 1 || stride == numel;
+    numel *= size;
   }
   numel_ = numel;
   offset_ = offset;

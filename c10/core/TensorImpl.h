@@ -10,13 +10,15 @@ namespace c10::inline sconce {
 inline constexpr size_t kMaxTensorDims = 64;
 
 /// A dtype, and sizes, strides and an offset (all in elements) into a storage.
-class C10_API TensorImpl final : public intrusive_ptr_target {
+class C10_API TensorImpl final : public intrusive_ptr_target, public detail::Recycled {
  public:
   /// A view. Throws unless every element lies inside the storage.
   TensorImpl(Storage storage, ScalarType dtype, IntArrayRef sizes, IntArrayRef strides,
              int64_t offset);
   /// A tensor with new storage, allocated once the sizes are known to be sound.
   TensorImpl(Allocator& allocator, ScalarType dtype, IntArrayRef sizes, IntArrayRef strides);
+  /// The same with the sizes and strides of `model`, which must be dense.
+  TensorImpl(Allocator& allocator, ScalarType dtype, const TensorImpl& model);
 
   /// What a default-constructed Tensor points to. It is neither counted nor freed.
   static TensorImpl* undefined() noexcept { return reinterpret_cast<TensorImpl*>(undefined_); }
@@ -60,7 +62,7 @@ class C10_API TensorImpl final : public intrusive_ptr_target {
 
  private:
   explicit TensorImpl(ScalarType dtype);
-  void adopt(Storage storage);
+  TensorImpl(Storage&& storage, ScalarType dtype);
   void assign(IntArrayRef sizes, IntArrayRef strides, int64_t offset);
 
   static const TensorImpl* const made_undefined_;

@@ -86,7 +86,7 @@ class SmallVector {
   template <std::forward_iterator Iterator>
   void append(Iterator first, Iterator last) {
     reserve(size_ + std::distance(first, last));
-    for (; first != last; ++first, ++size_) std::construct_at(end(), *first);
+    for (T* next = end(); first != last; ++first, ++size_) std::construct_at(next++, *first);
   }
   template <std::forward_iterator Iterator>
   void assign(Iterator first, Iterator last) {
@@ -111,6 +111,13 @@ class SmallVector {
     if (count < size_) return truncate(count);
     reserve(count);
     for (; size_ < count; ++size_) std::construct_at(end(), value);
+  }
+  /// Leaves new elements unset.
+  void resize_for_overwrite(size_t count)
+    requires std::is_trivial_v<T>
+  {
+    reserve(count);
+    size_ = static_cast<uint32_t>(count);
   }
   void clear() noexcept { truncate(0); }
 

@@ -1,9 +1,9 @@
 #include <c10/cuda/internal/LaunchTicket.h>
 
-#include <c10/cuda/internal/AtThreadExit.h>
 #include <c10/cuda/internal/CapturedGraph.h>
 #include <c10/cuda/internal/Delivery.h>
 #include <c10/cuda/internal/LaunchMemory.h>
+#include <c10/util/internal/PerThread.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -70,7 +70,7 @@ SCONCE_COLD void prepare_pool(size_t device) {
     const std::lock_guard lock(idle_mutex);
     thread_pools =
         idle_pools != nullptr ? std::exchange(idle_pools, idle_pools->next_idle) : new ThreadPools;
-    at_thread_exit<park_pools>(thread_pools);
+    c10::detail::at_thread_exit<park_pools>(thread_pools);
   }
   if (thread_pools->by_device.size() <= device) thread_pools->by_device.resize(device + 1);
 }

@@ -1,10 +1,10 @@
 #include <c10/cuda/internal/Owner.h>
 
 #include <c10/cuda/CUDAFailureHooks.h>
-#include <c10/cuda/internal/AtThreadExit.h>
 #include <c10/cuda/internal/Delivery.h>
 #include <c10/cuda/internal/LaunchMemory.h>
 #include <c10/util/Exception.h>
+#include <c10/util/internal/PerThread.h>
 
 namespace c10::inline sconce::cuda {
 namespace detail {
@@ -44,7 +44,7 @@ Owner& Owner::for_launch() {
   if (C10_LIKELY(owner != nullptr && owner->flag() == current_owner_flag)) return *owner;
   if (owner == nullptr) {
     thread_lease = new OwnerLease;
-    at_thread_exit<end_thread_lease>(thread_lease);
+    c10::detail::at_thread_exit<end_thread_lease>(thread_lease);
     owner = thread_lease->owner.get();
   }
   if (owner->flag() == nullptr) {

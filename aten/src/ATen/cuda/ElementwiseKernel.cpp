@@ -1,6 +1,5 @@
 #include <ATen/cuda/ElementwiseKernel.h>
 
-#include <ATen/native/Binding.h>
 #include <ATen/native/RunAsOp.h>
 #include <ATen/native/cuda/Elementwise.h>
 
@@ -82,10 +81,8 @@ std::vector<Tensor> ElementwiseKernel::operator()(TensorList inputs, ArrayRef<Sc
                 " needs an input on CUDA");
     SmallVector<native::Operand, 8> operands(inputs.begin(), inputs.end());
     for (const Scalar& scalar : scalars) operands.push_back(native::parameter(scalar));
-    native::Binding binding(
-        operands, SmallVector<ScalarType>(state_->outputs(), native::promoted_type(operands)));
-    state_->kernel(inputs.size(), scalars.size()).launch(binding.device(), binding.traversal());
-    return TensorList(binding.results()).vec();
+    const SmallVector<ScalarType> dtypes(state_->outputs(), native::promoted_type(operands));
+    return TensorList(state_->kernel(inputs.size(), scalars.size())(operands, dtypes)).vec();
   });
 }
 

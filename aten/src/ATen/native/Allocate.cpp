@@ -33,6 +33,14 @@ Tensor allocate(IntArrayRef sizes, ScalarType dtype, Device device, MemoryFormat
   return allocate(sizes, c10::detail::strides_for(sizes, format), dtype, device);
 }
 
+Tensor allocate_like(const Tensor& model, ScalarType dtype, Device device) {
+  if (C10_UNLIKELY(device.is_privateuseone()))
+    return allocate(model.sizes(), model.strides(), dtype, device);
+  const DeviceGuard guard(device);
+  return Tensor(make_intrusive<TensorImpl>(*GetAllocator(device.type()), dtype,
+                                           *model.unsafeGetTensorImpl()));
+}
+
 DimVector strides_in_order(IntArrayRef sizes, IntArrayRef order) {
   DimVector strides(sizes.size());
   uint64_t stride = 1;  // may wrap: the tensor refuses such sizes itself

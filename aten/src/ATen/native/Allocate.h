@@ -9,6 +9,9 @@ Tensor allocate(IntArrayRef sizes, IntArrayRef strides, ScalarType dtype, Device
 Tensor allocate(IntArrayRef sizes, ScalarType dtype, Device device,
                 MemoryFormat format = MemoryFormat::Contiguous);
 
+/// The same with the sizes and strides of `model`, which must be dense.
+Tensor allocate_like(const Tensor& model, ScalarType dtype, Device device);
+
 /// The strides of a copy of `model`. Preserve keeps the order of its dimensions, without gaps.
 DimVector strides_like(const Tensor& model, MemoryFormat format = MemoryFormat::Preserve);
 

@@ -8,12 +8,6 @@
 namespace at::inline sconce::native {
 namespace {
 
-ElementwiseOperand by_value(const Scalar& number) {
-  const uint64_t bits = number.isFloatingPoint() ? std::bit_cast<uint64_t>(number.toDouble())
-                                                 : static_cast<uint64_t>(number.toLong());
-  return {bits, number.isFloatingPoint() ? kDouble : kLong, Source::Number};
-}
-
 Scalar read_host_scalar(const Tensor& tensor) {
   return c10::detail::visit_dtype(tensor.scalar_type(), [&]<class T>() {
     return Scalar(*static_cast<const T*>(raw_data(tensor)));
@@ -21,6 +15,13 @@ Scalar read_host_scalar(const Tensor& tensor) {
 }
 
 }  // namespace
+
+ElementwiseOperand by_value(const Operand& input) {
+  const Scalar number = input.tensor != nullptr ? read_host_scalar(*input.tensor) : input.number;
+  const uint64_t bits = number.isFloatingPoint() ? std::bit_cast<uint64_t>(number.toDouble())
+                                                 : static_cast<uint64_t>(number.toLong());
+  return {bits, number.isFloatingPoint() ? kDouble : kLong, Source::Number};
+}
 
 Binding::Binding(ArrayRef<Operand> inputs, ArrayRef<ScalarType> result_types,
                  Destination destination) {
@@ -72,9 +73,7 @@ const Tensor* Binding::shared_layout(ArrayRef<Operand> inputs, const Tensor* out
 void Binding::bind_flat(ArrayRef<Operand> inputs, ArrayRef<ScalarType> result_types,
                         const Tensor& model, const Tensor* out) {
   for (const ScalarType dtype : result_types) {
-    add_tensor(out != nullptr ? *out
-                              : results_.emplace_back(
-                                    allocate(model.sizes(), model.strides(), dtype, device_)));
+    add_tensor(out != nullptr ? *out : results_.emplace_back(allocate_like(model, dtype, device_)));
   }
   for (const Operand& input : inputs) add_input(input, input.tensor);
   const size_t count = traversal_.operands.size();
@@ -161,8 +160,7 @@ void Binding::add_input(const Operand& input, const Tensor* tensor) {
   if (input.source == Source::Position) {
     traversal_.operands.push_back({0, kLong, Source::Position});
   } else if (is_passed_by_value(input)) {
-    traversal_.operands.push_back(
-        by_value(input.tensor != nullptr ? read_host_scalar(*input.tensor) : input.number));
+    traversal_.operands.push_back(by_value(input));
   } else {
     add_tensor(*tensor);
   }

@@ -4,6 +4,9 @@
 
 namespace at::inline sconce::native {
 
+/// A number, or a CPU tensor of no dimensions, as a kernel takes it.
+ElementwiseOperand by_value(const Operand& input);
+
 /// Broadcasts an elementwise op's inputs, makes or checks its outputs, and works out how to walk
 /// them all. It writes nothing, so whatever it refuses is left as it was.
 class Binding {

@@ -62,6 +62,15 @@ Tensor elementwise(Computation computation, Destination destination, ArrayRef<Op
   if (C10_UNLIKELY(elementwise_recorder != nullptr)) {
     return elementwise_recorder->record(computation, destination, inputs);
   }
+#if SCONCE_WITH_CUDA
+  const auto is_on_cuda = [](const Operand& input) {
+    return input.tensor && input.tensor->is_cuda();
+  };
+  if (destination.tensor == nullptr && !computation.checked &&
+      std::ranges::any_of(inputs, is_on_cuda)) {
+    return cuda::elementwise(computation, inputs);
+  }
+#endif
   Binding binding(inputs, computation.result, destination);
   if (binding.traversal().numel > 0) {
     execute(binding.device(), ElementwiseProblem{computation, binding.traversal()});

@@ -27,6 +27,11 @@ inline Tensor convert(const Operand& input, ScalarType dtype, Destination destin
   return elementwise(Computation{FunctorId::Copy, dtype, dtype, dtype}, destination, input);
 }
 
+namespace cuda {
+/// Makes a new result, and is quicker than run() when the layouts have been seen before.
+Tensor elementwise(const Computation& computation, ArrayRef<Operand> inputs);
+}  // namespace cuda
+
 /// While one is set, elementwise ops go to it instead of running.
 struct ElementwiseRecorder {
   virtual Tensor record(const Computation& computation, Destination destination,

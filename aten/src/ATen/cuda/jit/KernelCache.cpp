@@ -2,9 +2,7 @@
 
 #include <ATen/cuda/jit/Counters.h>
 #include <ATen/cuda/jit/OnceCache.h>
-#include <c10/util/Exception.h>
-
-#include <pthread.h>
+#include <c10/util/internal/PerThread.h>
 
 #include <algorithm>
 
@@ -52,26 +50,7 @@ class RecentKernels {
   std::array<Set, 1 << kSetBits> sets_;
 };
 
-SCONCE_THREAD_LOCAL RecentKernels* recent = nullptr;
-
-/// A pthread key frees the table, because its destructor runs after those of all thread_local
-/// objects, which may still run ops.
-RecentKernels& recent_kernels() {
-  static const pthread_key_t key = [] {
-    pthread_key_t created{};
-    const int status = pthread_key_create(&created, [](void* table) {
-      recent = nullptr;
-      delete static_cast<RecentKernels*>(table);
-    });
-    TORCH_CHECK(status == 0, "the process has run out of thread-specific keys");
-    return created;
-  }();
-  if (recent == nullptr) {
-    recent = new RecentKernels;
-    pthread_setspecific(key, recent);
-  }
-  return *recent;
-}
+RecentKernels& recent_kernels() { return c10::detail::PerThread<RecentKernels>::get(); }
 
 OnceCache<Kernel>& shared_kernels() {
   // Leaked, so that nothing is unloaded while the driver shuts down.
@@ -84,7 +63,7 @@ OnceCache<Kernel>& shared_kernels() {
 
 const Kernel* detail::find_recent(const KernelKey& key) {
   ++counters::thread_lookups;
-  return recent != nullptr ? recent->find(key) : nullptr;
+  return recent_kernels().find(key);
 }
 
 const Kernel& detail::find_shared(const KernelKey& key, KernelSource (*make_source)(const void*),

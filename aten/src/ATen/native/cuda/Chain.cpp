@@ -1,6 +1,5 @@
 #include <ATen/native/Chain.h>
 
-#include <ATen/native/Binding.h>
 #include <ATen/native/cuda/Elementwise.h>
 
 #include <fmt/format.h>
@@ -50,9 +49,7 @@ at::detail::FusedResults run_fused(const CustomElementwise& kernel, const Chain&
     operands.emplace_back(
         number.isFloatingPoint() ? Scalar(std::bit_cast<int64_t>(number.toDouble())) : number);
   }
-  Binding binding(operands, chain.result_types);
-  kernel.launch(binding.device(), binding.traversal());
-  return std::move(binding.results());
+  return kernel(operands, chain.result_types);
 }
 
 }  // namespace at::inline sconce::native::cuda

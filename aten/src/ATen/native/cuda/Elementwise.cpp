@@ -1,9 +1,14 @@
 #include <ATen/native/cuda/Elementwise.h>
 
 #include <ATen/cuda/jit/KernelCache.h>
+#include <ATen/native/Allocate.h>
+#include <ATen/native/Binding.h>
+#include <ATen/native/Elementwise.h>
+#include <ATen/native/cuda/RecentCalls.h>
 #include <c10/core/DeviceGuard.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDALaunch.h>
+#include <c10/util/internal/PerThread.h>
 
 #include <map>
 #include <mutex>
@@ -39,12 +44,15 @@ uint32_t body_id(const ElementwiseBody& body) {
   return kCustomBody | entry->second;
 }
 
-template <class MakeBody>
-void launch_body(const Traversal& traversal, uint32_t id, const MakeBody& make_body) {
+ElementwiseLaunch plan_for(const Traversal& traversal, uint32_t body) {
   ElementwiseLaunch plan = plan_elementwise(traversal);
-  plan.variant.body = id;
+  plan.variant.body = body;
   TORCH_CHECK(plan.blocks <= INT32_MAX, traversal.numel, " elements are too many for one launch");
-  const DeviceIndex device = c10::cuda::current_device();
+  return plan;
+}
+
+template <class MakeBody>
+void launch(DeviceIndex device, ElementwiseLaunch& plan, const MakeBody& make_body) {
   const at::cuda::jit::Kernel& kernel = at::cuda::jit::get_kernel(
       device, plan.variant, [&] { return elementwise_source(plan.variant, make_body()); });
   void* parameters[] = {nullptr, plan.args.data()};
@@ -53,6 +61,42 @@ void launch_body(const Traversal& traversal, uint32_t id, const MakeBody& make_b
                                      .block = {kElementwiseThreads},
                                      .dependent = c10::cuda::device_properties(device).major >= 9},
                                     parameters, 0);
+}
+
+/// Returns false, with the results made, if they are empty.
+C10_NOINLINE bool prepare(RecentCall& call, const CallSignature& signature, uint32_t body,
+                          ArrayRef<Operand> inputs, ArrayRef<ScalarType> result_types,
+                          Tensor* results) {
+  Binding binding(inputs, result_types);
+  std::ranges::move(binding.results(), results);
+  if (binding.traversal().numel == 0) return false;
+  call = {signature, binding.device(), allocate_like(results[0], kByte, kMeta),
+          plan_for(binding.traversal(), body)};
+  return true;
+}
+
+template <class MakeBody>
+void run_into_new(uint32_t body, ArrayRef<Operand> inputs, ArrayRef<ScalarType> result_types,
+                  Tensor* results, const MakeBody& make_body) {
+  const CallSignature signature(body, inputs, result_types);
+  RecentCall& call = c10::detail::PerThread<RecentCalls>::get().slot_for(signature);
+  const bool known = call.signature.matches(signature);
+  if (!known && !prepare(call, signature, body, inputs, result_types, results)) return;
+
+  const DeviceGuard guard(call.device);
+  uint64_t* word = call.launch.operands();
+  for (size_t i = 0; known && i < result_types.size(); ++i) {
+    results[i] = Tensor(make_intrusive<TensorImpl>(*GetAllocator(kCUDA), result_types[i],
+                                                   *call.result_layout.unsafeGetTensorImpl()));
+    *word++ = reinterpret_cast<uintptr_t>(raw_data(results[i]));
+  }
+  for (size_t i = 0; known && i < inputs.size(); ++i) {
+    const Tensor* tensor = inputs[i].tensor;
+    *word++ = tensor != nullptr && tensor->is_cuda()
+                  ? reinterpret_cast<uintptr_t>(raw_data(*tensor))
+                  : by_value(inputs[i]).word;
+  }
+  launch(call.device.index(), call.launch, make_body);
 }
 
 }  // namespace
@@ -66,17 +110,29 @@ void run(const ElementwiseProblem& problem) {
       throw_division_by_zero();
     computation.checked = false;
   }
-  launch_body(problem.traversal, body_id(computation),
-              [&] { return functor_body(computation, operands.size() - 1); });
+  ElementwiseLaunch plan = plan_for(problem.traversal, body_id(computation));
+  launch(c10::cuda::current_device(), plan,
+         [&] { return functor_body(computation, operands.size() - 1); });
+}
+
+Tensor elementwise(const Computation& computation, ArrayRef<Operand> inputs) {
+  Tensor result;
+  run_into_new(body_id(computation), inputs, computation.result, &result,
+               [&] { return functor_body(computation, inputs.size()); });
+  return result;
 }
 
 CustomElementwise::CustomElementwise(ElementwiseBody body)
     : body_(std::move(body)), id_(body_id(body_)) {}
 
-void CustomElementwise::launch(Device device, const Traversal& traversal) const {
-  if (traversal.numel == 0) return;
-  const DeviceGuard guard(device);
-  launch_body(traversal, id_, [&]() -> const ElementwiseBody& { return body_; });
+SmallVector<Tensor, 1> CustomElementwise::operator()(ArrayRef<Operand> inputs,
+                                                     ArrayRef<ScalarType> result_types) const {
+  TORCH_CHECK(result_types.size() < kDescribedOperands, "a kernel has at most ", kDescribedOperands,
+              " inputs and outputs");
+  SmallVector<Tensor, 1> results(result_types.size());
+  run_into_new(id_, inputs, result_types, results.data(),
+               [&]() -> const ElementwiseBody& { return body_; });
+  return results;
 }
 
 }  // namespace at::inline sconce::native::cuda

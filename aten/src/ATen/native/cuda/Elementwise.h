@@ -1,7 +1,7 @@
 #pragma once
 
+#include <ATen/native/Operand.h>
 #include <ATen/native/cuda/ElementwiseSource.h>
-#include <c10/core/Device.h>
 
 namespace at::inline sconce::native::cuda {
 
@@ -10,9 +10,9 @@ class CustomElementwise {
  public:
   explicit CustomElementwise(ElementwiseBody body);
 
-  /// On `device`'s current stream.
-  void launch(Device device, const Traversal& traversal) const;
-  const ElementwiseBody& body() const { return body_; }
+  /// Broadcasts the inputs, of which one must be on CUDA, into a new tensor of each type.
+  SmallVector<Tensor, 1> operator()(ArrayRef<Operand> inputs,
+                                    ArrayRef<ScalarType> result_types) const;
 
  private:
   ElementwiseBody body_;

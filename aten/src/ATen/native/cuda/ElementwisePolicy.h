@@ -48,6 +48,9 @@ struct ElementwiseLaunch {
   ElementwiseVariant variant;
   int64_t blocks = 0;
   SmallVector<uint64_t, 48> args;  ///< An ElementwiseArgs
+
+  /// The addresses and numbers, which follow the two extents.
+  uint64_t* operands() { return &args[2]; }
 };
 
 /// Chooses the skeleton and each operand's access. A pure function: it needs no device.

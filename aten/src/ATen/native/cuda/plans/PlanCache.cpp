@@ -1,7 +1,7 @@
 #include <ATen/native/cuda/plans/PlanCache.h>
 
-#include <c10/cuda/internal/AtThreadExit.h>
 #include <c10/macros/Macros.h>
+#include <c10/util/internal/PerThread.h>
 
 #include <atomic>
 #include <deque>
@@ -53,17 +53,11 @@ struct RecentPlans {
   uint64_t made_in = generation;
 };
 
-SCONCE_THREAD_LOCAL RecentPlans* recent_plans = nullptr;
-
-void release_recent_plans(void* /*unused*/) { delete std::exchange(recent_plans, nullptr); }
-
 RecentPlans& recent() {
-  if (recent_plans == nullptr ||
-      recent_plans->made_in != generation.load(std::memory_order_relaxed)) [[unlikely]] {
-    delete std::exchange(recent_plans, new RecentPlans);
-    c10::cuda::detail::at_thread_exit<release_recent_plans>(recent_plans);
-  }
-  return *recent_plans;
+  using Table = c10::detail::PerThread<RecentPlans>;
+  if (Table::get().made_in != generation.load(std::memory_order_relaxed)) [[unlikely]]
+    Table::reset();
+  return Table::get();
 }
 
 void put_first(RecentPlans::Set& set, const PlanKey& key, std::shared_ptr<const Plan> plan) {
