@@ -26,6 +26,11 @@ class TicketSetLock {
     word_.store(reinterpret_cast<uintptr_t>(ticket.release()), std::memory_order_release);
   }
 
+  /// For an empty set that no other thread can reach. Takes over a reference.
+  static void fill_unlocked(TicketSet& set, Ticket* first) noexcept {
+    set.word_.store(reinterpret_cast<uintptr_t>(first), std::memory_order_release);
+  }
+
   TicketRef ticket;
 
  private:
@@ -165,6 +170,13 @@ void attach_to_current_op(TicketRef ticket) noexcept {
   }
   op_ticket = ticket.release();
   refresh_attention();
+}
+
+bool move_op_ticket_to(TicketSet& set) noexcept {
+  if (op_observer != nullptr || !set.empty()) return false;
+  TicketSetLock::fill_unlocked(set, std::exchange(op_ticket, nullptr));
+  refresh_attention();
+  return true;
 }
 
 void set_op_observer(OpObserver* observer) noexcept {

@@ -52,6 +52,9 @@ class TicketMerge {
 /// Gives `ticket` to whatever the op in progress writes from now on.
 void attach_to_current_op(TicketRef ticket) noexcept;
 
+/// Does what pass_tickets would for a set that no other thread can reach, or returns false.
+C10_API bool move_op_ticket_to(TicketSet& set) noexcept;
+
 /// Sees every op of a thread that is capturing a graph.
 class OpObserver {
  public:

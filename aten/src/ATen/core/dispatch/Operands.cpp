@@ -1,5 +1,7 @@
 #include <ATen/core/dispatch/Operands.h>
 
+#include <c10/core/internal/Ticket.h>
+
 namespace c10::inline sconce::detail {
 
 void TicketFlow::add_input(const at::Tensor& tensor) {
@@ -27,6 +29,12 @@ void TicketFlow::pass(bool outermost, bool completed) noexcept {
         completed && std::find(read_.begin(), read_.end(), output.storage) == read_.end();
   }
   pass_tickets(read_, written_, outermost);
+}
+
+bool TicketFlow::pass_to_new_result(const at::Tensor& result) noexcept {
+  const Storage& storage = result.storage();
+  return storage.use_count() == 1 && result.use_count() == 1 &&
+         move_op_ticket_to(storage.unsafeGetStorageImpl()->tickets());
 }
 
 }  // namespace c10::inline sconce::detail

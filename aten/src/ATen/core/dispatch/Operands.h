@@ -71,6 +71,10 @@ class TORCH_API TicketFlow {
   /// An op that threw may have written only a part of its outputs.
   void pass(bool outermost, bool completed) noexcept;
 
+  /// Ends the outermost op by giving `result` its ticket. False, with nothing done, if anything
+  /// else refers to that data.
+  static bool pass_to_new_result(const at::Tensor& result) noexcept;
+
  private:
   void add_input(const at::Tensor& tensor);
   void add_output(const at::Tensor& tensor);

@@ -30,7 +30,9 @@ struct TypedCall<Return(Args...)> {
         if (C10_UNLIKELY(operands.needs_ticket_flow())) flow(op, frame, arguments, nullptr, true);
       } else {
         Return result = redispatch(op, signature, keys, args...);
-        if (C10_UNLIKELY(operands.needs_ticket_flow())) flow(op, frame, arguments, &result, true);
+        if (C10_UNLIKELY(operands.needs_ticket_flow()) && !shortcut(op, frame, operands, result)) {
+          flow(op, frame, arguments, &result, true);
+        }
         return result;
       }
     } catch (...) {
@@ -47,6 +49,18 @@ struct TypedCall<Return(Args...)> {
   }
 
  private:
+  /// The usual flow: the op launched something that can assert, and made a tensor of settled ones.
+  template <class Result>
+  static C10_ALWAYS_INLINE bool shortcut(const OperatorEntry& op, const OpFrame& frame,
+                                         const OperandSummary& operands, const Result& result) {
+    if constexpr (std::is_same_v<Return, at::Tensor>) {
+      return frame.outermost() && !operands.has_tickets && op.written_arguments == 0 &&
+             TicketFlow::pass_to_new_result(result);
+    } else {
+      return false;
+    }
+  }
+
   static C10_NOINLINE void flow(const OperatorEntry& op, const OpFrame& frame,
                                 const Arguments& arguments,
                                 const std::remove_reference_t<Return>* result, bool completed) {
