@@ -5,7 +5,7 @@
 
 namespace at::inline sconce::native {
 
-enum BuiltinTrait : uint8_t { kComposite = 1, kOverwrites = 2, kElementwise = 4 };
+enum BuiltinTrait : uint8_t { kComposite = 1, kOverwrites = 2, kElementwise = 4, kFactory = 8 };
 
 struct BuiltinOp {
   const char* schema;

@@ -25,7 +25,7 @@ struct OperatorEntry {
   std::atomic<DispatchKeySet> handled_keys;  ///< Those that do not fall through
   const char* display_name = nullptr;        ///< "add", "myops::blur"
   uint64_t written_arguments = 0;            ///< A bit for each
-  uint64_t unread_arguments = 0;             ///< Written without being read
+  uint64_t unread_arguments = 0;             ///< Whose data is not read
   bool elementwise = false;
   OperatorName name;
   std::optional<FunctionSchema> schema;
