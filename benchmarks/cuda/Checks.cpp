@@ -115,18 +115,6 @@ BENCH_ROW("plumbing/current_stream") {
   bench::time_host(state, [] { return c10::cuda::getCurrentCUDAStream().stream(); });
 }
 
-// Asked of the driver by each launch that can assert, unless it is on the default stream.
-BENCH_ROW("plumbing/is_capturing") {
-  const cudaStream_t stream = c10::cuda::getStreamFromPool();
-#if BENCH_LIBTORCH
-  auto status = cudaStreamCaptureStatusNone;
-  bench::time_host(state, [&] { return cudaStreamIsCapturing(stream, &status); });
-#else
-  auto status = CU_STREAM_CAPTURE_STATUS_NONE;
-  bench::time_host(state, [&] { return c10::cuda::driver().cuStreamIsCapturing(stream, &status); });
-#endif
-}
-
 BENCH_ROW("plumbing/device_guard") {
   arm_assertions();
   bench::time_host(state, [] { const c10::DeviceGuard guard(c10::Device(c10::kCUDA, 0)); });

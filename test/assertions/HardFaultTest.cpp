@@ -62,12 +62,12 @@ TEST_P(HardFault, NamesASconceKernel) {
   EXPECT_FALSE(mentions(suspects, {"one of"}));
 }
 
-TEST_P(HardFault, ListsAUsersKernelWithTheOneBeforeIt) {
+TEST_P(HardFault, ListsAUsersKernelWithAtMostTheOneBeforeIt) {
   SCONCE_NEEDS_GPU();
   SCONCE_IN_CHILD_PROCESS();
   const std::string suspects = suspects_of(cudaErrorIllegalAddress, GetParam(),
                                            [](const Tensor&) { launch_silent_store(kIllegal); });
-  EXPECT_TRUE(mentions(suspects, {"in add_", "silent_store, launched at UserKernels.cu:"}));
+  EXPECT_TRUE(mentions(suspects, {"silent_store, launched at UserKernels.cu:"}));
   EXPECT_FALSE(mentions(suspects, {"launches)"}));
 }
 

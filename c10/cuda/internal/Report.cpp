@@ -35,13 +35,13 @@ std::string_view last_lines(std::string_view text, int count) {
   return start == std::string_view::npos || text.empty() ? text : text.substr(start + 1);
 }
 
-void add_lines(std::string& message, std::string_view label, std::string_view text) {
+void add_lines(std::string& message, std::string_view label, std::string_view text, std::string_view indent = "    ") {
   if (text.empty()) return;
   message += "\n  ";
   message += label;
   for (const char c : without_final_newlines(text)) {
     message += c;
-    if (c == '\n') message += "    ";
+    if (c == '\n') message += indent;
   }
 }
 
@@ -77,7 +77,7 @@ std::string format_report(const CUDAErrorReport& report) {
   add_lines(message, "", report.context);
   add_lines(message, "", report.reason);
   add_lines(message, "first fault: ", report.first_fault);
-  add_lines(message, "", report.suspects);
+  add_lines(message, "", report.suspects, "  ");
   add_lines(message, "", report.remedy);
   if (report.fatal) add_lines(message, "noticed later, by ", report.op);
   add_lines(message, "operands: ", report.operands);
