@@ -7,10 +7,24 @@ function(sconce_glob_sources out)
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Under CMAKE_UNITY_BUILD, compiles each of TARGET's folders as one file. CMake's own batches would
+# shift with every new file, and bring together private names that never met before.
+function(sconce_unite_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "in/${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Makes the shared library sconce::NAME from sconce_NAME_objects, which tests of internals link.
 function(sconce_add_library name include_dir)
   sconce_glob_sources(sources)
   add_library(sconce_${name}_objects OBJECT ${sources})
+  sconce_unite_by_folder(sconce_${name}_objects)
   set_target_properties(sconce_${name}_objects PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_compile_options(sconce_${name}_objects PRIVATE

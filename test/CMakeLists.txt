@@ -13,6 +13,7 @@ function(sconce_add_test area)
   set(library sconce_$<IF:$<BOOL:${arg_C10}>,c10,aten>)
   sconce_glob_sources(sources)
   add_executable(${area}_test ${sources})
+  sconce_unite_by_folder(${area}_test)
   target_include_directories(${area}_test PRIVATE ${PROJECT_SOURCE_DIR}/test)
   # Tests spend their time in the library; optimising them only slows the build.
   target_compile_options(${area}_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)

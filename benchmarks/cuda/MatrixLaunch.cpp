@@ -34,7 +34,7 @@ auto small_conv2d() {
 }
 
 template <class Op>
-void time_op(bench::State& state, const char* floor, Op op) {
+void time_op(bench::State& state, const char* floor, const Op& op) {
   op();
   bench::set_floor(state, floor);
   bench::time_launch(state, op);

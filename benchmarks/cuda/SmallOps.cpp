@@ -20,7 +20,7 @@ auto add_to_square(const at::Tensor& other) {
 }
 
 template <class Op>
-void time_op(bench::State& state, Op op) {
+void time_op(bench::State& state, const Op& op) {
   op();
   bench::set_floor(state, "launch/bare");
   bench::time_launch(state, op);

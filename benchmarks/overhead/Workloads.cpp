@@ -7,7 +7,7 @@ namespace bench {
 namespace {
 
 template <class Call>
-Workload repeated(Call call) {
+Workload repeated(const Call& call) {
   return [call](int64_t count) {
     for (int64_t i = 0; i < count; ++i) call();
   };

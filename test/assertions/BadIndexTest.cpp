@@ -5,6 +5,7 @@
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/FaultInjection.h>
 
+#include <assertions/Synchronize.h>
 #include <support/Gpu.h>
 #include <support/Thrown.h>
 
@@ -22,8 +23,6 @@ Tensor longs(const std::vector<int64_t>& values, at::Device device = at::kCUDA) 
 Tensor table(at::Device device = at::kCUDA) {
   return at::arange(40, at::kFloat).view({10, 4}).to(device);
 }
-
-void synchronize() { c10::cuda::getCurrentCUDAStream().synchronize(); }
 
 template <class Exception = c10::IndexError>
 std::string read_error(const Tensor& tensor) {

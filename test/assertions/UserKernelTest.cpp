@@ -5,6 +5,7 @@
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAGuard.h>
 
+#include <assertions/Synchronize.h>
 #include <assertions/UserKernels.h>
 #include <support/Gpu.h>
 #include <support/Thrown.h>
@@ -15,8 +16,6 @@ namespace sconce_test {
 namespace {
 
 using at::Tensor;
-
-void synchronize() { c10::cuda::getCurrentCUDAStream().synchronize(); }
 
 Tensor number(int64_t value) { return at::tensor({value}).cuda(); }
 

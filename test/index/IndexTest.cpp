@@ -208,7 +208,7 @@ TEST_P(Losses, MatchTheirDefinition) {
         const Tensor kept = t[1] != kIgnored;
         const Tensor hot = t[1].unsqueeze(1) == at::arange(5).view({5, 1});
         const Tensor weight = t[2].view({5, 1});
-        const Tensor each = -(t[0].log_softmax(1) * weight * (hot * 0.75 + 0.25 / 5)).sum(1) * kept;
+        Tensor each = -(t[0].log_softmax(1) * weight * (hot * 0.75 + 0.25 / 5)).sum(1) * kept;
         if (reduction == at::Reduction::None) return each;
         const Tensor total_weight = ((hot * weight).sum(1) * kept).sum();
         return reduction == at::Reduction::Sum ? each.sum() : each.sum() / total_weight;

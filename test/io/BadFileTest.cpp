@@ -33,6 +33,10 @@ TEST_F(BadFile, SaysWhatItIsInstead) {
   EXPECT_TRUE(file_fails("\x80\x02\x8a\x0al\xfc\x9c\x46\xf9", "pickle"));
   EXPECT_TRUE(file_fails("GGUF\x03\0\0\0"s, "GGUF"));
   EXPECT_TRUE(file_fails(R"({"error": "not found"})", "it is JSON"));
+  EXPECT_TRUE(file_fails("\x1F\x8B\x08\x08\1\2\3\4", "gzip"));
+  EXPECT_TRUE(file_fails("Entry not found", "plain text, perhaps a server's error: 'Entry not"));
+  EXPECT_TRUE(index_fails("<html>Sign in</html>", "HTML"));
+  EXPECT_TRUE(index_fails("version https://git-lfs.github.com/spec/v1\n", "Git LFS"));
 }
 
 TEST_F(BadFile, IsNoFileAtAll) {

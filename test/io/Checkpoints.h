@@ -4,6 +4,7 @@
 #include <ATen/io/Safetensors.h>
 
 #include <gtest/gtest.h>
+#include <support/Thrown.h>
 
 #include <string>
 
@@ -45,19 +46,8 @@ inline void expect_same(const at::io::TensorMap& got, const at::io::TensorMap& w
 }
 
 template <class Call>
-testing::AssertionResult fails_with(Call call, std::initializer_list<std::string> phrases) {
-  try {
-    call();
-  } catch (const c10::Error& error) {
-    const std::string message = error.what();
-    for (const std::string& phrase : phrases) {
-      if (message.find(phrase) == std::string::npos) {
-        return testing::AssertionFailure() << "no \"" << phrase << "\" in: " << message;
-      }
-    }
-    return testing::AssertionSuccess();
-  }
-  return testing::AssertionFailure() << "nothing was thrown";
+testing::AssertionResult fails_with(Call&& call, std::initializer_list<std::string_view> phrases) {
+  return mentions(thrown<c10::Error>(call).what(), phrases);
 }
 
 }  // namespace sconce_test

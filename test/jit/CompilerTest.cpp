@@ -25,7 +25,7 @@ using sconce_test::mentions;
 using sconce_test::TempFolder;
 using sconce_test::thrown;
 
-constexpr uint64_t kRoomy = 1 << 20;
+constexpr uint64_t kAmpleBytes = 1 << 20;
 
 KernelSource fill_source(int value = 1) {
   return {
@@ -48,7 +48,7 @@ TEST(Compiler, AnErrorInAHeaderGivesThatHeadersLine) {
 
 TEST(CompilerCache, IsKeyedOnAllThatChangesTheCode) {
   const TempFolder folder;
-  BlobStore store(folder.path(), kRoomy);
+  BlobStore store(folder.path(), kAmpleBytes);
   const uint64_t compiles = jit_counters().compiles;
   const CompiledKernel first = compile_cached(fill_source(), 90, store);
   const CompiledKernel second = compile_cached(fill_source(), 90, store);
@@ -71,7 +71,7 @@ TEST(CompilerCache, IsKeyedOnAllThatChangesTheCode) {
 
 TEST(CompilerCache, ReplacesADamagedEntry) {
   const TempFolder folder;
-  BlobStore store(folder.path(), kRoomy);
+  BlobStore store(folder.path(), kAmpleBytes);
   const std::string cubin = compile_cached(fill_source(), 90, store).cubin;
   const fs::path entry = *fs::directory_iterator(folder.path());
   std::ifstream file(entry, std::ios::binary);
@@ -92,7 +92,7 @@ TEST(CompilerCache, ReplacesADamagedEntry) {
 TEST(CompilerCache, SixteenProcessesStartOnAColdCache) {
   SCONCE_IN_CHILD_PROCESS();  // One that has no threads, and so may fork.
   const TempFolder folder;
-  BlobStore store(folder / "cache", kRoomy);
+  BlobStore store(folder / "cache", kAmpleBytes);
   const std::string cubin = compile(fill_source(), 90).cubin;
   for (int i = 0; i < 16; ++i) {
     if (fork() == 0) {
@@ -111,7 +111,7 @@ TEST(CompilerCache, SixteenProcessesStartOnAColdCache) {
 
 TEST(CompilerCache, KeepsNothingWhenTheBuiltinsLibraryIsMissing) {
   const TempFolder folder;
-  BlobStore store(folder.path(), kRoomy);
+  BlobStore store(folder.path(), kAmpleBytes);
   const InjectedFault fault(at::cuda::nvrtc().nvrtcCompileProgram,
                             NVRTC_ERROR_BUILTIN_OPERATION_FAILURE);
   const std::string message =

@@ -15,8 +15,6 @@ namespace {
 using c10::Storage;
 using c10::cuda::FailureScope;
 
-constexpr Step kPlain{.kind = Kind::Plain};
-
 void on_another_thread(const std::function<void()>& body) { std::thread(body).join(); }
 
 bool has_tickets(const Storage& storage) {
@@ -166,7 +164,7 @@ TEST(Delivery, RequestsInterleaveAndMoveBetweenThreads) {
     EXPECT_TRUE(mentions(finish(bad), {"bad value 20"}));
     EXPECT_EQ(finish(bad), "");
   });
-  EXPECT_THROW(FailureScope(FailureScope::Handle()), c10::ValueError);
+  EXPECT_THROW(FailureScope{FailureScope::Handle()}, c10::ValueError);
 }
 
 TEST(Delivery, ScopesMayEndInAnyOrder) {

@@ -12,8 +12,6 @@ namespace {
 using c10::Storage;
 using c10::cuda::CUDAGraph;
 
-constexpr Step kPlain{.kind = Kind::Plain};
-
 TEST(Graph, AFailedReplayNamesTheCapturedLineAndTheNextIsClean) {
   SCONCE_ON_SCRIPTED_DEVICE(device);
   int bad = 0;

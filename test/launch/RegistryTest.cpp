@@ -10,8 +10,6 @@ namespace {
 
 using c10::cuda::CUDAKernelLaunchRegistry;
 
-constexpr Step kPlain{.kind = Kind::Plain};
-
 std::string fault_report() {
   fake_driver::lose_context();
   try {

@@ -56,6 +56,8 @@ struct Step {
   const int* bad_at_run = nullptr;  // the same, read when the kernel runs
 };
 
+inline constexpr Step kPlain{.kind = Kind::Plain};
+
 // A launch outside any op.
 void launch(const Step& step, c10::CallSite site = {});
 

@@ -7,3 +7,4 @@ target_include_directories(sconce_test_support PRIVATE
 target_include_directories(sconce_test_support SYSTEM PRIVATE ${SCONCE_CUDA_INCLUDE_DIRS})
 target_compile_options(sconce_test_support PRIVATE -O0)
 target_link_libraries(sconce_test_support PRIVATE GTest::gtest fmt::fmt)
+sconce_unite_by_folder(sconce_test_support)

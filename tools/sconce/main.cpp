@@ -47,7 +47,7 @@ Output doctor() {
                         {"remedy", finding.remedy}});
     const std::string label = fmt::format("{:8} {:22} ", verdict, finding.subject);
     const std::string remedy = finding.remedy.empty() ? "" : "\n-> " + finding.remedy;
-    output.text += label + indented(finding.detail + remedy, label.size()) + '\n';
+    output.text += fmt::format("{}{}\n", label, indented(finding.detail + remedy, label.size()));
     if (finding.verdict == Verdict::Problem) output.exit_code = kFailure;
   }
   output.json = {

@@ -15,13 +15,13 @@ struct Started {
   std::thread::id thread;
 };
 
-struct Directory {
+struct CaptureDirectory {
   std::mutex mutex;
   std::vector<Started> started;
 };
 
-Directory& directory() {
-  static auto* const instance = new Directory;
+CaptureDirectory& capture_directory() {
+  static auto* const instance = new CaptureDirectory;
   return *instance;
 }
 
@@ -53,8 +53,8 @@ bool capture_in_progress() noexcept { return Capture::any(); }
 Capture* Capture::find(CUstream stream) noexcept {
   if (stream == nullptr) return nullptr;
   const uint64_t id = driver_capture_id(stream);
-  const std::lock_guard lock(directory().mutex);
-  for (const auto& [capture, thread] : directory().started) {
+  const std::lock_guard lock(capture_directory().mutex);
+  for (const auto& [capture, thread] : capture_directory().started) {
     if (capture->origin_.stream() == stream || capture->driver_id_ == id) return capture;
   }
   return nullptr;
@@ -62,8 +62,8 @@ Capture* Capture::find(CUstream stream) noexcept {
 
 Capture* Capture::of_this_thread() noexcept {
   if (!any()) return nullptr;
-  const std::lock_guard lock(directory().mutex);
-  const auto& started = directory().started;
+  const std::lock_guard lock(capture_directory().mutex);
+  const auto& started = capture_directory().started;
   const auto found = std::ranges::find(started, std::this_thread::get_id(), &Started::thread);
   return found != started.end() ? found->capture : nullptr;
 }
@@ -74,16 +74,17 @@ Capture::Capture(const CUDAStream& origin) : origin_(origin) {
 }
 
 Capture::~Capture() {
-  const std::lock_guard lock(directory().mutex);
-  std::erase_if(directory().started, [&](const Started& entry) { return entry.capture == this; });
+  const std::lock_guard lock(capture_directory().mutex);
+  std::erase_if(capture_directory().started,
+                [&](const Started& entry) { return entry.capture == this; });
   --count_;
 }
 
 void Capture::start() {
   driver_id_ = driver_capture_id(origin_);
   TORCH_CHECK(driver_id_ != 0, "the capture was invalidated as it began");
-  const std::lock_guard lock(directory().mutex);
-  directory().started.push_back({this, std::this_thread::get_id()});
+  const std::lock_guard lock(capture_directory().mutex);
+  capture_directory().started.push_back({this, std::this_thread::get_id()});
   c10::detail::set_op_observer(&thread_observer);
 }
 

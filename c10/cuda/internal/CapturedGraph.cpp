@@ -8,38 +8,38 @@
 namespace c10::inline sconce::cuda::detail {
 namespace {
 
-struct Directory {
+struct GraphDirectory {
   std::mutex mutex;
   uint32_t count = 0;
   std::map<uint32_t, std::weak_ptr<const CapturedGraph>> graphs;
 };
 
-Directory& directory() {
-  static auto* const instance = new Directory;
+GraphDirectory& graph_directory() {
+  static auto* const instance = new GraphDirectory;
   return *instance;
 }
 
 }  // namespace
 
 std::shared_ptr<CapturedGraph> CapturedGraph::create(int device) {
-  const std::lock_guard lock(directory().mutex);
-  auto& entry = directory().graphs[++directory().count];
-  auto graph = std::make_shared<CapturedGraph>(device, directory().count);
+  const std::lock_guard lock(graph_directory().mutex);
+  auto& entry = graph_directory().graphs[++graph_directory().count];
+  auto graph = std::make_shared<CapturedGraph>(device, graph_directory().count);
   entry = graph;
   return graph;
 }
 
 std::shared_ptr<const CapturedGraph> CapturedGraph::find(uint32_t number) {
-  const std::lock_guard lock(directory().mutex);
-  const auto found = directory().graphs.find(number);
-  return found != directory().graphs.end() ? found->second.lock() : nullptr;
+  const std::lock_guard lock(graph_directory().mutex);
+  const auto found = graph_directory().graphs.find(number);
+  return found != graph_directory().graphs.end() ? found->second.lock() : nullptr;
 }
 
 CapturedGraph::~CapturedGraph() {
   for (const Branch& branch : branches_) give_back_mapped_cell(branch.stamp);
   give_back_device_word(device_, claim_);
-  const std::lock_guard lock(directory().mutex);
-  directory().graphs.erase(number_);
+  const std::lock_guard lock(graph_directory().mutex);
+  graph_directory().graphs.erase(number_);
 }
 
 LaunchContext CapturedGraph::add(CUstream_st* stream, const LaunchRequest& request) {

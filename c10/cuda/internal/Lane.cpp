@@ -16,13 +16,13 @@ constexpr int kCounterBits = 44;
 // The stream's own stamp costs about as much as a launch, so this adds under 1%.
 constexpr uint64_t kLaunchesPerStreamStamp = 128;
 
-struct Directory {
+struct LaneDirectory {
   std::mutex mutex;
   std::vector<Lane*> lanes;
 };
 
-Directory& directory() {
-  static auto* const instance = new Directory;
+LaneDirectory& lane_directory() {
+  static auto* const instance = new LaneDirectory;
   return *instance;
 }
 
@@ -48,16 +48,16 @@ Lane& Lane::create(const CUDAStream& stream) {
   const std::lock_guard creating(creation);
   if (Lane* const raced = stream.state().lane.load(std::memory_order_acquire)) return *raced;
   auto* const lane = new Lane(stream, all().size() + 1);
-  const std::lock_guard lock(directory().mutex);
-  directory().lanes.push_back(lane);
+  const std::lock_guard lock(lane_directory().mutex);
+  lane_directory().lanes.push_back(lane);
   stream.state().lane.store(lane, std::memory_order_release);
   return *lane;
 }
 
 std::vector<Lane*> Lane::all() {
   if (mapped_memory_lost) return {};
-  const std::lock_guard lock(directory().mutex);
-  return directory().lanes;
+  const std::lock_guard lock(lane_directory().mutex);
+  return lane_directory().lanes;
 }
 
 uint64_t Lane::note_reached(uint64_t id) noexcept {

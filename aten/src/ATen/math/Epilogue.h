@@ -17,6 +17,9 @@ SCONCE_INLINE T activate(T x, Activation activation) {
   if (activation == Activation::Relu) return x < T(0) ? T(0) : x;
   if constexpr (T(1) / T(2) != 0) {
     if (activation == Activation::GeluTanh) {
+#ifndef __CUDACC_RTC__
+      using std::tanh;  // The global one is for doubles only.
+#endif
       return T(0.5) * x * (1 + T(tanh(T(0.7978845608028654) * (x + T(0.044715) * x * x * x))));
     }
   }

@@ -9,7 +9,7 @@ namespace at::inline sconce::math {
 
 /// Integer sums and products wrap around, which only unsigned arithmetic may.
 template <class T>
-using wrapping_t = choose_t<is_floating<T>, T, uint64_t>;
+using wrapping_total_t = choose_t<is_floating<T>, T, uint64_t>;
 
 /// No value of a floating or signed type is larger.
 template <class T>
@@ -44,7 +44,9 @@ struct Fold {
 template <class T>
 struct Sum : Fold<T> {
   static SCONCE_INLINE T identity() { return 0; }
-  static SCONCE_INLINE T merge(T a, T b) { return T(wrapping_t<T>(a) + wrapping_t<T>(b)); }
+  static SCONCE_INLINE T merge(T a, T b) {
+    return T(wrapping_total_t<T>(a) + wrapping_total_t<T>(b));
+  }
   static SCONCE_INLINE T result(T sum, const Finish& finish) {
     if constexpr (is_floating<T>) {
       return sum / static_cast<T>(finish.divisor);
@@ -57,7 +59,9 @@ struct Sum : Fold<T> {
 template <class T>
 struct Product : Fold<T> {
   static SCONCE_INLINE T identity() { return 1; }
-  static SCONCE_INLINE T merge(T a, T b) { return T(wrapping_t<T>(a) * wrapping_t<T>(b)); }
+  static SCONCE_INLINE T merge(T a, T b) {
+    return T(wrapping_total_t<T>(a) * wrapping_total_t<T>(b));
+  }
 };
 
 template <class T>

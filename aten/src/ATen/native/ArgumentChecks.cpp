@@ -6,11 +6,11 @@ namespace at::inline sconce::native {
 namespace {
 
 // The bytes that a tensor spans, modulo `period`: dimensions that step by whole periods add none.
-struct Span {
+struct ByteSpan {
   uint64_t start;
   uint64_t length;
 
-  Span(const Tensor& tensor, uint64_t period)
+  ByteSpan(const Tensor& tensor, uint64_t period)
       : start(reinterpret_cast<uintptr_t>(raw_data(tensor)) % period), length(tensor.itemsize()) {
     for (size_t dim = 0; dim < tensor.sizes().size(); ++dim) {
       const uint64_t step = tensor.strides()[dim] * tensor.itemsize();
@@ -20,14 +20,14 @@ struct Span {
 };
 
 bool apart_modulo(uint64_t period, const Tensor& a, const Tensor& b) {
-  Span low(a, period);
-  Span high(b, period);
+  ByteSpan low(a, period);
+  ByteSpan high(b, period);
   if (low.start > high.start) std::swap(low, high);
   const uint64_t gap = high.start - low.start;
   return low.length <= gap && high.length <= period - gap;
 }
 
-bool same_layout(const Tensor& a, const Tensor& b) {
+bool same_elements(const Tensor& a, const Tensor& b) {
   if (raw_data(a) != raw_data(b) || a.itemsize() != b.itemsize() || a.numel() != b.numel()) {
     return false;
   }
@@ -77,7 +77,7 @@ Overlap overlap(const Tensor& a, const Tensor& b) {
   if (!storages_meet(a.storage(), b.storage()) || a.numel() == 0 || b.numel() == 0) {
     return Overlap::None;
   }
-  if (a.is_same(b) || same_layout(a, b)) return Overlap::Identical;
+  if (a.is_same(b) || same_elements(a, b)) return Overlap::Identical;
   if (apart_modulo(UINT64_MAX, a, b)) return Overlap::None;
   if (a.is_non_overlapping_and_dense() && b.is_non_overlapping_and_dense()) return Overlap::Partial;
   // The left and right halves of a matrix interleave, but never meet within one row's period.

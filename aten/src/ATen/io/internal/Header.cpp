@@ -1,13 +1,13 @@
 #include <ATen/io/internal/Header.h>
 
 #include <ATen/io/internal/Json.h>
+#include <ATen/io/internal/OtherFormats.h>
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 #include <limits>
 #include <set>
 #include <tuple>
@@ -42,36 +42,15 @@ constexpr std::array<DtypeName, 10> kDtypes{{
     {"F64", ScalarType::Double},
 }};
 
-/// Explains a file whose first bytes are no header length, by what people get in its place.
-const char* identify(std::string_view start) {
-  if (start.starts_with("version https://git-lfs")) {
-    return "it is a Git LFS pointer, not the weights; fetch them with `git lfs pull`";
-  }
-  if (start.starts_with("PK\x03\x04")) {
-    return "it is a zip archive, as torch.save writes; convert the checkpoint to safetensors";
-  }
-  if (start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) {
-    return "it is a Python pickle; convert the checkpoint to safetensors";
-  }
-  if (start.starts_with("GGUF")) return "it is a GGUF file, not safetensors";
-  start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n\xEF\xBB\xBF"), start.size()));
-  if (start.starts_with('<')) {
-    return "it is an HTML or XML page, as a failed download leaves; check the address and login";
-  }
-  if (start.starts_with("{\"") || start.starts_with("{\n")) {
-    return "it is JSON, not safetensors; a sharded checkpoint's index must be named *.json";
-  }
-  return nullptr;
-}
-
 int64_t read_header_length(const InputFile& file) {
   if (file.size() < kLengthBytes) file.refuse("it is cut off: it has only ", file.size(), " bytes");
-  std::string start(std::min<int64_t>(file.size(), 256), '\0');
-  file.read(0, std::ssize(start), start.data());
   uint64_t length = 0;
-  std::memcpy(&length, start.data(), kLengthBytes);
+  file.read(0, kLengthBytes, &length);
   if (length > kMaxJsonBytes) {
-    if (const char* identity = identify(start)) file.refuse(identity);
+    refuse_other_formats(file);
+    if (starts_like_json(file)) {
+      file.refuse("it is JSON, not safetensors; a sharded checkpoint's index must be named *.json");
+    }
     file.refuse("it is not a safetensors file: its header would take ", length,
                 " bytes, and the format's limit is ", kMaxJsonBytes);
   }

@@ -1,6 +1,7 @@
 #include <ATen/io/internal/ShardIndex.h>
 
 #include <ATen/io/internal/Json.h>
+#include <ATen/io/internal/OtherFormats.h>
 
 #include <fmt/format.h>
 
@@ -16,6 +17,7 @@ bool stays_in_folder(const std::string& name) {
 }  // namespace
 
 ShardIndex read_shard_index(const InputFile& file) {
+  refuse_other_formats(file);
   if (file.size() > kMaxJsonBytes) {
     file.refuse("an index may take ", kMaxJsonBytes, " bytes, and it has ", file.size());
   }

@@ -1,6 +1,7 @@
 #include <ATen/native/cpu/Gemm.h>
 
 #include <ATen/Parallel.h>
+#include <ATen/ceil_div.h>
 
 #include <cblas.h>
 
@@ -16,8 +17,6 @@ namespace {
 constexpr int64_t kWorkPerThread = 1 << 16;
 // The edge of the blocks that are widened, three of which fit the L2.
 constexpr int64_t kWidenedEdge = 256;
-
-int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // out = alpha * a * b + beta * out, where beta is 0 or 1.
 template <class T>
@@ -164,18 +163,18 @@ void multiply_widened(const GemmProblem& p) {
   }
 }
 
-struct Tile {
+struct TileShape {
   int64_t rows, columns;
 };
 
 // BLAS repacks both operands of every tile, so take one tile per thread, as square as possible.
-Tile choose_tile(const GemmProblem& p, int64_t threads, int64_t longest_edge) {
+TileShape choose_tile(const GemmProblem& p, int64_t threads, int64_t longest_edge) {
   const int64_t parts = ceil_div(threads, p.batch);
-  Tile best{p.m, p.n};
+  TileShape best{p.m, p.n};
   for (int64_t down = 1; down <= parts; ++down) {
     if (parts % down != 0) continue;
-    const Tile tile{std::min(p.m, ceil_div(p.m, down * 4) * 4),
-                    std::min(p.n, ceil_div(p.n, parts / down * 16) * 16)};
+    const TileShape tile{std::min(p.m, ceil_div(p.m, down * 4) * 4),
+                         std::min(p.n, ceil_div(p.n, parts / down * 16) * 16)};
     if (tile.rows + tile.columns < best.rows + best.columns) best = tile;
   }
   return {std::min(best.rows, longest_edge), std::min(best.columns, longest_edge)};
@@ -224,7 +223,7 @@ void multiply(const GemmProblem& p) {
   const int64_t available = in_parallel_region() ? 1 : get_num_threads();
   const auto threads =
       static_cast<int64_t>(std::clamp<double>(work / kWorkPerThread, 1, available));
-  const Tile tile = choose_tile(p, threads, fits_blas ? INT_MAX : kWidenedEdge);
+  const TileShape tile = choose_tile(p, threads, fits_blas ? INT_MAX : kWidenedEdge);
   const int64_t down = ceil_div(p.m, tile.rows);
   const int64_t across = ceil_div(p.n, tile.columns);
   const int64_t tiles = p.batch * down * across;

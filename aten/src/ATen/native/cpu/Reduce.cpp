@@ -1,4 +1,5 @@
 #include <ATen/Parallel.h>
+#include <ATen/ceil_div.h>
 #include <ATen/native/ReductionProblem.h>
 #include <ATen/native/cpu/Elements.h>
 #include <ATen/native/cpu/ReduceLoops.h>
@@ -15,8 +16,6 @@ constexpr int64_t kFewestColumns = 8;
 /// Each task down the columns takes at most this many rows one after another.
 constexpr int64_t kRowsPerTask = 1024;
 constexpr int64_t kTasksWanted = 64;
-
-int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 /// The work as tasks, each of up to `columns` neighbouring results and `share` of their elements.
 /// It does not depend on the number of threads, so neither do the results.

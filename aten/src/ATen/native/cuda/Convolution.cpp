@@ -11,7 +11,7 @@ namespace {
 // Most of cuDNN's engines index with 32 bits.
 constexpr int64_t kMostElements = INT_MAX;
 
-PlanOptions options_for(ScalarType dtype) {
+PlanOptions convolution_options(ScalarType dtype) {
   const Context& context = globalContext();
   const bool deterministic = context.deterministicCuDNN() || context.deterministicAlgorithms();
   return {.timed = context.benchmarkCuDNN() && !deterministic,
@@ -107,7 +107,7 @@ void run(const ConvProblem& problem) {
   if (s.batch > 1 && s.batch * per_image > kMostElements) [[unlikely]] {
     return run_in_parts(problem, std::max<int64_t>(1, kMostElements / per_image));
   }
-  const PlanOptions options = options_for(problem.dtype);
+  const PlanOptions options = convolution_options(problem.dtype);
   const PlanKey key = key_for(problem, options);
   if (!run_cached_plan(key, &problem)) plan(key, options, problem);
 }

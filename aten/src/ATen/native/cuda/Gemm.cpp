@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t kLongestSide = int64_t{1} << 30;
 constexpr int64_t kLargestBatch = 65535;
 
-PlanOptions options_for(ScalarType dtype) {
+PlanOptions product_options(ScalarType dtype) {
   const Context& context = globalContext();
   const bool deterministic = context.deterministicAlgorithms();
   return {.timed = context.benchmarkCuBLAS() && !deterministic,
@@ -118,7 +118,7 @@ SCONCE_COLD GemmProblem with_short_strides(GemmProblem p) {
 }
 
 void run_whole(const GemmProblem& problem) {
-  const PlanOptions options = options_for(problem.dtype);
+  const PlanOptions options = product_options(problem.dtype);
   const PlanKey key = key_for(problem, options);
   if (!run_cached_plan(key, &problem)) plan(key, options, problem);
 }

@@ -11,7 +11,7 @@ namespace {
 using namespace sizing;
 using c10::detail::cpp_name;
 
-constexpr int64_t kBlock = 256;
+constexpr int64_t kPoolBlock = 256;
 constexpr int64_t kLargestUnrolledSide = 3;
 
 /// No window reaches past this.
@@ -37,11 +37,11 @@ PoolPlan plan_pooling(const PoolProblem& problem, const Card& card) {
   const int64_t pixels =
       std::max(height.input * shape.width.input, height.output * shape.width.output);
   const int64_t largest = std::max(
-      {shape.images * pixels * shape.channels + kBlock, reach(height), reach(shape.width)});
+      {shape.images * pixels * shape.channels + kPoolBlock, reach(height), reach(shape.width)});
   return {{problem.op, problem.type, static_cast<uint8_t>(width),
            static_cast<uint8_t>(unrolled ? height.kernel : 0), largest > INT32_MAX},
-          {.grid = dim3_of(groups_of(threads, kBlock / rows)),
-           .block = dim3_of(kBlock / rows, rows),
+          {.grid = dim3_of(groups_of(threads, kPoolBlock / rows)),
+           .block = dim3_of(kPoolBlock / rows, rows),
            .dependent = card.has_clusters},
           row_groups};
 }

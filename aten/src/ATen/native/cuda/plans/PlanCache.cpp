@@ -82,6 +82,7 @@ std::shared_ptr<const Plan> find_plan(const PlanKey& key) {
   return plan;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): try_emplace does move it.
 void remember_plan(const PlanKey& key, std::shared_ptr<const Plan> plan) {
   SharedPlans& shared = shared_plans();
   decltype(shared.plans)::node_type evicted;  // Destroyed outside the lock.

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <ATen/io/internal/File.h>
+
+namespace at::inline sconce::io {
+
+bool starts_like_json(const InputFile& file);
+
+/// Names what the file is if that is one of the things that people get in place of a checkpoint.
+/// JSON passes.
+void refuse_other_formats(const InputFile& file);
+
+}  // namespace at::inline sconce::io
