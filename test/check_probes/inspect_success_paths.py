@@ -20,7 +20,9 @@ def disassemble(objdump: str, compile_command: list[str]) -> str:
     flags = ["-O2", "-fPIC", "-fno-stack-protector", "-c"]
     with tempfile.NamedTemporaryFile(suffix=".o") as target:
         subprocess.run([*compile_command, *flags, "-o", target.name], check=True)
-        return subprocess.check_output([objdump, "-d", "--no-show-raw-insn", target.name], text=True)
+        return subprocess.check_output(
+            [objdump, "-d", "--no-show-raw-insn", target.name], text=True
+        )
 
 
 def success_paths(listing: str) -> dict[str, list[str]]:

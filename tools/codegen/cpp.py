@@ -68,7 +68,9 @@ def parameter(argument: Argument) -> Parameter:
     if default and default.startswith("["):
         # One number stands for itself in every dimension.
         default = default.strip("[]").split(",")[0] or "{}"
-    return Parameter(argument_type(argument.type), argument.name, DEFAULTS.get(default or "", default))
+    return Parameter(
+        argument_type(argument.type), argument.name, DEFAULTS.get(default or "", default)
+    )
 
 
 def parameters(op: Op) -> list[Parameter]:

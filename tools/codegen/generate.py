@@ -111,7 +111,9 @@ def registrations(ops: list[Op]) -> Iterator[str]:
     yield "static const BuiltinOp kOps[] = {"
     for op in ops:
         traits = [
-            f"k{t.title()}" for t in ("composite", "overwrites", "factory", "elementwise") if t in op.flags
+            f"k{t.title()}"
+            for t in ("composite", "overwrites", "factory", "elementwise")
+            if t in op.flags
         ]
         text = str(op).replace('"', '\\"')
         yield (

@@ -29,10 +29,11 @@ inline ScalarType scalar_type_of(const DeprecatedTypeProperties& type) { return 
 
 #define AT_DISPATCH_CASE_FLOATING_TYPES(...) \
   AT_DISPATCH_CASE(::c10::kDouble, __VA_ARGS__) AT_DISPATCH_CASE(::c10::kFloat, __VA_ARGS__)
-#define AT_DISPATCH_CASE_INTEGRAL_TYPES(...)                                               \
-  AT_DISPATCH_CASE(::c10::kByte, __VA_ARGS__)                                              \
-  AT_DISPATCH_CASE(::c10::kChar, __VA_ARGS__) AT_DISPATCH_CASE(::c10::kShort, __VA_ARGS__) \
-      AT_DISPATCH_CASE(::c10::kInt, __VA_ARGS__) AT_DISPATCH_CASE(::c10::kLong, __VA_ARGS__)
+#define AT_DISPATCH_CASE_INTEGRAL_TYPES(...)   \
+  AT_DISPATCH_CASE(::c10::kByte, __VA_ARGS__)  \
+  AT_DISPATCH_CASE(::c10::kChar, __VA_ARGS__)  \
+  AT_DISPATCH_CASE(::c10::kShort, __VA_ARGS__) \
+  AT_DISPATCH_CASE(::c10::kInt, __VA_ARGS__) AT_DISPATCH_CASE(::c10::kLong, __VA_ARGS__)
 #define AT_DISPATCH_CASE_REDUCED_FLOATING_TYPES(...) \
   AT_DISPATCH_CASE(::c10::kHalf, __VA_ARGS__) AT_DISPATCH_CASE(::c10::kBFloat16, __VA_ARGS__)
 #define AT_DISPATCH_CASE_ALL_TYPES(...) \

@@ -35,7 +35,8 @@ std::string_view last_lines(std::string_view text, int count) {
   return start == std::string_view::npos || text.empty() ? text : text.substr(start + 1);
 }
 
-void add_lines(std::string& message, std::string_view label, std::string_view text, std::string_view indent = "    ") {
+void add_lines(std::string& message, std::string_view label, std::string_view text,
+               std::string_view indent = "    ") {
   if (text.empty()) return;
   message += "\n  ";
   message += label;

@@ -141,7 +141,8 @@ std::string describe_running_launches(int device) {
     if (!part.empty()) text += part + "\n";
   }
   if (text.empty()) return "No launch that Sconce knows of was running.";
-  return text + "A kernel launched next by a bare <<<...>>> or another library would not be listed.";
+  return text +
+         "A kernel launched next by a bare <<<...>>> or another library would not be listed.";
 }
 
 }  // namespace c10::inline sconce::cuda::detail

@@ -182,10 +182,10 @@ void expect_compiles(std::initializer_list<Variant> variants) {
 
 TEST(ReduceKernels, Compile) {
   expect_compiles<ReduceVariant>({
-      {ReduceOp::Sum, kBFloat16, kFloat, kBFloat16, 8, true},
+      {ReduceOp::Sum, kBFloat16, kFloat, kBFloat16, 8, true, false, 32},
       {ReduceOp::Product, kInt, kLong, kLong, 4, false},
-      {ReduceOp::Any, kBool, kInt, kBool, 16, true},
-      {ReduceOp::ArgMin, kDouble, kDouble, kDouble, 1, true},
+      {ReduceOp::Any, kBool, kInt, kBool, 16, true, false, 4},
+      {ReduceOp::ArgMin, kDouble, kDouble, kDouble, 1, true, true, 1},
       {ReduceOp::Moments, ScalarType::Undefined, kFloat, kHalf, 1, false},
   });
 }
@@ -193,9 +193,9 @@ TEST(ReduceKernels, Compile) {
 TEST(NormalizeKernels, Compile) {
   using enum NormalizeSkeleton;
   expect_compiles<NormalizeVariant>({
-      {NormalizeOp::Softmax, HeldRows, kBFloat16, kFloat, kFloat, 4, 4, true, true},
-      {NormalizeOp::LayerNorm, HeldRows, kHalf, kHalf, kFloat, 8, 4, false, false},
-      {NormalizeOp::RmsNorm, LongRows, kDouble, kDouble, kDouble, 2},
+      {NormalizeOp::Softmax, HeldRows, kBFloat16, kFloat, kFloat, 4, 4, 32, true, false},
+      {NormalizeOp::LayerNorm, HeldRows, kHalf, kHalf, kFloat, 8, 4, 16, false, false, true, true},
+      {NormalizeOp::RmsNorm, LongRows, kDouble, kDouble, kDouble, 2, 0, 0, false, false, true},
       {NormalizeOp::LogSoftmax, Columns, kFloat, kFloat, kFloat, 4},
   });
   expect_compiles<StandardizeVariant>(
@@ -208,7 +208,7 @@ TEST(PoolScanAndSortKernels, Compile) {
       {PoolOp::Average, kLong, 1, 0, true},
       {PoolOp::AdaptiveAverage, kFloat, 4, 0, false},
   });
-  expect_compiles<ScanVariant>({{kBool, kLong, kLong}});
+  expect_compiles<ScanVariant>({{kBool, kLong, kLong, 2}});
   expect_compiles<SortVariant>({{kHalf, false, false}, {kDouble, true, true}});
 }
 

@@ -3,11 +3,12 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/cuda/jit/BlobStore.h>
 #include <ATen/cuda/jit/KernelCache.h>
+#include <c10/core/OpFrame.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/DriverAPI.h>
-#include <c10/util/ScopeGuard.h>
 
 #include <atomic>
+#include <optional>
 
 namespace at::inline sconce::cuda {
 namespace {
@@ -121,13 +122,7 @@ void JitKernel::compile_for(int architecture) const {
 }
 
 void JitKernel::launch_checked(const LaunchShape& shape, ArrayRef<Argument> arguments) const {
-  c10::detail::OpCall& op = c10::detail::current_op;
-  const c10::detail::OpCall outer = op;
-  const auto restore = c10::make_scope_exit([&] { op = outer; });
-  if (outer.op == nullptr) {
-    op = {.op = "JitKernel", .site = shape.site};
-  }
-
+  std::optional<c10::detail::OpFrame> frame(std::in_place, "JitKernel", shape.site);
   const DeviceIndex device = current_device();
   set_device(device);  // A new thread has no context yet.
   const Loaded& loaded = state_->on(device);
@@ -135,19 +130,25 @@ void JitKernel::launch_checked(const LaunchShape& shape, ArrayRef<Argument> argu
   const LaunchConfig config = checked_config(loaded, shape, device);
   TORCH_CHECK(arguments.size() == loaded.parameter_sizes.size(), name, " takes ",
               loaded.parameter_sizes.size(), " arguments, but got ", arguments.size());
-
-  SmallVector<const void*, 16> data(arguments.size());
-  SmallVector<void*, 16> parameters(arguments.size() + 1);
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto& [tensor, bytes, size] = arguments[i];
     TORCH_CHECK(size == loaded.parameter_sizes[i], name, ": argument ", i + 1, " has ", size,
                 " bytes, but the kernel's parameter has ", loaded.parameter_sizes[i]);
-    if (tensor != nullptr && tensor->defined()) {
-      TORCH_CHECK(tensor->device() == Device(kCUDA, device), name, ": argument ", i + 1, " is on ",
-                  tensor->device(), ", but the kernel runs on ", Device(kCUDA, device));
-      data[i] = tensor->const_data_ptr();
-    }
-    parameters[i] = const_cast<void*>(tensor != nullptr ? &data[i] : bytes);
+    TORCH_CHECK(
+        tensor == nullptr || !tensor->defined() || tensor->device() == Device(kCUDA, device), name,
+        ": argument ", i + 1, " is on ", tensor->device(), ", but the kernel runs on ",
+        Device(kCUDA, device));
+  }
+  // Nothing says which tensors the kernel writes, so no failure can follow the data as it does
+  // through an op. From here on this is a user's launch on raw pointers, whose owner is told.
+  frame.reset();
+
+  SmallVector<const void*, 16> data(arguments.size());
+  SmallVector<void*, 16> parameters(arguments.size() + 1);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Tensor* const tensor = arguments[i].tensor;
+    if (tensor != nullptr && tensor->defined()) data[i] = tensor->const_data_ptr();
+    parameters[i] = const_cast<void*>(tensor != nullptr ? &data[i] : arguments[i].bytes);
   }
   launch_with_parameters(loaded.handle, config, parameters.data(),
                          loaded.handle.can_assert ? arguments.size() : kNoLaunchContext,

@@ -17,12 +17,13 @@
 #define SCONCE_VECTOR_ROUTINE(name, ...)
 #endif
 
-#define SCONCE_FOR_EACH_TRANSCENDENTAL(_)                                                       \
-  _(acos)                                                                                       \
-  _(asin)                                                                                       \
-  _(atan)                                                                                       \
-  _(cos) _(cosh) _(erf) _(exp) _(exp2) _(expm1) _(log) _(log10) _(log1p) _(log2) _(sin) _(sinh) \
-      _(tan) _(tanh)
+#define SCONCE_FOR_EACH_TRANSCENDENTAL(_) \
+  _(acos)                                 \
+  _(asin)                                 \
+  _(atan)                                 \
+  _(cos)                                  \
+  _(cosh)                                 \
+  _(erf) _(exp) _(exp2) _(expm1) _(log) _(log10) _(log1p) _(log2) _(sin) _(sinh) _(tan) _(tanh)
 
 SCONCE_FOR_EACH_TRANSCENDENTAL(SCONCE_VECTOR_ROUTINE)
 SCONCE_VECTOR_ROUTINE(atan2, binary)

@@ -42,7 +42,9 @@ struct LayerNorm {
   static SCONCE_INLINE T center(T sum, T count) { return sum / count; }
   static SCONCE_INLINE T keep(T shifted) { return shifted; }
   static SCONCE_INLINE T term(T kept) { return kept * kept; }
-  static SCONCE_INLINE T scale(T sum, T count, T epsilon) { return rsqrt(sum / count + epsilon); }
+  static SCONCE_INLINE T scale(T sum, T count, T epsilon) {
+    return rsqrt(quick_divide(sum, count) + epsilon);
+  }
   static SCONCE_INLINE T apply(T kept, T scale) { return kept * scale; }
 };
 

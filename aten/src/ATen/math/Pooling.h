@@ -24,6 +24,7 @@ struct PoolShape {
   int64_t channels = 1;
   int64_t divisor = 0;  ///< Of an average; 0 for the size of the window.
   bool count_padding = false;
+  int32_t lowest = 0;  ///< Of an integer dtype: the maximum of a window that is all padding.
 };
 
 /// Positions first, first + step... below `end`. Some may lie in the padding.
@@ -51,16 +52,20 @@ struct SlidingWindows {
 template <class T>
 struct MaxPool : SlidingWindows {
   using Reducer = Largest<T>;
+  static constexpr bool kIgnoresRepeats = true;
   template <class Index>
   static SCONCE_INLINE T divisor(const PoolShape&, Window<Index>, Window<Index>) {
     return 1;
   }
-  static SCONCE_INLINE T result(T largest, T /*divisor*/) { return largest; }
+  static SCONCE_INLINE T result(const PoolShape& shape, T largest, T /*divisor*/) {
+    return is_same<T, int32_t> ? max(largest, T(shape.lowest)) : largest;
+  }
 };
 
 template <class T>
 struct AveragePool : SlidingWindows {
   using Reducer = Sum<T>;
+  static constexpr bool kIgnoresRepeats = false;
   template <class Index>
   static SCONCE_INLINE T divisor(const PoolShape& shape, Window<Index> rows,
                                  Window<Index> columns) {
@@ -74,7 +79,9 @@ struct AveragePool : SlidingWindows {
     };
     return extent(shape.height, rows) * extent(shape.width, columns);
   }
-  static SCONCE_INLINE T result(T sum, T divisor) { return sum / divisor; }
+  static SCONCE_INLINE T result(const PoolShape& /*shape*/, T sum, T divisor) {
+    return sum / divisor;
+  }
 };
 
 template <class T>

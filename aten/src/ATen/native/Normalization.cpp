@@ -91,7 +91,9 @@ Tensor dense_by_channel(const Tensor& self) {
   TORCH_CHECK_INDEX(self.dim() >= 2,
                     "the input needs a batch and a channel dimension, but has sizes ",
                     self.sizes());
-  return self.contiguous(self.suggest_memory_format());
+  const bool channels_last = self.is_contiguous(MemoryFormat::ChannelsLast) ||
+                             self.is_contiguous(MemoryFormat::ChannelsLast3d);
+  return channels_last ? self : self.contiguous(self.suggest_memory_format());
 }
 
 struct Statistics {
@@ -103,8 +105,7 @@ struct Statistics {
 
 Tensor standardize(const Tensor& input, const Statistics& statistics, const Tensor* weight,
                    const Tensor* bias, ScalarType parameters, double epsilon) {
-  Tensor result =
-      allocate(input.sizes(), input.scalar_type(), input.device(), input.suggest_memory_format());
+  Tensor result = allocate(input.sizes(), input.strides(), input.scalar_type(), input.device());
   if (result.numel() == 0) return result;
   const auto [images, channels, pixels] = lines_of(input.sizes(), 1);
   // Images that share statistics and have their channels last are as good as one long image.
@@ -167,8 +168,8 @@ Tensor rms_norm(const Tensor& input, IntArrayRef normalized_shape, const Optiona
 Tensor batch_norm(const Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias,
                   const OptionalTensor& running_mean, const OptionalTensor& running_var,
                   bool training, double momentum, double eps, bool /*cudnn_enabled*/) {
+  if (input.numel() == 0) return input.clone();
   const Tensor dense = dense_by_channel(input);
-  if (input.numel() == 0) return dense.clone();
   const Tensor* const means = given(running_mean);
   const Tensor* const variances = given(running_var);
   const auto parameters = {given(weight), given(bias), means, variances};

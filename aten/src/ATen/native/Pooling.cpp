@@ -4,14 +4,16 @@
 #include <ATen/native/Reduce.h>
 #include <ATen/native/ReductionProblem.h>
 
+#include <algorithm>
+
 namespace at::inline sconce::native {
 namespace {
 
 void check_images(const Tensor& self, bool may_lack_channels) {
-  TORCH_CHECK((self.dim() == 3 || self.dim() == 4) && self.size(-1) > 0 && self.size(-2) > 0 &&
-                  (may_lack_channels || self.size(-3) > 0),
-              "needs an image [C, H, W] that is not empty, or a batch of them, but got sizes ",
-              self.sizes());
+  TORCH_CHECK_INDEX(self.dim() == 3 || self.dim() == 4,
+                    "needs an image [C, H, W] or a batch of them, but got sizes ", self.sizes());
+  TORCH_CHECK(self.size(-1) > 0 && self.size(-2) > 0 && (may_lack_channels || self.size(-3) > 0),
+              "needs images that are not empty, but got sizes ", self.sizes());
 }
 
 /// The entry for the height (0) or the width (1) of a list that may give one for both.
@@ -75,17 +77,19 @@ Tensor pool(PoolOp op, const Tensor& self, math::PoolShape shape) {
 Tensor max_pool2d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
                   IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {
   TORCH_CHECK(self.scalar_type() != kBool, "does not take a Bool tensor");
-  return pool(PoolOp::Max, self,
-              sliding_shape(self, kernel_size, stride, padding, dilation, ceil_mode));
+  math::PoolShape shape = sliding_shape(self, kernel_size, stride, padding, dilation, ceil_mode);
+  const auto bits = static_cast<int32_t>(8 * std::min<int64_t>(self.element_size(), 4));
+  shape.lowest = self.scalar_type() == kByte ? 0 : INT32_MIN >> (32 - bits);
+  return pool(PoolOp::Max, self, shape);
 }
 
 Tensor avg_pool2d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
                   IntArrayRef padding, bool ceil_mode, bool count_include_pad,
                   std::optional<int64_t> divisor_override) {
+  math::PoolShape shape = sliding_shape(self, kernel_size, stride, padding, 1, ceil_mode);
   TORCH_CHECK(self.is_floating_point() || self.scalar_type() == kLong,
               "needs a floating-point or Long tensor, but got ", self.scalar_type());
   TORCH_CHECK(divisor_override != 0, "divisor_override must not be 0");
-  math::PoolShape shape = sliding_shape(self, kernel_size, stride, padding, 1, ceil_mode);
   shape.divisor = divisor_override.value_or(0);
   shape.count_padding = count_include_pad;
   return pool(PoolOp::Average, self, shape);
@@ -95,13 +99,13 @@ Tensor adaptive_avg_pool2d(const Tensor& self, IntArrayRef output_size) {
   TORCH_CHECK(output_size.size() == 2, "output_size must be two numbers, but is ", output_size);
   const int64_t height = entry(output_size, 0, "output_size", 0);
   const int64_t width = entry(output_size, 1, "output_size", 0);
-  check_floating(self.scalar_type());
   if (height == 1 && width == 1) {
     Tensor means = native::mean(self, IntArrayRef{-2, -1}, true, std::nullopt);
     if (format_of(self) != MemoryFormat::ChannelsLast) return means;
     return make_view(means, means.sizes(), strides_like(means, MemoryFormat::ChannelsLast), 0);
   }
   check_images(self, true);
+  if (self.numel() > 0 && height > 0 && width > 0) check_floating(self.scalar_type());
   return pool(PoolOp::AdaptiveAverage, self,
               {.height = {self.size(-2), height}, .width = {self.size(-1), width}});
 }

@@ -34,6 +34,12 @@ SCONCE_CPU_CLONES void keep_run(const Value* values, Centers centers, int64_t co
 template <class Norm, class Value, class Scales>
 SCONCE_CPU_CLONES void apply_run(Value* kept, Scales scales, int64_t count, const Value* weights,
                                  const Value* biases) {
+  if (Norm::kAffine && weights != nullptr && biases != nullptr) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i)
+      kept[i] = Norm::apply(kept[i], scales[i]) * weights[i] + biases[i];
+    return;
+  }
 #pragma omp simd
   for (int64_t i = 0; i < count; ++i) kept[i] = Norm::apply(kept[i], scales[i]);
   if (Norm::kAffine && weights != nullptr) {

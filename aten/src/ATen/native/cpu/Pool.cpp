@@ -23,7 +23,7 @@ SCONCE_CPU_CLONES void pool_across(const math::PoolShape& shape, Window rows, co
       Value state = Reducer::identity();
       for (int64_t i = columns.first; i < columns.end; i += columns.step)
         state = Reducer::merge(state, merged[i]);
-      *results = Pool::result(state, divisor);
+      *results = Pool::result(shape, state, divisor);
       continue;
     }
     std::fill_n(results, channels, Reducer::identity());
@@ -32,7 +32,7 @@ SCONCE_CPU_CLONES void pool_across(const math::PoolShape& shape, Window rows, co
       merge_rows<Reducer, 1>(results, &pixel, channels, 0);
     }
 #pragma omp simd
-    for (int64_t c = 0; c < channels; ++c) results[c] = Pool::result(results[c], divisor);
+    for (int64_t c = 0; c < channels; ++c) results[c] = Pool::result(shape, results[c], divisor);
   }
 }
 

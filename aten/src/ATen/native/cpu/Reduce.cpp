@@ -4,7 +4,7 @@
 #include <ATen/native/cpu/Elements.h>
 #include <ATen/native/cpu/ReduceLoops.h>
 
-#include <vector>
+#include <memory>
 
 namespace at::inline sconce::native::cpu {
 namespace {
@@ -16,13 +16,17 @@ constexpr int64_t kFewestColumns = 8;
 /// Each task down the columns takes at most this many rows one after another.
 constexpr int64_t kRowsPerTask = 1024;
 constexpr int64_t kTasksWanted = 64;
+/// Narrow strips of columns leave fewer partial results to merge, but prefetch less well.
+constexpr int64_t kNarrowestStrip = 256;
 
 /// The work as tasks, each of up to `columns` neighbouring results and `share` of their elements.
 /// It does not depend on the number of threads, so neither do the results.
 struct Tiling {
   explicit Tiling(const ReductionShape& shape)
       : along_rows(shape.along_rows() || shape.inner.size < kFewestColumns),
-        columns(along_rows ? 1 : std::min(shape.inner.size, kRunLength)),
+        columns(std::min(shape.inner.size, along_rows ? ceil_div(kRunLength, shape.count() + 1)
+                                                      : std::clamp(shape.inner.size / 1024 * 64,
+                                                                   kNarrowestStrip, kRunLength))),
         tiles_per_outer(ceil_div(shape.inner.size, columns)),
         tiles(shape.outer.size * tiles_per_outer) {
     const int64_t count = std::max<int64_t>(shape.count(), 1);
@@ -55,9 +59,8 @@ Tile tile_at(const ReductionShape& shape, const Tiling& tiling, int64_t number) 
           outer * shape.result_outer_stride + inner * shape.result_inner_stride};
 }
 
-template <class Reducer>
-auto reduce_numbered(Reducer /*tag*/, const typename Reducer::Value* values, int64_t count,
-                     int64_t /*index*/) {
+template <class Reducer, class Element>
+auto reduce_numbered(Reducer /*tag*/, const Element* values, int64_t count, int64_t /*index*/) {
   return reduce_run<Reducer>(values, count);
 }
 
@@ -69,7 +72,8 @@ auto reduce_numbered(math::Located<Extreme> /*tag*/, const Value* values, int64_
   return math::Located<Extreme>::lift(values[position], index + position);
 }
 
-template <class Reducer>
+/// `Element` is what the loops load: the value itself, or BFloat16Bits straight from the input.
+template <class Reducer, class Element = typename Reducer::Value>
 class Reduction {
   using Value = typename Reducer::Value;
   using State = typename Reducer::State;
@@ -84,7 +88,9 @@ class Reduction {
   void run() const {
     const int64_t columns = tiling_.columns;
     const int64_t shares = tiling_.shares;
-    std::vector<State> partials(shares > 1 ? tiling_.tiles * shares * columns : 0);
+    const auto partials =
+        shares > 1 ? std::make_unique_for_overwrite<State[]>(tiling_.tiles * shares * columns)
+                   : nullptr;
     const int64_t grain = ceil_div(internal::GRAIN_SIZE, tiling_.share * columns);
     parallel_for(0, tiling_.tiles * shares, grain, [&](int64_t first, int64_t last) {
       std::array<State, kRunLength> own_states;
@@ -96,14 +102,17 @@ class Reduction {
         const int64_t end = std::min(begin + tiling_.share, shape_.count());
         State* const states = shares == 1 ? own_states.data() : &partials[task * columns];
         if (tiling_.along_rows) {
-          *states = along_row(tile, begin, end, buffer.data());
+          for (int64_t i = 0; i < tile.width; ++i) {
+            states[i] =
+                along_row(tile.input_offset + i * shape_.inner.stride, begin, end, buffer.data());
+          }
         } else {
           down_columns(tile, begin, end, buffer.data(), states);
         }
         if (shares == 1) store(tile, states);
       }
     });
-    if (shares > 1) merge_and_store(partials);
+    if (shares > 1) merge_and_store(partials.get());
   }
 
  private:
@@ -113,16 +122,28 @@ class Reduction {
            index % shape_.length.size * shape_.length.stride;
   }
 
-  State along_row(const Tile& tile, int64_t begin, int64_t end, Value* buffer) const {
+  const Element* read(int64_t offset, int64_t stride, int64_t count, Value* buffer) const {
+    if constexpr (math::is_same<Element, Value>) {
+      return input_.read(offset, stride, count, buffer);
+    } else {
+      return static_cast<const Element*>(problem_.input) + offset;
+    }
+  }
+
+  SCONCE_INLINE State along_row(int64_t row, int64_t begin, int64_t end, Value* buffer) const {
+    const auto of_run = [&](int64_t index, int64_t count) SCONCE_INLINE_LAMBDA {
+      return reduce_numbered(Reducer{},
+                             read(row + offset_of(index), shape_.length.stride, count, buffer),
+                             count, index);
+    };
+    if (shape_.segments.size == 1 && end - begin <= kRunLength) return of_run(begin, end - begin);
     return reduce_pairwise<Reducer>(begin, end, kRunLength, [&](int64_t index, int64_t count) {
       State state = Reducer::identity();
       for (const int64_t stop = index + count; index < stop; index += count) {
         count = stop - index;
         if (shape_.segments.size > 1)
           count = std::min(count, shape_.length.size - index % shape_.length.size);
-        const Value* const values =
-            input_.read(tile.input_offset + offset_of(index), shape_.length.stride, count, buffer);
-        state = Reducer::merge(state, reduce_numbered(Reducer{}, values, count, index));
+        state = Reducer::merge(state, of_run(index, count));
       }
       return state;
     });
@@ -133,48 +154,56 @@ class Reduction {
     std::fill_n(states, tile.width, Reducer::identity());
     for (int64_t index = begin; index < end;) {
       const int row_count = end - index >= kTreeWidth ? kTreeWidth : 1;
-      std::array<const Value*, kTreeWidth> rows{};
+      std::array<const Element*, kTreeWidth> rows{};
       for (int k = 0; k < row_count; ++k) {
-        rows[k] = input_.read(tile.input_offset + offset_of(index + k), shape_.inner.stride,
-                              tile.width, buffer + k * tile.width);
+        rows[k] = read(tile.input_offset + offset_of(index + k), shape_.inner.stride, tile.width,
+                       buffer + k * tile.width);
       }
       accumulate_rows<Reducer>(states, rows.data(), row_count, tile.width, index);
       index += row_count;
     }
   }
 
-  void merge_and_store(std::vector<State>& partials) const {
+  void merge_and_store(State* partials) const {
     const int64_t columns = tiling_.columns;
-    const int64_t shares = tiling_.shares;
-    parallel_for(0, tiling_.tiles, ceil_div(internal::GRAIN_SIZE, shares * columns),
+    const int64_t per_tile = tiling_.shares * columns;
+    const auto merge_tile = [&](int64_t number) {
+      const Tile tile = tile_at(shape_, tiling_, number);
+      State* const states = partials + number * per_tile;
+      for (int64_t gap = columns; gap < per_tile; gap *= 2) {
+        for (int64_t left = 0; left + gap < per_tile; left += 2 * gap) {
+#pragma omp simd
+          for (int64_t i = left; i < left + tile.width; ++i) {
+            states[i] = Reducer::merge(states[i], states[i + gap]);
+          }
+        }
+      }
+      store(tile, states);
+    };
+    parallel_for(0, tiling_.tiles, ceil_div(internal::GRAIN_SIZE, per_tile),
                  [&](int64_t first, int64_t last) {
-                   for (int64_t number = first; number < last; ++number) {
-                     State* const states = &partials[number * shares * columns];
-                     for (int64_t gap = columns; gap < shares * columns; gap *= 2) {
-                       for (int64_t left = 0; left + gap < shares * columns; left += 2 * gap) {
-                         for (int64_t i = left; i < left + columns; ++i)
-                           states[i] = Reducer::merge(states[i], states[i + gap]);
-                       }
-                     }
-                     store(tile_at(shape_, tiling_, number), states);
-                   }
+                   for (int64_t number = first; number < last; ++number) merge_tile(number);
                  });
   }
 
   void store(const Tile& tile, const State* states) const {
-    const Writer<Value> results(problem_.result, problem_.result_type);
-    for (int64_t i = 0; i < tile.width; ++i) {
-      const int64_t offset = tile.result_offset + i * shape_.result_inner_stride;
-      if (problem_.result != nullptr) {
-        const Value result = Reducer::result(states[i], problem_.finish);
-        results.write(offset, 1, &result);
-      }
-      if constexpr (math::HasSecondResult<Reducer>) {
-        using Second = decltype(Reducer::second_result(states[i]));
-        if (problem_.second_result != nullptr) {
-          static_cast<Second*>(problem_.second_result)[offset] = Reducer::second_result(states[i]);
-        }
-      }
+    const int64_t stride = shape_.result_inner_stride;
+    if (problem_.result != nullptr) {
+      std::array<Value, kRunLength> results;
+      const math::Finish finish = problem_.finish;
+#pragma omp simd
+      for (int64_t i = 0; i < tile.width; ++i) results[i] = Reducer::result(states[i], finish);
+      const Writer<Value> output(problem_.result, problem_.result_type);
+      const int64_t run = stride == 1 ? tile.width : 1;
+      for (int64_t i = 0; i < tile.width; i += run)
+        output.write(tile.result_offset + i * stride, run, &results[i]);
+    }
+    if constexpr (math::HasSecondResult<Reducer>) {
+      if (problem_.second_result == nullptr) return;
+      auto* const seconds =
+          static_cast<decltype(Reducer::second_result(*states))*>(problem_.second_result);
+      for (int64_t i = 0; i < tile.width; ++i)
+        seconds[tile.result_offset + i * stride] = Reducer::second_result(states[i]);
     }
   }
 
@@ -194,6 +223,13 @@ constexpr bool is_used(ReduceOp op) {
 }  // namespace
 
 void run(const ReductionProblem& problem) {
+  // A sum does so little with each element that converting them first would take most of its time.
+  if (problem.op == ReduceOp::Sum && problem.input_type == kBFloat16 &&
+      problem.value_type == kFloat) {
+    const math::Axis& loaded =
+        Tiling(problem.shape).along_rows ? problem.shape.length : problem.shape.inner;
+    if (loaded.stride == 1) return Reduction<math::Sum<float>, BFloat16Bits>(problem).run();
+  }
   visit_value_type(problem.value_type, [&]<class Value>() {
 #define SCONCE_TRY_REDUCER(Name)                                                          \
   if constexpr (is_used<Value>(ReduceOp::Name)) {                                         \

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 namespace at::inline sconce::native::cpu {
 
@@ -19,35 +20,60 @@ inline constexpr int kTreeWidth = 4;
 
 #define SCONCE_INLINE_LAMBDA __attribute__((always_inline))
 
+/// A bfloat16 as its bits, which a loop widens as it loads them. GCC vectorises no load of a class.
+using BFloat16Bits = uint16_t;
+
+template <class Element>
+SCONCE_INLINE auto value_of(Element element) {
+  if constexpr (math::is_same<Element, BFloat16Bits>) {
+    return static_cast<float>(BFloat16(element, BFloat16::from_bits()));
+  } else {
+    return element;
+  }
+}
+
+/// The reducer, written so that GCC vectorises a tree of its merges.
+template <class Reducer>
+struct Branchless : Reducer {};
+
+/// GCC threads jumps through nested tests for NaN. All ones is a NaN too, and needs no select.
+template <class Extreme>
+  requires(math::is_floating<typename Extreme::State> && requires { Extreme::beats(0, 0); })
+struct Branchless<Extreme> : Extreme {
+  using Value = typename Extreme::Value;
+  using Bits = math::choose_t<sizeof(Value) == 4, int32_t, int64_t>;
+  static SCONCE_INLINE Value merge(Value a, Value b) {
+    const auto chosen = std::bit_cast<Bits>(Extreme::beats(a, b) ? a : b);
+    return std::bit_cast<Value>(chosen | -static_cast<Bits>(math::isnan(a)));
+  }
+};
+
 /// states[i] takes in rows[k][i] for each of the kRows rows, the first of which has this `index`.
-template <class Reducer, int kRows, class State, class Value>
-SCONCE_INLINE void merge_rows(State* __restrict states, const Value* const* rows, int64_t count,
+template <class Reducer, int kRows, class State, class Element>
+SCONCE_INLINE void merge_rows(State* __restrict states, const Element* const* rows, int64_t count,
                               int64_t index) {
-  std::array<const Value*, kRows> local;  // A copy cannot alias the states.
+  std::array<const Element*, kRows> local;  // A copy cannot alias the states.
   std::copy_n(rows, kRows, local.begin());
-#pragma GCC ivdep
+#pragma omp simd
   for (int64_t i = 0; i < count; ++i) {
-    states[i] =
-        Reducer::merge(states[i], math::merge_tree<Reducer, kRows>([&](int k) SCONCE_INLINE_LAMBDA {
-                         return Reducer::lift(local[k][i], index + k);
-                       }));
+    states[i] = Branchless<Reducer>::merge(
+        states[i], math::merge_tree<Branchless<Reducer>, kRows>([&](int k) SCONCE_INLINE_LAMBDA {
+          return Reducer::lift(value_of(local[k][i]), index + k);
+        }));
   }
 }
 
 /// Takes in kTreeWidth rows, or else one.
-template <class Reducer>
-SCONCE_CPU_CLONES void accumulate_rows(typename Reducer::State* states,
-                                       const typename Reducer::Value* const* rows, int row_count,
-                                       int64_t count, int64_t index) {
+template <class Reducer, class Element>
+SCONCE_CPU_CLONES void accumulate_rows(typename Reducer::State* states, const Element* const* rows,
+                                       int row_count, int64_t count, int64_t index) {
   if (row_count == kTreeWidth) return merge_rows<Reducer, kTreeWidth>(states, rows, count, index);
   merge_rows<Reducer, 1>(states, rows, count, index);
 }
 
 /// The merge of `count` values, for a reducer that ignores indices.
-template <class Reducer>
-SCONCE_CPU_CLONES typename Reducer::State reduce_run(const typename Reducer::Value* values,
-                                                     int64_t count) {
-  using Value = typename Reducer::Value;
+template <class Reducer, class Element>
+SCONCE_CPU_CLONES typename Reducer::State reduce_run(const Element* values, int64_t count) {
   constexpr int64_t kLanes = 16;
   auto state = Reducer::identity();
   int64_t i = 0;
@@ -55,17 +81,26 @@ SCONCE_CPU_CLONES typename Reducer::State reduce_run(const typename Reducer::Val
     std::array<typename Reducer::State, kLanes> lanes;
     lanes.fill(state);
     for (; i + kTreeWidth * kLanes <= count; i += kTreeWidth * kLanes) {
-      const Value* const first = values + i;
+      const Element* const first = values + i;
       const std::array rows = {first, first + kLanes, first + 2 * kLanes, first + 3 * kLanes};
       merge_rows<Reducer, kTreeWidth>(lanes.data(), rows.data(), kLanes, 0);
     }
     for (; i + kLanes <= count; i += kLanes) {
-      const Value* const row = values + i;
+      const Element* const row = values + i;
       merge_rows<Reducer, 1>(lanes.data(), &row, kLanes, 0);
     }
-    state = math::merge_tree<Reducer, kLanes>([&](int k) SCONCE_INLINE_LAMBDA { return lanes[k]; });
+    // Quarters first, which is still vector work.
+    constexpr int kQuarter = kLanes / 4;
+    std::array<typename Reducer::State, kQuarter> few;
+#pragma omp simd
+    for (int j = 0; j < kQuarter; ++j) {
+      few[j] = math::merge_tree<Branchless<Reducer>, 4>(
+          [&](int k) SCONCE_INLINE_LAMBDA { return lanes[k * kQuarter + j]; });
+    }
+    state = math::merge_tree<Branchless<Reducer>, kQuarter>(
+        [&](int k) SCONCE_INLINE_LAMBDA { return few[k]; });
   }
-  for (; i < count; ++i) state = Reducer::merge(state, Reducer::lift(values[i], 0));
+  for (; i < count; ++i) state = Reducer::merge(state, Reducer::lift(value_of(values[i]), 0));
   return state;
 }
 

@@ -15,7 +15,6 @@ using c10::detail::cpp_name;
 constexpr int64_t kSmallestBlock = 128;
 /// Past this, too few blocks fit on a multiprocessor for one to load while another computes.
 constexpr int64_t kComfortableBlock = 256;
-constexpr int64_t kLargestCluster = 8;
 
 int64_t bytes_of(ScalarType type) { return static_cast<int64_t>(elementSize(type)); }
 
@@ -35,7 +34,7 @@ void choose_row_width(NormalizeVariant& variant, const NormalizeProblem& problem
   const int64_t exact = common_width(problem, length);
   int64_t width = common_width(problem, 0);
   // Each edge element needs a thread of its own.
-  while (width > exact && round_lanes(groups_of(length, 4 * width)) < 2 * width) width /= 2;
+  while (width > exact && round_lanes(length / width / 4) < 2 * width) width /= 2;
   variant.width = width;
 
   const auto suits = [&](const void* parameters) {
@@ -48,22 +47,24 @@ void choose_row_width(NormalizeVariant& variant, const NormalizeProblem& problem
 /// Returns false if the row is too long to hold.
 bool plan_held_rows(NormalizePlan& plan, const math::Lines& lines, const Card& card) {
   NormalizeVariant& variant = plan.variant;
-  const int64_t vectors = groups_of(lines.length, variant.width);
+  const int64_t vectors = std::max<int64_t>(lines.length >> log2_of(variant.width), 1);
   const int64_t most_blocks = card.has_clusters ? kLargestCluster : 1;
   const int64_t value_bytes = bytes_of(widened(variant.result)) * variant.width;
 
   for (const int64_t held : {4, 8}) {
-    const int64_t threads = groups_of(vectors, held);
+    const int64_t threads = (vectors + held - 1) / held;
     const int64_t blocks =
         threads <= 2 * kComfortableBlock
             ? 1
             : std::min(power_at_least(groups_of(threads, kComfortableBlock)), most_blocks);
-    const int64_t lanes = round_lanes(groups_of(threads, blocks));
+    const int64_t lanes = round_lanes((threads + blocks - 1) / blocks);
     if (lanes > max_row_threads(static_cast<int>(value_bytes * held))) continue;
 
-    const int64_t rows =
-        lanes < kSmallestBlock ? groups_of(kSmallestBlock, power_at_least(lanes)) : 1;
+    const int64_t rows = blocks == 1 && lanes < kSmallestBlock
+                             ? groups_of(kSmallestBlock, power_at_least(lanes))
+                             : 1;
     variant.vectors = held;
+    variant.group = std::min(lanes, kWarp);
     variant.clustered = blocks > 1;
     plan.config.block = dim3_of(lanes, rows);
     plan.config.grid = dim3_of(groups_of(lines.outer, rows), blocks);
@@ -101,6 +102,8 @@ NormalizePlan plan_normalization(const NormalizeProblem& problem, const Card& ca
     plan_columns(plan, problem, card);
     return plan;
   }
+  plan.variant.weighted = problem.weight != nullptr;
+  plan.variant.biased = problem.bias != nullptr;
   choose_row_width(plan.variant, problem);
   if (!plan_held_rows(plan, problem.lines, card)) {
     plan.variant.skeleton = NormalizeSkeleton::LongRows;
@@ -124,13 +127,15 @@ KernelSource kernel_source(const NormalizeVariant& variant) {
   if (variant.skeleton == NormalizeSkeleton::Columns) {
     return instantiate("Normalize.cuh", "normalize_columns", {types, width});
   }
-  const char* const parameter = cpp_name(variant.parameter);
+  const std::string parameter =
+      fmt::format("{}, {}, {}", cpp_name(variant.parameter), variant.weighted, variant.biased);
   if (variant.skeleton == NormalizeSkeleton::LongRows) {
     return instantiate("Normalize.cuh", "normalize_long_rows", {types, parameter, width});
   }
-  return instantiate("Normalize.cuh", "normalize_held_rows",
-                     {types, parameter, width, std::to_string(variant.vectors),
-                      fmt::to_string(variant.aligned), fmt::to_string(variant.clustered)});
+  return instantiate(
+      "Normalize.cuh", "normalize_held_rows",
+      {types, parameter, width, std::to_string(variant.vectors), std::to_string(variant.group),
+       fmt::to_string(variant.aligned), fmt::to_string(variant.clustered)});
 }
 
 StandardizePlan plan_standardization(const StandardizeProblem& problem, const Card& card) {

@@ -31,9 +31,9 @@ PoolPlan plan_pooling(const PoolProblem& problem, const Card& card) {
   const int64_t threads =
       shape.images * row_groups * shape.width.output * groups_of(shape.channels, width);
 
-  const bool unrolled = problem.op != PoolOp::AdaptiveAverage &&
-                        height.kernel == shape.width.kernel &&
-                        height.kernel <= kLargestUnrolledSide;
+  const bool unrolled =
+      problem.op != PoolOp::AdaptiveAverage && height.kernel == shape.width.kernel &&
+      height.kernel <= kLargestUnrolledSide && height.dilation == 1 && shape.width.dilation == 1;
   const int64_t pixels =
       std::max(height.input * shape.width.input, height.output * shape.width.output);
   const int64_t largest = std::max(

@@ -72,6 +72,7 @@ void plan_rows(ReducePlan& plan, const Card& card) {
   const int64_t lanes = std::min(length_lanes * power_at_least(shape.segments.size), most);
   const int64_t rows = std::max(std::min(kBlock >> log2_of(lanes), power_at_least(results)),
                                 groups_of(kWarp, lanes));
+  plan.variant.group = std::min(lanes, kWarp);
   plan.length_lanes_log2 = log2_of(length_lanes);
   plan.config.block = dim3_of(lanes, rows);
   plan.config.grid = dim3_of(groups_of(results, rows));
@@ -193,7 +194,8 @@ KernelSource kernel_source(const ReduceVariant& variant) {
 #define SCONCE_NAME(Name) #Name,
   constexpr std::array kNames = {SCONCE_FOR_EACH_REDUCER(SCONCE_NAME)};
 #undef SCONCE_NAME
-  const char* const index = variant.wide_index ? ", int64_t" : ", int32_t";
+  const std::string index =
+      fmt::format(", int{}_t, {}", variant.wide_index ? 64 : 32, variant.group);
   const bool merges = variant.input == ScalarType::Undefined;
   return at::cuda::jit::instantiate(
       "Reduce.cuh", variant.along_rows ? "reduce_rows" : "reduce_columns",

@@ -25,6 +25,7 @@ struct ReduceVariant {
   uint8_t width;
   bool along_rows;
   bool wide_index = false;  ///< Along rows only.
+  uint8_t group = 0;        ///< The threads of a warp that share a row.
 };
 
 struct ReducePlan {
@@ -51,8 +52,11 @@ struct NormalizeVariant {
   ScalarType parameter;
   uint8_t width;
   uint8_t vectors = 0;
+  uint8_t group = 0;  ///< The threads of a warp that share a row.
   bool aligned = false;
   bool clustered = false;
+  bool weighted = false;
+  bool biased = false;
 };
 
 struct NormalizePlan {
@@ -101,6 +105,7 @@ struct ScanVariant {
   ScalarType input;
   ScalarType value;
   ScalarType result;
+  uint8_t width;
 };
 
 struct ScanPlan {

@@ -2,8 +2,6 @@
 #include <ATen/native/cuda/Sizing.h>
 #include <ATen/native/cuda/kernels/ReduceArgs.h>
 
-#include <fmt/format.h>
-
 namespace at::inline sconce::native::cuda {
 
 using c10::detail::cpp_name;
@@ -30,7 +28,13 @@ ScanPlan plan_scan(const ScanProblem& problem, const Card& card) {
       spare >= 4 && tiles > kTilesWorthSplitting ? (tiles + spare - 1) / spare : tiles;
   const ScalarType value =
       isFloatingType(problem.result_type) ? widened(problem.result_type) : kLong;
-  return {{problem.input_type, value, problem.result_type},
+  const auto width_of = [&](const void* data, ScalarType type) {
+    return aligned_width(data, static_cast<int64_t>(elementSize(type)), lines.length);
+  };
+  const int64_t width = std::min({width_of(problem.input, problem.input_type),
+                                  width_of(problem.result, problem.result_type),
+                                  int64_t{lines.inner == 1 ? kScanItemsPerThread : 1}});
+  return {{problem.input_type, value, problem.result_type, static_cast<uint8_t>(width)},
           {.grid = dim3_of(blocks, (tiles + chunk_tiles - 1) / chunk_tiles),
            .block = dim3_of(x, y, z),
            .dependent = card.has_clusters},
@@ -39,8 +43,8 @@ ScanPlan plan_scan(const ScanProblem& problem, const Card& card) {
 
 KernelSource kernel_source(const ScanVariant& variant) {
   return at::cuda::jit::instantiate("Scan.cuh", "scan_lines",
-                                    {fmt::format("at::math::Sum<{}>", cpp_name(variant.value)),
-                                     cpp_name(variant.input), cpp_name(variant.result)});
+                                    {cpp_name(variant.value), cpp_name(variant.input),
+                                     cpp_name(variant.result), std::to_string(variant.width)});
 }
 
 }  // namespace at::inline sconce::native::cuda

@@ -19,29 +19,23 @@ __device__ __forceinline__ State shuffle_xor(State state, unsigned mask) {
   return state;
 }
 
-template <class Reducer, class State>
+/// Merges over each kGroup neighbouring threads of a warp.
+template <class Reducer, int kGroup = C10_WARP_SIZE, class State>
 __device__ __forceinline__ State merge_warp(State state) {
 #pragma unroll
-  for (unsigned mask = C10_WARP_SIZE / 2; mask > 0; mask /= 2) {
+  for (unsigned mask = kGroup / 2; mask > 0; mask /= 2) {
     state = Reducer::merge(state, shuffle_xor(state, mask));
   }
   return state;
 }
 
-/// Gives each thread the merge of all that share its threadIdx.y. blockDim.x is a power of two or
-/// a multiple of 32. Two calls need different `kCall`s, or a barrier between them.
-template <class Reducer, int kCall = 0, class State>
+/// Gives each thread the merge of all that share its threadIdx.y. blockDim.x is kGroup or, if that
+/// is a warp, a multiple of it. Two calls need different `kCall`s, or a barrier between them.
+template <class Reducer, int kGroup, int kCall = 0, class State>
 __device__ __forceinline__ State merge_along_x(State state) {
-  if (blockDim.x < C10_WARP_SIZE) {
-#pragma unroll 1
-    for (unsigned mask = blockDim.x / 2; mask > 0; mask /= 2) {
-      state = Reducer::merge(state, shuffle_xor(state, mask));
-    }
-    return state;
-  }
-  state = merge_warp<Reducer>(state);
+  state = merge_warp<Reducer, kGroup>(state);
   const unsigned warps = blockDim.x / C10_WARP_SIZE;
-  if (warps == 1) {
+  if (kGroup < C10_WARP_SIZE || warps == 1) {
     return state;
   }
   __shared__ State of_warp[C10_WARP_SIZE];
@@ -90,43 +84,5 @@ __device__ __forceinline__ const State* merge_along_y(State (&states)[kWidth]) {
   __syncthreads();
   return totals;
 }
-
-/// The blocks of a cluster, which lie along gridDim.y. Before compute capability 9 there is one.
-struct Cluster {
-  static constexpr int kMaxBlocks = 8;
-
-  /// Call once, early: a block's shared memory may be written only once that block runs.
-  static __device__ __forceinline__ void announce() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("barrier.cluster.arrive.relaxed;");
-#endif
-  }
-
-  static __device__ __forceinline__ void wait() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("barrier.cluster.wait;" ::: "memory");
-#endif
-  }
-
-  /// Merges one state per block. Follows announce() and wait(); each call needs its own `kCall`.
-  template <class Reducer, int kCall, class State>
-  static __device__ __forceinline__ State merge(State state) {
-#if __CUDA_ARCH__ >= 900
-    __shared__ State of_block[kMaxBlocks];
-    if (threadIdx.x < gridDim.y) {
-      State* remote;
-      asm("mapa.u64 %0, %1, %2;" : "=l"(remote) : "l"(&of_block[blockIdx.y]), "r"(threadIdx.x));
-      *remote = state;
-    }
-    asm volatile("barrier.cluster.arrive;" ::: "memory");
-    wait();
-    state = of_block[0];
-    for (unsigned block = 1; block < gridDim.y; ++block) {
-      state = Reducer::merge(state, of_block[block]);
-    }
-#endif
-    return state;
-  }
-};
 
 }  // namespace at::inline sconce::native::cuda

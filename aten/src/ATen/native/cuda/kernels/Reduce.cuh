@@ -48,7 +48,7 @@ struct Partials;
 template <class Reducer, class In>
 struct Input {
   using Element = In;
-  static __device__ __forceinline__ auto lift(In element, int64_t index) {
+  static __device__ __forceinline__ auto lift(math::opmath_t<In> element, int64_t index) {
     return Reducer::lift(math::cast<typename Reducer::Value>(element), index);
   }
 };
@@ -60,7 +60,7 @@ struct Input<Reducer, Partials> {
 };
 
 /// Each threadIdx.y makes one result. gridDim.y shares out the runs and gridDim.z the segments.
-template <class Reducer, class In, class Out, int kWidth, class Index>
+template <class Reducer, class In, class Out, int kWidth, class Index, int kGroup>
 __global__ void __launch_bounds__(1024)
     reduce_rows(const c10::cuda::LaunchContext context, const ReduceArgs args) {
   context.begin();
@@ -76,7 +76,7 @@ __global__ void __launch_bounds__(1024)
 #pragma unroll 1
     for (Index segment = blockIdx.z * segment_lanes + (threadIdx.x >> shift);
          segment < Index(shape.segments.size); segment += gridDim.z * segment_lanes) {
-      const auto lift = [&](In element, int64_t position) {
+      const auto lift = [&](auto element, int64_t position) {
         return Input<Reducer, In>::lift(element, segment * shape.length.size + position);
       };
       state =
@@ -85,7 +85,7 @@ __global__ void __launch_bounds__(1024)
                                     shape.length.stride, lane, gridDim.y << shift, lift));
     }
   }
-  state = merge_along_x<Reducer>(state);
+  state = merge_along_x<Reducer, kGroup>(state);
   if (threadIdx.x == 0 && number < shape.results()) {
     write_result<Reducer, Out>(args, number, state);
   }
@@ -111,7 +111,7 @@ __global__ void __launch_bounds__(max_column_threads(sizeof(typename Reducer::St
         static_cast<const Element*>(args.input) + ResultPosition(shape, number).input_offset(shape);
     const int lane = blockIdx.y * blockDim.y + threadIdx.y;
     for (int64_t segment = blockIdx.z; segment < shape.segments.size; segment += gridDim.z) {
-      const auto lift = [&](Element element, int64_t row, int /*column*/) {
+      const auto lift = [&](auto element, int64_t row, int /*column*/) {
         return Input<Reducer, In>::lift(element, segment * shape.length.size + row);
       };
       reduce_columns_into<Reducer>(states, top + segment * shape.segments.stride, shape.length,

@@ -41,6 +41,8 @@ constexpr int max_row_threads(int value_bytes_per_thread) {
   return value_bytes_per_thread <= 128 ? 1024 : 512;
 }
 
+inline constexpr int kLargestCluster = 8;
+
 struct StandardizeArgs {
   const void* input;
   void* output;
@@ -73,6 +75,6 @@ struct ScanArgs {
 };
 
 inline constexpr int kScanThreads = 256;
-inline constexpr int kScanItemsPerThread = 4;
+inline constexpr int kScanItemsPerThread = 8;
 
 }  // namespace at::inline sconce::native::cuda

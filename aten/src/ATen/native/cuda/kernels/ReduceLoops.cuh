@@ -36,9 +36,33 @@ __device__ __forceinline__ Vector<To, kWidth> cast_vector(const Vector<From, kWi
   return to;
 }
 
+/// Elements that stay as the words they were loaded in until each is used. Through a branch or a
+/// loop, the compiler would give every 16-bit lane of a Vector a register and two instructions.
+template <class T, int kWidth>
+struct Loaded {
+  typename Words<sizeof(T) * kWidth>::Type words;
+
+  Loaded() = default;
+  __device__ __forceinline__ Loaded(const Vector<T, kWidth>& vector)
+      : words(c10::detail::reinterpret_bits<decltype(words)>(vector)) {}
+
+  __device__ __forceinline__ math::opmath_t<T> operator[](int j) const {
+    if constexpr (math::is_same<T, BFloat16> && kWidth > 1) {
+      return __uint_as_float(j % 2 == 0 ? words[j / 2] << 16 : words[j / 2] & 0xffff0000U);
+    } else {
+      return c10::detail::reinterpret_bits<Vector<T, kWidth>>(words)[j];
+    }
+  }
+};
+
 template <int kWidth, class T>
-__device__ __forceinline__ Vector<T, kWidth> load_once(const T* source) {
+__device__ __forceinline__ Loaded<T, kWidth> load_once(const T* source) {
   return load_vector<kWidth>(source);
+}
+
+template <class T>
+__device__ __forceinline__ unsigned element_number(const T* address) {
+  return static_cast<unsigned>(reinterpret_cast<uint64_t>(address)) / sizeof(T);
 }
 
 /// A row of any length and alignment: aligned vectors, and up to kWidth - 1 edges at either end.
@@ -48,10 +72,10 @@ struct RowParts {
   Index vectors;
   Index edges;
 
-  template <class T>
-  __device__ __forceinline__ RowParts(const T* row, Index length)
-      : head(min(length, Index(-(reinterpret_cast<uint64_t>(row) / sizeof(T)) % kWidth))),
-        vectors((length - head) / kWidth),
+  /// The row starts `misalignment` elements past a vector's start, modulo kWidth.
+  __device__ __forceinline__ RowParts(unsigned misalignment, Index length)
+      : head(misalignment % kWidth == 0 ? 0 : min(length, Index(-misalignment % kWidth))),
+        vectors((length - head) >> (31 - __clz(kWidth))),
         edges(length - vectors * kWidth) {}
 
   __device__ __forceinline__ Index vector_position(Index i) const { return head + i * kWidth; }
@@ -67,8 +91,10 @@ __device__ __forceinline__ typename Reducer::State reduce_row(const T* row, Inde
                                                               int64_t stride, int lane, int lanes,
                                                               const Lift& lift) {
   constexpr int kLoads = loads_in_flight(sizeof(T) * kWidth);
-  const RowParts<kWidth, Index> parts(row, length);
-  const int64_t step = kWidth == 1 ? stride : 1;
+  const RowParts<kWidth, Index> parts(element_number(row), length);
+  const int64_t pitch = kWidth == 1 ? stride : 1;
+  const int64_t step = lanes * kWidth * pitch;
+  const T* next = row + parts.vector_position(lane) * pitch;
   // The first edge is loaded early, so that its latency hides behind that of the vectors.
   T edge{};
   if (lane < parts.edges) {
@@ -79,11 +105,11 @@ __device__ __forceinline__ typename Reducer::State reduce_row(const T* row, Inde
   for (Index i = lane; i < parts.vectors; i += kLoads * lanes) {
     const Index remaining = parts.vectors - i;
     const Index first = parts.vector_position(i);
-    Vector<T, kWidth> vectors[kLoads];
+    Loaded<T, kWidth> vectors[kLoads];
 #pragma unroll
-    for (int k = 0; k < kLoads; ++k) {
+    for (int k = 0; k < kLoads; ++k, next += step) {
       if (k * lanes < remaining) {
-        vectors[k] = load_once<kWidth>(row + (first + k * lanes * kWidth) * step);
+        vectors[k] = load_once<kWidth>(next);
       }
     }
 #pragma unroll
@@ -112,7 +138,7 @@ __device__ __forceinline__ void reduce_columns_into(typename Reducer::State (&st
   constexpr int kLoads = loads_in_flight(sizeof(T) * kWidth);
   const int64_t step = lanes * rows.stride;
   const T* next = top + lane * rows.stride;
-  Vector<T, kWidth> vectors[kLoads];
+  Loaded<T, kWidth> vectors[kLoads];
   int64_t row = lane;
   for (; row + (kLoads - 1) * lanes < rows.size; row += kLoads * lanes, next += kLoads * step) {
 #pragma unroll
