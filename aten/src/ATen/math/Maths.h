@@ -17,13 +17,11 @@
 #define SCONCE_VECTOR_ROUTINE(name, ...)
 #endif
 
-#define SCONCE_FOR_EACH_TRANSCENDENTAL(_) \
-  _(acos)                                 \
-  _(asin)                                 \
-  _(atan)                                 \
-  _(cos)                                  \
-  _(cosh)                                 \
-  _(erf) _(exp) _(exp2) _(expm1) _(log) _(log10) _(log1p) _(log2) _(sin) _(sinh) _(tan) _(tanh)
+// clang-format off
+#define SCONCE_FOR_EACH_TRANSCENDENTAL(_)                                     \
+  _(acos) _(asin) _(atan) _(cos) _(cosh) _(erf) _(exp) _(exp2) _(expm1) _(log) \
+  _(log10) _(log1p) _(log2) _(sin) _(sinh) _(tan) _(tanh)
+// clang-format on
 
 SCONCE_FOR_EACH_TRANSCENDENTAL(SCONCE_VECTOR_ROUTINE)
 SCONCE_VECTOR_ROUTINE(atan2, binary)
@@ -110,25 +108,42 @@ SCONCE_INLINE T quick_divide(T a, T b) {
   return a / b;
 }
 
-/// 2^x within 2 ulp; a result below 2^-126 may be 0.
+/// 2^x to about 2 ulp. In float, a result below 2^-126 may be 0, and one above 2^127 infinite.
 template <class T>
 SCONCE_INLINE T quick_exp2(T x) {
-#ifdef __CUDA_ARCH__
   if constexpr (is_same<T, float>) {
+#ifdef __CUDA_ARCH__
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;
-  }
+#else
+    // Inline, since a call to a vector routine spills every register of the loop around it.
+    x = x < -127 ? -127 : x;
+    x = x > 128 ? 128 : x;
+    // The sum's lowest bits are x, rounded and biased as an exponent is.
+    constexpr float kRounder = 0x1.8p23F + 127;
+    const float sum = x + kRounder;
+    const float rest = x - (sum - kRounder);
+    float power = 0.00132647273F;
+    power = power * rest + 0.00967151299F;
+    power = power * rest + 0.0555073358F;
+    power = power * rest + 0.240222424F;
+    power = power * rest + 0.693147004F;
+    using c10::detail::reinterpret_bits;
+    return (power * rest + 1) * reinterpret_bits<float>(reinterpret_bits<uint32_t>(sum) << 23);
 #endif
-  return exp2(x);
+  } else {
+    return exp2(x);
+  }
 }
 
 /// e^x with a relative error of about |x| * 2^-24 in float: for terms that are then added to 1.
 template <class T>
 SCONCE_INLINE T quick_exp(T x) {
-#ifdef __CUDA_ARCH__
-  if constexpr (is_same<T, float>) return quick_exp2(x * 1.44269504F);
-#endif
-  return exp(x);
+  if constexpr (is_same<T, float>) {
+    return quick_exp2(x * 1.44269504F);
+  } else {
+    return exp(x);
+  }
 }
 
 }  // namespace at::inline sconce::math

@@ -77,7 +77,24 @@ struct Tan : Functor<kToFloat> {
 };
 
 struct Tanh : Functor<kToFloat> {
-  SCONCE_APPLY((T x), tanh(x))
+  template <class T>
+  static SCONCE_INLINE T apply(T x) {
+#ifndef __CUDA_ARCH__
+    // Good to about 2 ulp, and faster than glibc's vector routine, which gathers from a table.
+    if constexpr (is_same<T, float>) {
+      const T square = x * x;
+      T series = -0.00570498407F;
+      series = series * square + 0.0206390843F;
+      series = series * square - 0.0537397154F;
+      series = series * square + 0.133314416F;
+      series = series * square - 0.333332807F;
+      const T size = fabs(x);
+      const T near_zero = size + size * square * series;
+      return copysign(size < 0.625F ? near_zero : 1 - 2 / (quick_exp(2 * size) + 1), x);
+    }
+#endif
+    return tanh(x);
+  }
 };
 
 struct Reciprocal : Functor<kToFloat> {
