@@ -19,6 +19,8 @@ LAYERS = [
 ]
 PRIVATE = r"(.*/)?internal/|ATen/(native|math|cudnn|cuda/jit)/|ATen/NativeFunctions\.h"
 NEEDS_CUDA = r"(.*/)?(cuda|cudnn)/|(cuda|cublas|cudnn|cufile|nvrtc)\w*\.h"
+# nvcc includes the toolkit's headers in any case.
+UNDER_NVCC = r"#if defined\(__CUDACC__\).*\n(#include <cuda\w*\.h>\n)+#endif"
 
 
 def layer(name: str) -> int | None:
@@ -32,7 +34,8 @@ def read_includes() -> dict[str, list[str]]:
     for base, folder in ((ROOT, "c10"), (ROOT / "aten/src", ".")):
         for path in sorted((base / folder).rglob("*")):
             if path.suffix in (".h", ".cuh", ".cpp"):
-                found = re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', path.read_text(), re.M)
+                text = re.sub(UNDER_NVCC, "", path.read_text())
+                found = re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', text, re.M)
                 includes[str(path.relative_to(base))] = found
     return includes
 
