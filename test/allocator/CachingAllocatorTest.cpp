@@ -195,11 +195,11 @@ TEST(CachingAllocator, APrivatePoolIsKeptUntilReleasedAndOutlivedByItsBlocks) {
   EXPECT_THROW(releasePool(0, kPool), c10::Error);
 }
 
-TEST(CachingAllocator, WithoutCachingEachBlockIsExact) {
+TEST(CachingAllocator, WithoutCachingEachBlockIsExactTo16Bytes) {
   SCONCE_IN_CHILD_PROCESS("SCONCE_NO_MEMORY_CACHING=1");
   fake_driver::install();
-  DataPtr exact = allocate(10);
-  EXPECT_EQ(fake_driver::counts().device_bytes, 10);
+  DataPtr exact = allocate(100);
+  EXPECT_EQ(fake_driver::counts().device_bytes, 112);
   enable(true);
   exact.clear();
   EXPECT_EQ(segments(), 0);

@@ -146,6 +146,36 @@ TEST_P(Rules, AnyLayoutsGiveTheAnswerOfContiguousCopies) {
   }
 }
 
+TEST_P(Rules, AnyLayoutsOfLongOddRowsTranspose) {
+  for (const auto& [dtype, turned_dtype] : {std::pair{at::kHalf, at::kHalf},
+                                            {at::kByte, at::kByte},
+                                            {at::kFloat, at::kFloat},
+                                            {at::kFloat, at::kChar}}) {
+    for (const auto& [rows, columns] : {std::pair{131, 361}, {100, 256}}) {
+      SCOPED_TRACE(c10::str(dtype, turned_dtype, rows));
+      const Tensor a = at::randint(100, {2, rows, columns}, dtype);
+      const Tensor b = at::randint(100, {2, columns, rows}, turned_dtype);
+      const Tensor turned = Placed(b, Layout::Offset, device()).tensor().transpose(1, 2);
+      Placed out(a, Layout::Offset, device());
+      at::add_out(out.tensor(), a.to(device()), turned);
+      EXPECT_TRUE(same(out.tensor(), a + b.transpose(1, 2)));
+      EXPECT_TRUE(same(out.tensor().sub_(turned), a));
+      EXPECT_TRUE(out.sentinels_intact());
+    }
+  }
+}
+
+// A thread remembers the plans of its latest calls, which these must not share wrongly.
+TEST_P(Rules, CallsOfOneShapeFollowTheirOwnAddressesAndNumbers) {
+  const Tensor host = at::arange(200, at::kFloat);
+  const Tensor values = host.to(device());
+  for (const int64_t start : {0, 4, 1, 5, 0}) {
+    const auto part = [&](const Tensor& whole) { return whole.narrow(0, start, 64); };
+    EXPECT_TRUE(same(part(values) * start, part(host) * start));
+    EXPECT_TRUE(same(part(values) + host[start], part(host) + start));
+  }
+}
+
 TEST(Limits, SizesThatOverflowAndTooManyDimensionsAreRefused) {
   const Tensor column = at::ones(1).expand({int64_t{1} << 40, 1});
   EXPECT_ERROR(c10::Error, column + column.t(), "overflow");

@@ -116,10 +116,12 @@ Block* DeviceCache::try_allocate(size_t bytes, size_t size, Arena& arena, CUresu
 Block* DeviceCache::grow(size_t bytes, size_t size, Arena& arena, CUresult& status) {
   const bool exact = !caching_ && captures_.empty();
   const size_t segment_size = exact ? size : segment_size_for(size);
+  // Kernels may read the whole aligned 16 bytes around an element.
+  const size_t exact_size = (bytes + 15) & ~size_t{15};
   CUdeviceptr address = 0;
   status = stats_.reserved_bytes[0].current + segment_size > limit_
                ? CUDA_ERROR_OUT_OF_MEMORY
-               : driver().cuMemAlloc(&address, exact ? bytes : segment_size);
+               : driver().cuMemAlloc(&address, exact ? exact_size : segment_size);
   if (status != CUDA_SUCCESS) return nullptr;
   const auto undo = make_scope_fail([&] { C10_CUDA_CHECK_WARN(driver().cuMemFree(address)); });
   char* const start = reinterpret_cast<char*>(address);  // NOLINT(performance-no-int-to-ptr)

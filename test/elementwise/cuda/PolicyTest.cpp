@@ -46,7 +46,16 @@ TEST(ElementwisePolicy, OddRowsAreCrossedRatherThanNarrowed) {
 TEST(ElementwisePolicy, ATransposedOperandGoesThroughATile) {
   const ElementwiseVariant variant = variant_for(matrix(128, 256), matrix(256, 128).t());
   EXPECT_EQ(variant.slot(2).access(), Access::Transposed);
-  EXPECT_EQ(variant.across, 8);
+  EXPECT_EQ(variant.width, 8);
+  EXPECT_EQ(variant.tile_overlap(), 0);
+}
+
+TEST(ElementwisePolicy, AnOddTransposeKeepsWholeVectorsOnBothSides) {
+  const ElementwiseVariant variant = variant_for(matrix(99, 301), matrix(301, 99).t());
+  EXPECT_EQ(variant.width, 8);
+  EXPECT_GE(variant.tile_overlap(), 8);
+  EXPECT_EQ(variant.slot(1).access(), Access::Aligned);
+  EXPECT_EQ(variant.slot(2).access(), Access::TransposedShifted);
 }
 
 TEST(ElementwisePolicy, AVariantHoldsNoSize) {
@@ -79,7 +88,8 @@ TEST(ElementwiseSource, EverySkeletonCompilesForEveryArchitecture) {
       functor_body({FunctorId::Add, at::kBFloat16, at::kFloat, at::kBFloat16}, 2);
   for (const ElementwiseVariant& variant :
        {variant_for(x, x), variant_for(matrix(64, 255), matrix(1, 255)),
-        variant_for(x, matrix(256, 64).t()), variant_for(wide, wide.narrow(1, 0, 1))}) {
+        variant_for(x, matrix(256, 64).t()), variant_for(matrix(99, 301), matrix(301, 99).t()),
+        variant_for(wide, wide.narrow(1, 0, 1))}) {
     EXPECT_TRUE(compiles_everywhere(elementwise_source(variant, body)));
   }
 }

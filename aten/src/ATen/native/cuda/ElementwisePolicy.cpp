@@ -5,10 +5,12 @@
 namespace at::inline sconce::native::cuda {
 namespace {
 
-constexpr uint64_t kVectorBytes = 16;
 // Below this along either side, most of a tile would be empty and the L1 cache does better.
 constexpr int64_t kMinTiledSize = 16;
-constexpr size_t kMaxTileBytes = size_t{40} << 10;
+// Shorter rows have too many ends, which a ragged tile does an element at a time.
+constexpr int64_t kMinRaggedTiledSize = 256;
+constexpr size_t kMinTileArea = 4096;
+constexpr size_t kMaxSharedBytes = size_t{40} << 10;
 // Leaves room for the indices that a last block computes and does not use.
 constexpr int64_t kNarrowLimit = INT32_MAX - (1 << 16);
 
@@ -43,8 +45,10 @@ class Planner {
  private:
   bool in_memory(size_t i) const { return operands_[i].source == Source::Memory; }
   uint64_t first_element(size_t i) const {
-    return operands_[i].word >> std::countr_zero(elementSize(operands_[i].dtype));
+    return operands_[i].word >> std::countr_zero(bytes_of(i));
   }
+
+  size_t bytes_of(size_t i) const { return elementSize(operands_[i].dtype); }
 
   // The widest vector that is aligned at the start of each of the operand's runs along `dim`.
   uint64_t alignment(size_t i, size_t dim) const {
@@ -52,7 +56,7 @@ class Planner {
     for (size_t other = 0; other < geometry_.rank(); ++other) {
       if (other != dim) bits |= geometry_.stride(other, i);
     }
-    return power_in(bits, full_width_);
+    return power_in(bits, kVectorBytes);
   }
 
   // The widest vector that fits whole rows and suits every output.
@@ -127,29 +131,61 @@ class Planner {
     }
   }
 
+  // Whether the operand's rows start as far from a whole vector as the output's do.
+  bool in_step_with_output(size_t i) const {
+    uint64_t difference = first_element(i) - first_element(0);
+    for (size_t dim = 1; dim < geometry_.rank(); ++dim) {
+      difference |= geometry_.stride(dim, i) - geometry_.stride(dim, 0);
+    }
+    return difference % full_width_ == 0;
+  }
+
+  // An edge is 64 elements long, or 128 if that makes it span a cache line or a whole dimension.
+  void choose_tile(ElementwiseVariant& variant, size_t across) const {
+    size_t staged_bytes = 0;
+    size_t narrowest_staged = kVectorBytes;
+    for (size_t i = 0; i < operands_.size(); ++i) {
+      if (!is_transposed(variant.slot(i).access())) continue;
+      staged_bytes += bytes_of(i);
+      narrowest_staged = std::min(narrowest_staged, bytes_of(i));
+    }
+    const auto spanned = [&](size_t dim) { return divide_up(geometry_.size(dim), 64) == 2; };
+    const bool long0 = bytes_of(0) == 1 || spanned(0) || (variant.ragged && variant.width >= 8);
+    const bool long1 = narrowest_staged == 1 || spanned(across);
+    // Four vectors a thread, if their bytes fit in 16 KiB.
+    const size_t area =
+        std::max(kMinTileArea, std::min<size_t>(4 * kElementwiseThreads * variant.width,
+                                                std::bit_floor(16384 / staged_bytes)));
+    const size_t edge0 = long0 ? 128 : std::min<size_t>(64, area / (long1 ? 128 : 64));
+    variant.tile[0] = static_cast<uint8_t>(edge0);
+    variant.tile[1] = static_cast<uint8_t>(std::min<size_t>(long1 ? 128 : 64, area / edge0));
+  }
+
   void plan_tiled(ElementwiseLaunch& launch, size_t across) const {
     ElementwiseVariant& variant = launch.variant;
-    const uint64_t width = row_width();
-    uint64_t width_across = power_in(geometry_.size(across), full_width_);
+    variant.ragged = 2 * row_width() < full_width_ && geometry_.stride(0, 0) == 1 &&
+                     geometry_.size(0) >= kMinRaggedTiledSize;
+    variant.width = static_cast<uint8_t>(variant.ragged ? full_width_ : row_width());
     size_t shared_bytes = 0;
     for (size_t i = 0; i < operands_.size(); ++i) {
-      const size_t tile_bytes = elementSize(operands_[i].dtype) * kTileEdge * kTileEdge;
-      Access chosen = access(i, alignment(i, 0) >= width);
+      Access chosen =
+          access(i, variant.ragged ? in_step_with_output(i) : alignment(i, 0) >= variant.width);
       if (i >= traversal_.outputs && runs_along(i, across) &&
-          shared_bytes + tile_bytes <= kMaxTileBytes) {
-        chosen = Access::Transposed;
-        shared_bytes += tile_bytes;
-        width_across = std::min(width_across, alignment(i, across));
+          shared_bytes + bytes_of(i) * kMinTileArea <= kMaxSharedBytes) {
+        const bool aligned = alignment(i, across) * bytes_of(i) >= kVectorBytes;
+        chosen = aligned ? Access::Transposed : Access::TransposedShifted;
+        shared_bytes += bytes_of(i) * kMinTileArea;
       }
       variant.set_slot(i, {operands_[i].dtype, chosen, false});
     }
-    variant.width = static_cast<uint8_t>(width);
-    variant.across = static_cast<uint8_t>(width_across);
+    choose_tile(variant, across);
     begin_args(launch, geometry_.size(0), geometry_.size(across));
     launch.blocks = 1;
     for (size_t position = 0; position < geometry_.rank(); ++position) {
       const size_t dim = position == 1 ? across : position == across ? 1 : position;
-      const int64_t count = divide_up(geometry_.size(dim), position < 2 ? kTileEdge : 1);
+      const int overlap = position == 0 ? variant.tile_overlap() : 0;
+      const int64_t count = divide_up(geometry_.size(dim) + overlap,
+                                      position < 2 ? variant.tile[position] - overlap : 1);
       add_dimension(launch, dim, count);
       launch.blocks *= count;
     }

@@ -6,7 +6,7 @@
 namespace at::inline sconce::native::cuda {
 
 /// Any operands past this many must be int64 numbers, which a variant need not describe.
-inline constexpr size_t kDescribedOperands = 22;
+inline constexpr size_t kDescribedOperands = 21;
 inline constexpr size_t kMaxElementwiseOperands = 255;
 
 /// All that tells one elementwise kernel from another. No size or value is among it.
@@ -29,9 +29,9 @@ struct ElementwiseVariant {
   uint32_t body = 0;
   uint8_t operands = 0;
   uint8_t rank = 0;
-  uint8_t width = 1;   ///< Elements in a vector
-  uint8_t across = 0;  ///< The same along dimension 1 of a tiled kernel; otherwise 0
-  bool ragged = false;
+  uint8_t width = 1;     ///< Elements in a vector
+  uint8_t tile[2] = {};  ///< A tile's edges, in a tiled kernel
+  bool ragged = false;   ///< Whether the output's rows start and end within vectors
   bool wide_index = false;
   Slot slots[kDescribedOperands];
 
@@ -42,6 +42,8 @@ struct ElementwiseVariant {
 
   /// The vectors that each thread of an untiled kernel handles.
   int vectors_per_thread() const;
+  /// The elements that neighbouring tiles share along dimension 0: a 32-byte sector's.
+  int tile_overlap() const { return ragged ? 2 * width : 0; }
 };
 
 struct ElementwiseLaunch {

@@ -44,8 +44,8 @@ ElementwiseBody functor_body(const Computation& computation, size_t inputs) {
 
 at::cuda::jit::KernelSource elementwise_source(const ElementwiseVariant& variant,
                                                const ElementwiseBody& body) {
-  constexpr const char* kAccessNames[] = {"Number", "Position", "Aligned",   "Shifted",
-                                          "Splat",  "Strided",  "Transposed"};
+  constexpr const char* kAccessNames[] = {"Number", "Position", "Aligned",    "Shifted",
+                                          "Splat",  "Strided",  "Transposed", "TransposedShifted"};
   std::string aliases;
   std::vector<std::string> parameters;
   std::vector<std::string> operands;
@@ -58,11 +58,11 @@ at::cuda::jit::KernelSource elementwise_source(const ElementwiseVariant& variant
     parameters.push_back(fmt::format("X{0}{1} x{0}", i, i < body.outputs ? "&" : ""));
     operands.push_back(fmt::format("at::native::cuda::Slot{}", i));
   }
-  const bool tiled = variant.across != 0;
+  const bool tiled = variant.tile[0] != 0;
   at::cuda::jit::KernelSource source;
   const bool user_asserts = body.functions && body.can_assert;
   source.code = fmt::format(
-      R"(#include <ATen/math/Functors.h>
+      R"(#include <ATen/math/{}.h>
 #include <ATen/native/cuda/kernels/{}.cuh>
 {}{}
 namespace at::inline sconce::native::cuda {{
@@ -73,18 +73,18 @@ __forceinline__ void operator()({}) {{
 }};
 }}
 )",
-      tiled ? "ElementwiseTiled" : "Elementwise",
+      body.functions ? "Cast" : "Functors", tiled ? "ElementwiseTiled" : "Elementwise",
       user_asserts ? "#include <ATen/native/cuda/kernels/SharedContext.cuh>\n" : "",
       body.functions ? fmt::format("#include \"{}\"", body.functions->name) : "", aliases,
       body.name, user_asserts ? "void start() const { share_launch_context(context); }" : "",
       fmt::join(parameters, ", "), body.statements);
-  source.name_expression =
-      fmt::format("at::native::cuda::{}<at::native::cuda::{}, {}, {}, {}, {}, {}>",
-                  tiled ? "elementwise_tiled" : "elementwise", body.name,
-                  variant.wide_index ? "long" : "int", variant.rank, variant.width,
-                  tiled ? fmt::to_string(variant.across)
-                        : fmt::format("{}, {}", variant.vectors_per_thread(), variant.ragged),
-                  fmt::join(operands, ", "));
+  source.name_expression = fmt::format(
+      "at::native::cuda::{}<at::native::cuda::{}, {}, {}, {}, {}, {}>",
+      tiled ? "elementwise_tiled" : "elementwise", body.name, variant.wide_index ? "long" : "int",
+      variant.rank, variant.width,
+      tiled ? fmt::format("{}, {}, {}", variant.tile[0], variant.tile[1], variant.tile_overlap())
+            : fmt::format("{}, {}", variant.vectors_per_thread(), variant.ragged),
+      fmt::join(operands, ", "));
   source.can_assert = body.can_assert;
   if (body.functions) source.headers = {*body.functions};
   return source;

@@ -6,8 +6,8 @@
 namespace at::inline sconce::native::cuda {
 
 template <int kWidth, bool kRagged, class Input, class Index, class Args>
-__device__ __forceinline__ Vector<typename Input::T, kWidth> load_at(const Args& args,
-                                                                     Index index) {
+__device__ __forceinline__ typename Input::template Pending<kWidth> load_at(const Args& args,
+                                                                            Index index) {
   if constexpr (kRagged && !Input::kLinear && Input::kAccess != Access::Number) {
     Index row = index;
     if (args.dims[0].size.peel(row) + kWidth > static_cast<Index>(args.dims[0].size.divisor)) {
@@ -34,7 +34,7 @@ __device__ __forceinline__ void sweep(Body& body, const Args& args, Index first,
       for (int i = 0; i < kCount; ++i) {
         const Index index = first + i * kStep;
         if (F::kLinear == linear && index + kWidth <= end) {
-          fragment.vectors[i] = load_at<kWidth, kRagged, F>(args, index);
+          fragment.loaded[i] = load_at<kWidth, kRagged, F>(args, index);
         }
       }
     }
@@ -48,7 +48,7 @@ __device__ __forceinline__ void sweep(Body& body, const Args& args, Index first,
     if (index + kWidth > end) break;
     apply_lanes<kWidth>(body, i, fragments...);
     const auto store = [&]<class F>(F& fragment) {
-      if constexpr (F::kOutput) F::store(args, F::offset(args, index), fragment.vectors[i]);
+      if constexpr (F::kOutput) F::store(args, F::offset(args, index), fragment.current);
     };
     (store(fragments), ...);
   }

@@ -6,18 +6,21 @@
 namespace at::inline sconce::native::cuda {
 
 inline constexpr int kElementwiseThreads = 256;
-inline constexpr int kTileEdge = 64;
+inline constexpr int kVectorBytes = 16;
 
 /// How a thread gets one operand's share of consecutive output elements.
 enum class Access : uint8_t {
-  Number,      ///< From the launch's arguments
-  Position,    ///< Computed: it is the offset itself
-  Aligned,     ///< One vector access
-  Shifted,     ///< Consecutive, but at any alignment
-  Splat,       ///< One element for them all
-  Strided,     ///< An access each
-  Transposed,  ///< Consecutive along dimension 1, so by way of shared memory
+  Number,             ///< From the launch's arguments
+  Position,           ///< Computed: it is the offset itself
+  Aligned,            ///< One vector access
+  Shifted,            ///< Consecutive, but at any alignment
+  Splat,              ///< One element for them all
+  Strided,            ///< An access each
+  Transposed,         ///< Consecutive along dimension 1, so by way of shared memory
+  TransposedShifted,  ///< The same, at any alignment
 };
+
+constexpr bool is_transposed(Access access) { return access >= Access::Transposed; }
 
 /// Everything is a 64-bit word, so the host can lay this out for any rank and operand count.
 template <int kRank, int kOperands>

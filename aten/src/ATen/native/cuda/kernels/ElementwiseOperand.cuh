@@ -58,13 +58,25 @@ struct Operand {
     return sum;
   }
 
+  template <int kWidth>
+  static constexpr bool kStraddles =
+      (kAccess == Access::Shifted || kAccess == Access::TransposedShifted) &&
+      sizeof(T) * kWidth == kVectorBytes;
+
+  /// A vector as it is loaded, which converts to the vector itself.
+  template <int kWidth>
+  using Pending = math::choose_t<
+      kStraddles<kWidth>, Straddling<T>,
+      math::choose_t<(kAccess == Access::Aligned || is_transposed(kAccess)) && sizeof(T) < 4,
+                     Loaded<T, kWidth>, Vector<T, kWidth>>>;
+
   /// kWidth elements along dimension 0.
   template <int kWidth, class Index, class Args>
-  static __device__ __forceinline__ Vector<T, kWidth> load(const Args& args, Index offset) {
+  static __device__ __forceinline__ Pending<kWidth> load(const Args& args, Index offset) {
     if constexpr (kAccess == Access::Aligned) {
       return load_vector<kWidth>(data(args) + offset);
-    } else if constexpr (kAccess == Access::Shifted && sizeof(T) * kWidth == 16) {
-      return load_unaligned_vector<kWidth>(data(args) + offset);
+    } else if constexpr (kStraddles<kWidth>) {
+      return Straddling<T>(data(args) + offset);
     } else {
       const Index step = kAccess == Access::Splat     ? 0
                          : kAccess == Access::Shifted ? 1
@@ -95,14 +107,19 @@ struct Operand {
 /// A thread's vectors of one operand.
 template <class ItsOperand, int kWidth, int kCount>
 struct Fragment : ItsOperand {
-  Vector<typename ItsOperand::T, kWidth> vectors[kCount];
+  typename ItsOperand::template Pending<kWidth> loaded[kCount];
+  Vector<typename ItsOperand::T, kWidth> current;
 };
 
-/// Applies `body` to each lane of the fragments' vector `which`. Its outputs come first.
+/// Makes vector `which` of each input current, and computes the outputs' current ones.
 template <int kWidth, class Body, class... Fragments>
 __device__ __forceinline__ void apply_lanes(Body& body, int which, Fragments&... fragments) {
+  const auto make_current = [&]<class F>(F& fragment) {
+    if constexpr (!F::kOutput) fragment.current = fragment.loaded[which];
+  };
+  (make_current(fragments), ...);
 #pragma unroll
-  for (int lane = 0; lane < kWidth; ++lane) body(fragments.vectors[which][lane]...);
+  for (int lane = 0; lane < kWidth; ++lane) body(fragments.current[lane]...);
 }
 
 /// The base of a kernel's body, which is generated.
