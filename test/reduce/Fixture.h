@@ -48,8 +48,7 @@ class OnDevice : public testing::TestWithParam<at::DeviceType> {
 
 }  // namespace reduce_test
 
-#define TEST_ON_EACH_DEVICE(Suite)                                                               \
-  using Suite = ::reduce_test::OnDevice;                                                         \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(at::kCPU, at::kCUDA), [](const auto& test) { \
-    return test.param == at::kCPU ? "cpu" : "cuda";                                              \
-  })
+#define TEST_ON_EACH_DEVICE(Suite)                                        \
+  using Suite = ::reduce_test::OnDevice;                                  \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(at::kCPU, at::kCUDA), \
+                           [](const auto& test) { return at::DeviceTypeName(test.param); })

@@ -8,8 +8,10 @@
 namespace sconce_test {
 
 /// Whether NVRTC makes a CUBIN of `source` for sm_80, sm_90 and sm_100. Needs no GPU.
-inline testing::AssertionResult compiles_everywhere(const at::cuda::jit::KernelSource& source) {
+inline testing::AssertionResult compiles_everywhere(const at::cuda::jit::KernelSource& source,
+                                                    int oldest = 80) {
   for (const int architecture : {80, 90, 100}) {
+    if (architecture < oldest) continue;
     try {
       at::cuda::jit::compile(source, architecture);
     } catch (const c10::Error& error) {

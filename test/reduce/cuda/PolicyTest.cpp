@@ -135,7 +135,8 @@ TEST(NormalizePolicy, EveryRowFitsTheThreadsThatHoldIt) {
     SCOPED_TRACE(i);
     expect_launchable(config);
     if (variant.skeleton != NormalizeSkeleton::HeldRows) continue;
-    EXPECT_GE(config.block.x * config.cluster.y * variant.vectors * variant.width, lines.length);
+    // The elements around the whole vectors are held apart from them.
+    EXPECT_GE(config.block.x * config.cluster.y * variant.vectors, lines.length / variant.width);
     EXPECT_GE(config.grid.x * config.block.y, lines.outer);
     EXPECT_TRUE(variant.aligned || config.block.x >= 2U * (variant.width - 1));
     EXPECT_TRUE(card.has_clusters || !variant.clustered);
@@ -198,6 +199,8 @@ TEST(NormalizeKernels, Compile) {
       {NormalizeOp::RmsNorm, LongRows, kDouble, kDouble, kDouble, 2, 0, 0, false, false, true},
       {NormalizeOp::LogSoftmax, Columns, kFloat, kFloat, kFloat, 4},
   });
+  const NormalizeVariant clustered = plan_normalization(softmax({8, 100'000, 1}), kHopper).variant;
+  EXPECT_TRUE(clustered.clustered && compiles_everywhere(kernel_source(clustered), 90));
   expect_compiles<StandardizeVariant>(
       {{kHalf, kFloat, kHalf, 8, true}, {kFloat, kFloat, kFloat, 1, false}});
 }

@@ -99,6 +99,7 @@ using Any = Truth<T, false>;
 /// The first NaN if there is one, else the first extreme value; and its index.
 template <class Extreme>
 struct Located {
+  using Extremum = Extreme;
   using Value = typename Extreme::Value;
   struct State {
     Value value;
@@ -162,6 +163,23 @@ SCONCE_INLINE typename Reducer::State merge_tree(const StateAt& state_at) {
     constexpr int kMiddle = (kBegin + kEnd) / 2;
     return Reducer::merge(merge_tree<Reducer, kMiddle, kBegin>(state_at),
                           merge_tree<Reducer, kEnd, kMiddle>(state_at));
+  }
+}
+
+/// The same for kCount elements whose indices follow each other.
+template <class Reducer, int kCount, class StateAt>
+SCONCE_INLINE typename Reducer::State merge_run(const StateAt& state_at) {
+  if constexpr (requires { typename Reducer::Extremum; }) {
+    // Finding the value and then its place takes a third of the instructions.
+    const auto value_at = [&](int i) { return state_at(i).value; };
+    const auto best = merge_tree<typename Reducer::Extremum, kCount>(value_at);
+    int place = 0;
+    for (int i = kCount - 1; i >= 0; --i) {
+      place = (value_at(i) == best) | isnan(value_at(i)) ? i : place;
+    }
+    return {best, state_at(0).index + place};
+  } else {
+    return merge_tree<Reducer, kCount>(state_at);
   }
 }
 

@@ -31,7 +31,7 @@ __device__ __forceinline__ State merge_warp(State state) {
 
 /// Gives each thread the merge of all that share its threadIdx.y. blockDim.x is kGroup or, if that
 /// is a warp, a multiple of it. Two calls need different `kCall`s, or a barrier between them.
-template <class Reducer, int kGroup, int kCall = 0, class State>
+template <class Reducer, int kGroup = C10_WARP_SIZE, int kCall = 0, class State>
 __device__ __forceinline__ State merge_along_x(State state) {
   state = merge_warp<Reducer, kGroup>(state);
   const unsigned warps = blockDim.x / C10_WARP_SIZE;

@@ -15,8 +15,7 @@ __device__ __forceinline__ Vector<T, kWidth> load_parameters(const T* first) {
   if constexpr (kWidth >= kPiece) {
     Vector<T, kPiece> pieces[kWidth / kPiece];
 #pragma unroll
-    for (int j = 0; j < kWidth / kPiece; ++j)
-      pieces[j] = load_unaligned_vector<kPiece>(first + j * kPiece);
+    for (int j = 0; j < kWidth / kPiece; ++j) pieces[j] = Straddling<T>(first + j * kPiece);
     memcpy(&parameters, pieces, sizeof(parameters));
   } else {
 #pragma unroll
@@ -89,7 +88,8 @@ __global__ void __launch_bounds__(max_row_threads(sizeof(typename Norm::Value) *
   };
 
   Loaded<In, kWidth> loaded[kVectors] = {};
-  for_each_held([&](int k, int64_t position) { loaded[k] = load_once<kWidth>(input + position); });
+  for_each_held(
+      [&](int k, int64_t position) { loaded[k] = load_vector<kWidth>(input + position); });
   const In loaded_edge = has_edge ? input[parts.edge_position(lane)] : In{};
   if constexpr (kClustered) Cluster::wait_for_peers();
   Value edge = math::cast<Value>(loaded_edge);
@@ -145,20 +145,20 @@ __global__ void __launch_bounds__(1024)
 
   Value center = 0;
   if constexpr (Norm::kCentered) {
-    const Value merged = reduce_row<Centering, kWidth>(
+    const Value merged = reduce_row<Centering, Keep::Normally, kWidth>(
         input, length, 1, threadIdx.x, blockDim.x,
         [](auto element, int64_t /*position*/) { return math::cast<Value>(element); });
     center = Norm::center(merge_along_x<Centering, C10_WARP_SIZE, 0>(merged), length);
   }
   const auto keep = [&](auto element) { return Norm::keep(math::cast<Value>(element) - center); };
-  const Value sum = reduce_row<Sum, kWidth>(
+  const Value sum = reduce_row<Sum, Keep::Normally, kWidth>(
       input, length, 1, threadIdx.x, blockDim.x,
       [&](auto element, int64_t /*position*/) { return Norm::term(keep(element)); });
   const Value scale = Norm::scale(merge_along_x<Sum, C10_WARP_SIZE, 1>(sum), length, args.epsilon);
 
   const RowParts<kWidth, int64_t> parts(element_number(input), length);
   for (int64_t i = threadIdx.x; i < parts.vectors; i += blockDim.x) {
-    const auto loaded = load_once<kWidth>(input + parts.vector_position(i));
+    const Loaded<In, kWidth> loaded = load_vector<kWidth>(input + parts.vector_position(i));
     Vector<Value, kWidth> kept;
 #pragma unroll
     for (int j = 0; j < kWidth; ++j) {
@@ -192,7 +192,8 @@ __global__ void __launch_bounds__(max_column_threads(sizeof(typename Norm::Value
     for (Value& total : totals) {
       total = Reducer::identity();
     }
-    reduce_columns_into<Reducer>(totals, input, rows, threadIdx.y, blockDim.y, lift);
+    reduce_columns_into<Reducer, Keep::Normally>(totals, input, rows, threadIdx.y, blockDim.y,
+                                                 lift);
     const Value* const merged = merge_along_y<Reducer>(totals);
 #pragma unroll
     for (int j = 0; j < kWidth; ++j) {
@@ -216,7 +217,7 @@ __global__ void __launch_bounds__(max_column_threads(sizeof(typename Norm::Value
   }
 
   for (int64_t row = threadIdx.y; row < rows.size; row += blockDim.y) {
-    const auto loaded = load_once<kWidth>(input + row * rows.stride);
+    const Loaded<In, kWidth> loaded = load_vector<kWidth>(input + row * rows.stride);
     Vector<Value, kWidth> results;
 #pragma unroll
     for (int j = 0; j < kWidth; ++j) {

@@ -83,7 +83,7 @@ __global__ void pool(const c10::cuda::LaunchContext context, const PoolArgs args
   const math::Window<Index> rows = Pool::window(shape.height, y);
   const math::Window<Index> columns = Pool::window(shape.width, x);
   const auto load = [&](Index row, Index column) {
-    return load_once<kWidth>(corner + (row * (width * channels) + column * channels));
+    return load_vector<kWidth>(corner + (row * (width * channels) + column * channels));
   };
 
   PooledChannels<Pool, T, kWidth> pooled;

@@ -80,7 +80,7 @@ __global__ void __launch_bounds__(1024)
         return Input<Reducer, In>::lift(element, segment * shape.length.size + position);
       };
       state =
-          Reducer::merge(state, reduce_row<Reducer, kWidth>(
+          Reducer::merge(state, reduce_row<Reducer, Keep::Briefly, kWidth>(
                                     row + segment * shape.segments.stride, Index(shape.length.size),
                                     shape.length.stride, lane, gridDim.y << shift, lift));
     }
@@ -114,8 +114,8 @@ __global__ void __launch_bounds__(max_column_threads(sizeof(typename Reducer::St
       const auto lift = [&](auto element, int64_t row, int /*column*/) {
         return Input<Reducer, In>::lift(element, segment * shape.length.size + row);
       };
-      reduce_columns_into<Reducer>(states, top + segment * shape.segments.stride, shape.length,
-                                   lane, gridDim.y * blockDim.y, lift);
+      reduce_columns_into<Reducer, Keep::Briefly>(states, top + segment * shape.segments.stride,
+                                                  shape.length, lane, gridDim.y * blockDim.y, lift);
     }
     if (lane == 0 && number < args.extra_columns) {
       const Element* const extra = top + shape.length.size * shape.length.stride;

@@ -2,7 +2,7 @@
 
 // One thread's share of a row or of some columns, for the reductions and the normalisations.
 
-#include <ATen/math/Cast.h>
+#include <ATen/native/cuda/kernels/CachePolicy.cuh>
 #include <ATen/native/cuda/kernels/ReduceArgs.h>
 #include <ATen/native/cuda/kernels/Vector.cuh>
 
@@ -36,27 +36,19 @@ __device__ __forceinline__ Vector<To, kWidth> cast_vector(const Vector<From, kWi
   return to;
 }
 
-/// Elements that stay as the words they were loaded in until each is used. Through a branch or a
-/// loop, the compiler would give every 16-bit lane of a Vector a register and two instructions.
-template <class T, int kWidth>
-struct Loaded {
-  typename Words<sizeof(T) * kWidth>::Type words;
-
-  Loaded() = default;
-  __device__ __forceinline__ Loaded(const Vector<T, kWidth>& vector)
-      : words(c10::detail::reinterpret_bits<decltype(words)>(vector)) {}
-
-  __device__ __forceinline__ math::opmath_t<T> operator[](int j) const {
-    if constexpr (math::is_same<T, BFloat16> && kWidth > 1) {
-      return __uint_as_float(j % 2 == 0 ? words[j / 2] << 16 : words[j / 2] & 0xffff0000U);
-    } else {
-      return c10::detail::reinterpret_bits<Vector<T, kWidth>>(words)[j];
-    }
+/// A reduction writes little, so keeping its input briefly spares it the eviction of dirty lines.
+template <Keep kKeep, int kWidth, class T>
+__device__ __forceinline__ Loaded<T, kWidth> load_keeping(const T* source) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (kKeep != Keep::Normally && sizeof(T) * kWidth == 16) {
+    Loaded<T, kWidth> loaded;
+    Vector<uint32_t, 4>& words = loaded.words;
+    asm volatile("ld.global.L2::cache_hint.v4.b32 {%0, %1, %2, %3}, [%4], %5;"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "l"(source), "l"(policy(kKeep)));
+    return loaded;
   }
-};
-
-template <int kWidth, class T>
-__device__ __forceinline__ Loaded<T, kWidth> load_once(const T* source) {
+#endif
   return load_vector<kWidth>(source);
 }
 
@@ -86,7 +78,7 @@ struct RowParts {
 
 /// Merges lift(element, position) over the part of a row that falls to one of `lanes` threads.
 /// `stride` is 1 unless kWidth is.
-template <class Reducer, int kWidth, class T, class Index, class Lift>
+template <class Reducer, Keep kKeep, int kWidth, class T, class Index, class Lift>
 __device__ __forceinline__ typename Reducer::State reduce_row(const T* row, Index length,
                                                               int64_t stride, int lane, int lanes,
                                                               const Lift& lift) {
@@ -109,13 +101,13 @@ __device__ __forceinline__ typename Reducer::State reduce_row(const T* row, Inde
 #pragma unroll
     for (int k = 0; k < kLoads; ++k, next += step) {
       if (k * lanes < remaining) {
-        vectors[k] = load_once<kWidth>(next);
+        vectors[k] = load_keeping<kKeep, kWidth>(next);
       }
     }
 #pragma unroll
     for (int k = 0; k < kLoads; ++k) {
       if (k * lanes < remaining) {
-        state = Reducer::merge(state, math::merge_tree<Reducer, kWidth>([&](int j) {
+        state = Reducer::merge(state, math::merge_run<Reducer, kWidth>([&](int j) {
                                  return lift(vectors[k][j], first + k * lanes * kWidth + j);
                                }));
       }
@@ -131,7 +123,7 @@ __device__ __forceinline__ typename Reducer::State reduce_row(const T* row, Inde
 
 /// Merges lift(element, row, column) into the states of kWidth neighbouring columns, over the rows
 /// that fall to one of `lanes` threads.
-template <class Reducer, int kWidth, class T, class Lift>
+template <class Reducer, Keep kKeep, int kWidth, class T, class Lift>
 __device__ __forceinline__ void reduce_columns_into(typename Reducer::State (&states)[kWidth],
                                                     const T* top, math::Axis rows, int lane,
                                                     int lanes, const Lift& lift) {
@@ -143,7 +135,7 @@ __device__ __forceinline__ void reduce_columns_into(typename Reducer::State (&st
   for (; row + (kLoads - 1) * lanes < rows.size; row += kLoads * lanes, next += kLoads * step) {
 #pragma unroll
     for (int k = 0; k < kLoads; ++k) {
-      vectors[k] = load_once<kWidth>(next + k * step);
+      vectors[k] = load_keeping<kKeep, kWidth>(next + k * step);
     }
 #pragma unroll
     for (int j = 0; j < kWidth; ++j) {
@@ -155,7 +147,7 @@ __device__ __forceinline__ void reduce_columns_into(typename Reducer::State (&st
 #pragma unroll
   for (int k = 0; k < kLoads - 1; ++k) {
     if (row + k * lanes < rows.size) {
-      vectors[k] = load_once<kWidth>(next + k * step);
+      vectors[k] = load_keeping<kKeep, kWidth>(next + k * step);
     }
   }
 #pragma unroll
