@@ -22,8 +22,8 @@ using at::Tensor;
 
 TEST(MatrixKernels, PortableOnesCompileEverywhere) {
   for (const KernelSource& source :
-       {pause_source(), skinny_source(at::kBFloat16, 16, 8), generic_gemm_source(at::kChar),
-        generic_conv_source(at::kHalf, ConvPass::InputGradient)}) {
+       {pause_source(), skinny_source(at::kBFloat16, 16, 8), small_gemm_source(at::kHalf),
+        generic_gemm_source(at::kChar), generic_conv_source(at::kHalf, ConvPass::InputGradient)}) {
     EXPECT_TRUE(compiles_everywhere(source));
   }
 }
@@ -95,8 +95,8 @@ class EveryCandidate : public testing::Test {
     const Tensor result = (at::linear(exact[0], exact[1], exact[2]) + exact[3]).relu();
     using List = Candidates (*)(const GemmProblem&, PlanOptions);
     for (const List list :
-         std::initializer_list<List>{skinny_candidates, hopper_candidates, padded_candidates,
-                                     cublaslt_candidates, generic_candidates}) {
+         std::initializer_list<List>{skinny_candidates, small_candidates, hopper_candidates,
+                                     padded_candidates, cublaslt_candidates, generic_candidates}) {
       check(list(problem, kAll), problem, buffer, result);
     }
   }
@@ -138,6 +138,7 @@ TEST_F(EveryCandidate, OfSmallProducts) {
   check_product(at::kHalf, 1, 1003, 1096, false);
   check_product(at::kBFloat16, 13, 40, 2056, false);
   check_product(at::kHalf, 70, 136, 4104, true);
+  check_product(at::kBFloat16, 35, 21, 83, true);
   expect_covered({"8 warps", "4 warps", "64x64 split 8"});
 }
 

@@ -66,6 +66,7 @@ SCONCE_COLD void plan(const PlanKey& key, PlanOptions options, const GemmProblem
   }
   plan_and_run(key, options,
                {{"skinny", route(skinny_candidates)},
+                {"small", route(small_candidates)},
                 {"hopper", route(hopper_candidates)},
                 {"padded", route(padded_candidates)},
                 {"cublaslt", route(cublaslt_candidates)},

@@ -65,30 +65,39 @@ __device__ void tiled_product(ProductSizes sizes, Left left, Right right, Store 
 }
 
 template <typename T>
+__device__ T& element_of(const StridedMatrix& matrix, int64_t batch, int64_t i, int64_t j) {
+  return static_cast<T*>(
+      matrix.data)[batch * matrix.batch_stride + i * matrix.row_stride + j * matrix.column_stride];
+}
+
+// Applies the epilogue to one element of the product.
+template <typename T>
+__device__ T finished(const GenericGemmArgs& args, int64_t batch, int64_t i, int64_t j,
+                      ProductSum<T> sum) {
+  using Sum = ProductSum<T>;
+  constexpr bool kIsInteger = Sum(1) / Sum(2) == 0;
+  const Sum beta = kIsInteger ? Sum(args.integer_beta) : Sum(args.real_beta);
+  sum *= kIsInteger ? Sum(args.integer_alpha) : Sum(args.real_alpha);
+  if (args.addend.data != nullptr) sum += beta * Sum(element_of<T>(args.addend, batch, i, j));
+  if (args.bias.data != nullptr) sum += Sum(element_of<T>(args.bias, batch, i, j));
+  if constexpr (kIsInteger) {
+    return activate(T(sum), args.activation);
+  } else {
+    return T(activate(sum, args.activation));
+  }
+}
+
+template <typename T>
 __global__ void __launch_bounds__(kGenericThreads)
     generic_gemm(const c10::cuda::LaunchContext context, const GenericGemmArgs args) {
   using Sum = ProductSum<T>;
-  constexpr bool kIsInteger = Sum(1) / Sum(2) == 0;
   context.begin();
-  const auto element = [](const StridedMatrix& matrix, int64_t batch, int64_t i, int64_t j) -> T& {
-    return static_cast<T*>(matrix.data)[batch * matrix.batch_stride + i * matrix.row_stride +
-                                        j * matrix.column_stride];
-  };
-  const Sum alpha = kIsInteger ? Sum(args.integer_alpha) : Sum(args.real_alpha);
-  const Sum beta = kIsInteger ? Sum(args.integer_beta) : Sum(args.real_beta);
   tiled_product<Sum>(
       args.sizes,
-      [&](int64_t batch, int64_t i, int64_t l) { return Sum(element(args.a, batch, i, l)); },
-      [&](int64_t batch, int64_t l, int64_t j) { return Sum(element(args.b, batch, l, j)); },
+      [&](int64_t batch, int64_t i, int64_t l) { return Sum(element_of<T>(args.a, batch, i, l)); },
+      [&](int64_t batch, int64_t l, int64_t j) { return Sum(element_of<T>(args.b, batch, l, j)); },
       [&](int64_t batch, int64_t i, int64_t j, Sum sum) {
-        sum *= alpha;
-        if (args.addend.data != nullptr) sum += beta * Sum(element(args.addend, batch, i, j));
-        if (args.bias.data != nullptr) sum += Sum(element(args.bias, batch, i, j));
-        if constexpr (kIsInteger) {
-          element(args.out, batch, i, j) = activate(T(sum), args.activation);
-        } else {
-          element(args.out, batch, i, j) = T(activate(sum, args.activation));
-        }
+        element_of<T>(args.out, batch, i, j) = finished<T>(args, batch, i, j, sum);
       });
 }
 

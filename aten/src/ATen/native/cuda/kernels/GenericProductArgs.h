@@ -8,6 +8,10 @@ namespace at::inline sconce::native::cuda {
 inline constexpr int kGenericTile = 32;
 inline constexpr int kGenericThreads = 256;
 
+// A warp's share of a small product.
+inline constexpr int kSmallTileRows = 16;
+inline constexpr int kSmallTileColumns = 8;
+
 struct ProductSizes {
   int64_t batch, m, n, k;
 };

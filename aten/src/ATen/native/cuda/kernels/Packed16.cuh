@@ -33,6 +33,24 @@ struct BF16 {
   }
 };
 
+#define SCONCE_MMA(TYPE)                                                     \
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." TYPE "." TYPE                 \
+      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])           \
+      : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(input.x), "r"(input.y))
+
+// A warp adds the product of 16x16 and 16x8 matrices. A thread gives four terms each of rows lane /
+// 4 (upper) and lane / 4 + 8 (lower) of the first, and of column lane / 4 of the second.
+template <typename Format>
+__device__ void multiply_fragments(float (&sums)[4], uint2 upper, uint2 lower, uint2 input) {
+  if constexpr (Format::kIsBrain) {
+    SCONCE_MMA("bf16");
+  } else {
+    SCONCE_MMA("f16");
+  }
+}
+#undef SCONCE_MMA
+
 // ReLU and no activation are the same instruction, with a different floor. NaN passes through.
 inline __device__ float activation_floor(Activation activation) {
   return activation == Activation::Relu ? 0.0F : __uint_as_float(0xff800000U);

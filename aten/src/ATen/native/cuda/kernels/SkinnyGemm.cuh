@@ -10,43 +10,21 @@
 // serve as its fragments as they come, provided that the input is read the same way.
 namespace at::inline sconce::native::cuda {
 
-#define SCONCE_MMA(TYPE)                                                     \
-  asm("mma.sync.aligned.m16n8k16.row.col.f32." TYPE "." TYPE                 \
-      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])           \
-      : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(input.x), "r"(input.y))
-
-template <typename Format>
-__device__ void multiply_fragments(float (&sums)[4], uint2 upper, uint2 lower, uint2 input) {
-  if constexpr (Format::kIsBrain) {
-    SCONCE_MMA("bf16");
-  } else {
-    SCONCE_MMA("f16");
-  }
-}
-
 // Zeros unless `wanted`. Being one predicated instruction, it lets a run of loads issue together.
-#define SCONCE_LOAD_IF(QUALIFIERS, KEEP)                                      \
-  uint4 value{};                                                              \
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %5, 0; @p ld.global" QUALIFIERS \
-               ".v4.u32 {%0, %1, %2, %3}, [%4], %6;}"                         \
-               : "+r"(value.x), "+r"(value.y), "+r"(value.z), "+r"(value.w)   \
-               : "l"(from), "r"(int{wanted}), "l"(policy(KEEP)));             \
-  return value
-
-inline __device__ uint4 load_weights(const unsigned short* from, bool wanted) {
-  SCONCE_LOAD_IF(".L1::no_allocate.L2::cache_hint.L2::256B", Keep::Briefly);
-}
-
-inline __device__ uint4 load_input(const unsigned short* from, bool wanted) {
-  SCONCE_LOAD_IF(".L2::cache_hint", Keep::Normally);
+inline __device__ uint4 load_if(bool wanted, const unsigned short* from, Keep keep) {
+  uint4 value{};
+  asm volatile(
+      "{.reg .pred p; setp.ne.b32 p, %5, 0;"
+      " @p ld.global.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], %6;}"
+      : "+r"(value.x), "+r"(value.y), "+r"(value.z), "+r"(value.w)
+      : "l"(from), "r"(int{wanted}), "l"(policy(keep)));
+  return value;
 }
 
 // Takes up to 8 * kOctets rows. The block's warps share the depth.
 template <typename Format, int kOctets, int kWarps, int kInFlight>
 __global__ void __launch_bounds__(32 * kWarps, 2)
     skinny_gemm(const c10::cuda::LaunchContext context, const SkinnyGemmArgs args) {
-  constexpr int kWarpDepth = 32 * kInFlight;
   __shared__ float partial[kWarps][8 * kOctets][kSkinnyColumns + 4];
   context.begin();
   context.release_dependents();
@@ -61,23 +39,29 @@ __global__ void __launch_bounds__(32 * kWarps, 2)
   const unsigned short* lower_row =
       args.weight + min(first_column + line + 8, args.columns - 1) * args.weight_stride;
 
+  // The warps read neighbouring cache lines. Each line takes a pair of loads, which interleave so
+  // that the first asks for all of it: that is a tenth faster.
+  const auto depth_of = [&](int i) {
+    return (i / 2 * kWarps + warp) * 64 + quarter * 16 + i % 2 * 8;
+  };
+
   float sums[kOctets][4] = {};
-  for (int start = warp * kWarpDepth; start < args.depth; start += kWarps * kWarpDepth) {
+  for (int start = 0; start < args.depth; start += kWarps * kInFlight * 32) {
     uint4 upper[kInFlight];
     uint4 lower[kInFlight];
     uint4 inputs[kInFlight][kOctets];
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
-      const int k = start + i * 32 + quarter * 8;
-      upper[i] = load_weights(upper_row + k, k < args.depth);
-      lower[i] = load_weights(lower_row + k, k < args.depth);
+      const int k = start + depth_of(i);
+      upper[i] = load_if(k < args.depth, upper_row + k, Keep::Briefly);
+      lower[i] = load_if(k < args.depth, lower_row + k, Keep::Briefly);
     }
 #pragma unroll
     for (int i = 0; i < kInFlight * kOctets; ++i) {
-      const int k = start + i / kOctets * 32 + quarter * 8;
+      const int k = start + depth_of(i / kOctets);
       const int row = min(i % kOctets * 8 + line, args.rows - 1);
       inputs[i / kOctets][i % kOctets] =
-          load_input(args.input + row * args.input_stride + k, k < args.depth);
+          load_if(k < args.depth, args.input + row * args.input_stride + k, Keep::Normally);
     }
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {

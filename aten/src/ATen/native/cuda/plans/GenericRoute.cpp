@@ -1,10 +1,25 @@
+// The two routes whose kernels take their operands with any strides.
+
 #include <ATen/cuda/jit/Kernel.h>
 #include <ATen/native/cuda/kernels/GenericProductArgs.h>
 #include <ATen/native/cuda/plans/KernelSources.h>
 #include <ATen/native/cuda/plans/Routes.h>
+#include <c10/cuda/CUDAFunctions.h>
 
 namespace at::inline sconce::native::cuda {
 namespace {
+
+// Past these, the small kernel's scalar loads take longer than a call of cuBLASLt.
+constexpr int64_t kMostSmallTiles = 256;
+constexpr int64_t kDeepestSmall = 128;
+
+c10::cuda::LaunchConfig small_config_for(ProductSizes sizes) {
+  return {.grid = {static_cast<unsigned>(ceil_div(sizes.n, kSmallTileColumns)),
+                   static_cast<unsigned>(ceil_div(sizes.m, kSmallTileRows)),
+                   static_cast<unsigned>(sizes.batch)},
+          .block = {32},
+          .dependent = true};
+}
 
 c10::cuda::LaunchConfig config_for(ProductSizes sizes) {
   const int64_t tiles =
@@ -43,18 +58,28 @@ GenericConvArgs args_for(const ConvProblem& p) {
   return {sizes, s, p.input, p.weight, p.output};
 }
 
-template <class Problem>
+template <class Problem, auto kConfigFor = config_for>
 Candidates candidates_from(KernelSource source) {
   const auto build = [source = std::move(source)] {
     return runner<Problem>([kernel = load(source)](const Problem& problem) {
       const auto args = args_for(problem);
-      c10::cuda::launch(*kernel, config_for(args.sizes), args);
+      c10::cuda::launch(*kernel, kConfigFor(args.sizes), args);
     });
   };
   return {{"kernel", build}};
 }
 
 }  // namespace
+
+Candidates small_candidates(const GemmProblem& p, PlanOptions /*options*/) {
+  const int64_t tiles = p.batch * ceil_div(p.m, kSmallTileRows) * ceil_div(p.n, kSmallTileColumns);
+  const bool applies = isReducedFloatingType(p.dtype) && tiles <= kMostSmallTiles &&
+                       p.k <= kDeepestSmall &&
+                       std::max(p.a.line_stride, p.b.line_stride) <= INT32_MAX / kDeepestSmall &&
+                       c10::cuda::device_properties().major >= 8;
+  if (!applies) return {};
+  return candidates_from<GemmProblem, small_config_for>(small_gemm_source(p.dtype));
+}
 
 Candidates generic_candidates(const GemmProblem& problem, PlanOptions /*options*/) {
   return candidates_from<GemmProblem>(generic_gemm_source(problem.dtype));

@@ -46,6 +46,10 @@ KernelSource skinny_source(ScalarType dtype, int rows, int warps) {
                        rows > 8 && warps > 4 ? 4 : 8);
 }
 
+KernelSource small_gemm_source(ScalarType dtype) {
+  return packed_kernel("SmallGemm.cuh", "small_gemm", dtype, c10::detail::cpp_name(dtype));
+}
+
 KernelSource generic_gemm_source(ScalarType dtype) {
   return instantiate("GenericProduct.cuh", "generic_gemm", {c10::detail::cpp_name(dtype)});
 }

@@ -21,6 +21,7 @@ KernelSource tiled_source(ScalarType dtype, TileShape shape, bool aligned_out);
 KernelSource split_source(ScalarType dtype, SplitShape shape);
 KernelSource few_channels_source(ScalarType dtype, FewChannelsShape shape);
 KernelSource skinny_source(ScalarType dtype, int rows, int warps);
+KernelSource small_gemm_source(ScalarType dtype);
 KernelSource generic_gemm_source(ScalarType dtype);
 KernelSource generic_conv_source(ScalarType dtype, ConvPass pass);
 KernelSource pause_source();

@@ -11,7 +11,8 @@ namespace at::inline sconce::native::cuda {
 Candidates cublaslt_candidates(const GemmProblem& problem, PlanOptions options);
 Candidates cudnn_candidates(const ConvProblem& problem, PlanOptions options);
 
-/// Sconce's own kernels for the 16-bit formats. All but the skinny one need Hopper.
+/// Sconce's own kernels for the 16-bit formats. All but the first two need Hopper.
+Candidates small_candidates(const GemmProblem& problem, PlanOptions options);
 Candidates skinny_candidates(const GemmProblem& problem, PlanOptions options);
 Candidates hopper_candidates(const GemmProblem& problem, PlanOptions options);
 Candidates hopper_candidates(const ConvProblem& problem, PlanOptions options);
