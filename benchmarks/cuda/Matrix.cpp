@@ -1,4 +1,4 @@
-// GEMM and convolution on the device, with timed plans.
+// GEMM and convolution on the device. Convolutions have timed plans, as under cudnn.benchmark.
 
 #include <ATen/ATen.h>
 #include <c10/cuda/CUDACachingAllocator.h>
@@ -6,6 +6,7 @@
 #include <harness/Harness.h>
 
 #include <string>
+#include <thread>
 
 namespace {
 
@@ -18,6 +19,9 @@ void time_with_peak(bench::State& state, bool timed_plans, Call call) {
   at::globalContext().setBenchmarkCuBLAS(timed_plans);
 #endif
   call();
+  // Large products reach the card's power limit, so each row starts from a rested card.
+  bench::detail::synchronize();
+  if (state.counters["flops"] > 1e11) std::this_thread::sleep_for(std::chrono::milliseconds(500));
   allocator::resetPeakStats(0);
   bench::time_device(state, call);
   state.counters["peak_MB"] =
@@ -35,8 +39,8 @@ void add_linear(int64_t m, int64_t n, int64_t k) {
     };
   };
   const std::string name = c10::str("linear/", m, "x", n, "x", k);
-  bench::add_row(name, row(true));
-  if (!BENCH_LIBTORCH) bench::add_row(name + "@untimed plans", row(false));
+  bench::add_row(name, row(false));
+  if (!BENCH_LIBTORCH) bench::add_row(name + "@timed plans", row(true));
 }
 
 struct Layer {

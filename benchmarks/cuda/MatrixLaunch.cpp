@@ -2,13 +2,11 @@
 
 #include <ATen/ATen.h>
 
-#include <harness/Harness.h>
+#include <harness/BareCall.h>
 
 #if !BENCH_LIBTORCH
 #include <ATen/cuda/CuBLAS.h>
 #include <ATen/cuda/CuDNN.h>
-
-#include <harness/BareCall.h>
 #endif
 
 namespace {
@@ -17,14 +15,15 @@ at::Tensor random(at::IntArrayRef sizes, at::ScalarType dtype) {
   return at::randn(sizes, at::device(at::kCUDA).dtype(dtype));
 }
 
-auto small_mm() {
-  return
-      [a = random({64, 64}, at::kHalf), b = random({64, 64}, at::kHalf)] { return at::mm(a, b); };
+auto square_mm(int64_t side) {
+  return [a = random({side, side}, at::kHalf), b = random({side, side}, at::kHalf)] {
+    return at::mm(a, b);
+  };
 }
 
-auto small_linear() {
-  return [x = random({64, 64}, at::kHalf), weight = random({64, 64}, at::kHalf),
-          bias = std::optional(random({64}, at::kHalf))] { return at::linear(x, weight, bias); };
+auto square_linear(int64_t side) {
+  return [x = random({side, side}, at::kHalf), weight = random({side, side}, at::kHalf),
+          bias = std::optional(random({side}, at::kHalf))] { return at::linear(x, weight, bias); };
 }
 
 auto small_conv2d() {
@@ -33,27 +32,27 @@ auto small_conv2d() {
   };
 }
 
-template <class Op>
-void time_op(bench::State& state, const char* floor, const Op& op) {
-  op();
-  bench::set_floor(state, floor);
-  bench::time_launch(state, op);
-}
-
 }  // namespace
 
-#if !BENCH_LIBTORCH
-BENCH_ROW("vendor_call/bare_mm") {
-  bench::time_bare_call(state, at::cuda::cublaslt().cublasLtMatmul, small_mm());
+// Sconce has a kernel of its own for these.
+BENCH_ROW("vendor_call/mm_64") { bench::time_launch(state, square_mm(64)); }
+BENCH_ROW("vendor_call/linear_64") { bench::time_launch(state, square_linear(64)); }
+BENCH_ROW("small_on_device/mm_64") { bench::time_device(state, square_mm(64)); }
+BENCH_ROW("small_on_device/linear_64") { bench::time_device(state, square_linear(64)); }
+BENCH_ROW("small_on_device/mm_128") { bench::time_device(state, square_mm(128)); }
+
+#if BENCH_LIBTORCH
+BENCH_ROW("vendor_call/mm_256") { bench::time_launch(state, square_mm(256)); }
+BENCH_ROW("vendor_call/linear_256") { bench::time_launch(state, square_linear(256)); }
+BENCH_ROW("vendor_call/conv2d") { bench::time_launch(state, small_conv2d()); }
+#else
+BENCH_ROW("vendor_call/mm_256") {
+  bench::time_over_bare_call(state, at::cuda::cublaslt().cublasLtMatmul, square_mm(256));
 }
-BENCH_ROW("vendor_call/bare_linear") {
-  bench::time_bare_call(state, at::cuda::cublaslt().cublasLtMatmul, small_linear());
+BENCH_ROW("vendor_call/linear_256") {
+  bench::time_over_bare_call(state, at::cuda::cublaslt().cublasLtMatmul, square_linear(256));
 }
-BENCH_ROW("vendor_call/bare_conv2d") {
-  bench::time_bare_call(state, at::cuda::cudnn().cudnnBackendExecute, small_conv2d());
+BENCH_ROW("vendor_call/conv2d") {
+  bench::time_over_bare_call(state, at::cuda::cudnn().cudnnBackendExecute, small_conv2d());
 }
 #endif
-
-BENCH_ROW("vendor_call/mm") { time_op(state, "vendor_call/bare_mm", small_mm()); }
-BENCH_ROW("vendor_call/linear") { time_op(state, "vendor_call/bare_linear", small_linear()); }
-BENCH_ROW("vendor_call/conv2d") { time_op(state, "vendor_call/bare_conv2d", small_conv2d()); }

@@ -2,13 +2,11 @@
 
 #include <ATen/ATen.h>
 
-#include <harness/Harness.h>
+#include <harness/BareCall.h>
 
 #if !BENCH_LIBTORCH
 #include <ATen/Fuse.h>
 #include <c10/cuda/DriverAPI.h>
-
-#include <harness/BareCall.h>
 #endif
 
 namespace {
@@ -21,14 +19,23 @@ auto add_to_square(const at::Tensor& other) {
 
 template <class Op>
 void time_op(bench::State& state, const Op& op) {
-  op();
-  bench::set_floor(state, "launch/bare");
+#if BENCH_LIBTORCH
   bench::time_launch(state, op);
+#else
+  bench::time_over_bare_call(state, c10::cuda::driver().cuLaunchKernelEx, op);
+#endif
 }
 
 #if !BENCH_LIBTORCH
-BENCH_ROW("launch/bare") {
-  bench::time_bare_call(state, c10::cuda::driver().cuLaunchKernelEx, add_to_square(random()));
+// The other rows' floor has Sconce's dependent-launch attribute, which makes a launch cheaper.
+BENCH_ROW("launch/add_over_plain_launch") {
+  const auto& launch = c10::cuda::driver().cuLaunchKernelEx;
+  const auto plain = [&](const CUlaunchConfig* config, auto... rest) {
+    CUlaunchConfig without_attributes = *config;
+    without_attributes.numAttrs = 0;
+    return launch(&without_attributes, rest...);
+  };
+  bench::time_over_bare_call(state, launch, add_to_square(random()), plain);
 }
 
 BENCH_ROW("launch/fused_silu_mul_add") {
