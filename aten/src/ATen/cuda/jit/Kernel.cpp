@@ -15,11 +15,12 @@ namespace {
 const char* immortal_name(std::string_view expression) {
   static std::mutex mutex;
   static auto* const names = new std::set<std::string>;
-  if (constexpr std::string_view kOurs = "at::native::cuda::"; expression.starts_with(kOurs)) {
-    expression.remove_prefix(kOurs.size());
-  }
+  constexpr std::string_view kOurs = "at::native::cuda::";
+  std::string name(expression);
+  for (size_t at = 0; (at = name.find(kOurs, at)) != std::string::npos;)
+    name.erase(at, kOurs.size());
   const std::scoped_lock lock(mutex);
-  return names->emplace(expression).first->c_str();
+  return names->insert(std::move(name)).first->c_str();
 }
 
 }  // namespace

@@ -42,12 +42,11 @@ void run(const TransferProblem& transfer) {
   TORCH_CHECK(may_stay_queued || !c10::cuda::current_stream_is_capturing(), "a copy ",
               to_host ? "to" : "from", " the CPU waits for the GPU, which a graph cannot capture; ",
               "use pinned memory and non_blocking");
-  if (transfer.bytes != 0) {
-    C10_CUDA_DRIVER_CHECK(to_host
-                              ? driver().cuMemcpyDtoHAsync(transfer.to, on_device(transfer.from),
-                                                           transfer.bytes, stream)
-                              : driver().cuMemcpyHtoDAsync(on_device(transfer.to), transfer.from,
-                                                           transfer.bytes, stream));
+  const auto [to, from, bytes] = std::tuple(transfer.to, transfer.from, transfer.bytes);
+  if (bytes != 0 && to_host) {
+    C10_CUDA_DRIVER_CHECK(driver().cuMemcpyDtoHAsync(to, on_device(from), bytes, stream));
+  } else if (bytes != 0) {
+    C10_CUDA_DRIVER_CHECK(driver().cuMemcpyHtoDAsync(on_device(to), from, bytes, stream));
   }
   if (may_stay_queued) {
     c10::cuda::PinnedAllocator::record_use(host, stream);
