@@ -14,6 +14,8 @@
 #include <png.h>
 // clang-format on
 
+#include "Orientation.h"
+
 namespace classify {
 namespace {
 
@@ -100,6 +102,7 @@ Image read_jpeg(std::FILE* file, std::string path) {
   progress.progress_monitor = limit_jpeg_scans;
   jpeg.progress = &progress;
   jpeg_stdio_src(&jpeg, file);
+  jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xFFFF);
   jpeg_read_header(&jpeg, TRUE);
   if (jpeg.out_color_space == JCS_CMYK) refuse(path.c_str(), "CMYK is not supported");
   Image image = blank_image(path, jpeg.image_width, jpeg.image_height);
@@ -109,6 +112,12 @@ Image read_jpeg(std::FILE* file, std::string path) {
   for (int64_t y = 0; y < image.height; ++y) {
     JSAMPROW row = &image.rgb[y * image.width * 3];
     jpeg_read_scanlines(&jpeg, &row, 1);
+  }
+  for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr; marker = marker->next) {
+    const std::span<const uint8_t> data(marker->data, marker->data_length);
+    if (data.size() > 6 && std::memcmp(data.data(), "Exif", 4) == 0) {
+      return upright(std::move(image), data.subspan(6));
+    }
   }
   return image;
 }

@@ -48,6 +48,8 @@ ResNet load_model(const Options& options, at::Device device, at::ScalarType dtyp
 void print_top_five(const std::string& photo, const at::Tensor& logits) {
   TORCH_CHECK(logits.numel() == static_cast<int64_t>(kClassNames.size()), "the model has ",
               logits.numel(), " classes, not ImageNet's 1000");
+  TORCH_CHECK(logits.isfinite().all().item<bool>(), "the logits for ", photo,
+              " are not finite: the weights are damaged, or overflow this dtype");
   const auto [probabilities, classes] = logits.softmax(0).topk(5);
   std::printf("%s\n", photo.c_str());
   for (int64_t i = 0; i < 5; ++i) {

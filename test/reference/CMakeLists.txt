@@ -1,7 +1,8 @@
 find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
 set(classify ${PROJECT_SOURCE_DIR}/examples/classify)
-add_executable(convert Convert.cpp ${classify}/Image.cpp ${classify}/Preprocess.cpp)
+add_executable(convert Convert.cpp ${classify}/Image.cpp ${classify}/Orientation.cpp
+               ${classify}/Preprocess.cpp)
 target_include_directories(convert PRIVATE ${classify})
 target_link_libraries(convert PRIVATE sconce::aten PNG::PNG JPEG::JPEG)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import ConvertTest, main
-from PIL import Image
+from PIL import Image, ImageOps
 from safetensors.numpy import load_file
 
 
@@ -68,6 +68,17 @@ class Agreement(ConvertTest):
                     self.assert_reads_as(
                         path, image, levels=2
                     )  # Builds of libjpeg may round apart.
+
+    def test_a_cameras_orientation(self) -> None:
+        path = self.folder / "a.jpg"
+        for code in range(1, 9):
+            with self.subTest(code):
+                exif = Image.Exif()
+                exif.endian = "<>"[code % 2]
+                exif[0x112] = code
+                noise(90, 70).save(path, exif=exif)
+                with Image.open(path) as image:
+                    self.assert_reads_as(path, ImageOps.exif_transpose(image), levels=2)
 
     def test_bad_files(self) -> None:
         for name, phrase in [("a.png", "cut off"), ("a.jpg", "Premature end")]:
