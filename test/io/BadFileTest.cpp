@@ -42,6 +42,9 @@ TEST_F(BadFile, SaysWhatItIsInstead) {
 TEST_F(BadFile, IsNoFileAtAll) {
   EXPECT_TRUE(path_fails(folder_ / "absent", "No such file"));
   EXPECT_TRUE(path_fails(folder_.path(), "holds neither"));
+  folder_.write("model.safetensors", "");
+  folder_.write("model.safetensors.index.json", "");
+  EXPECT_TRUE(path_fails(folder_.path(), "holds both"));
   ASSERT_EQ(mkfifo((folder_ / "pipe").c_str(), 0600), 0);
   EXPECT_TRUE(path_fails(folder_ / "pipe", "not a regular file"));
 }

@@ -59,7 +59,7 @@ TEST(GpuLoad, SaysWhenThereIsNoGpu) {
   EXPECT_TRUE(fails_with([&] { file.load(Route::Automatic); }, {"CUDA", file.path}));
 }
 
-TEST(GpuLoad, TwoPinnedBuffersServeAFileOfAnySize) {
+TEST(GpuLoad, AFewPinnedBuffersServeAFileOfAnySize) {
   SCONCE_ON_FAKE_DRIVER();
   const SavedFile file(large_tensors());
   int64_t pinned_bytes = 0;

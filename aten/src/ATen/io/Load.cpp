@@ -29,11 +29,15 @@ struct Shard {
 fs::path find_checkpoint(const fs::path& path) {
   std::error_code ignored;
   if (!fs::is_directory(path, ignored)) return path;
-  for (const char* name : {"model.safetensors", "model.safetensors.index.json"}) {
-    if (fs::exists(fs::symlink_status(path / name, ignored))) return path / name;
-  }
-  TORCH_CHECK(false, "cannot load ", path.string(),
-              ": the folder holds neither model.safetensors nor model.safetensors.index.json");
+  const fs::path whole = path / "model.safetensors";
+  const fs::path index = path / "model.safetensors.index.json";
+  const bool has_whole = fs::exists(fs::symlink_status(whole, ignored));
+  TORCH_CHECK(
+      has_whole != fs::exists(fs::symlink_status(index, ignored)), "cannot load ", path.string(),
+      has_whole ? ": the folder holds both model.safetensors and model.safetensors.index.json; "
+                  "name the one that is current"
+                : ": the folder holds neither model.safetensors nor model.safetensors.index.json");
+  return has_whole ? whole : index;
 }
 
 /// Checks every header, so that a bad last shard is found before the first is read.
@@ -98,14 +102,17 @@ void fill(const Transfer& transfer, Device device, [[maybe_unused]] Route route)
   transfer.file.refuse("tensors cannot be read to the device ", device);
 }
 
-Route choose_route(Route asked, int64_t bytes) {
+Route choose_route(Route asked, const std::deque<Shard>& shards, int64_t bytes) {
   fallback_reason.clear();
   if (asked == Route::PinnedBuffers) fallback_reason = "pinned buffers were asked for";
   if (asked != Route::Automatic) return asked;
-  if (bytes >= kLeastBytesForCuFile) return Route::CuFile;
-  fallback_reason =
-      "the checkpoint is under 1 GiB, and loads in less time than cuFile takes to start";
-  return Route::PinnedBuffers;
+  if (bytes < kLeastBytesForCuFile) {
+    fallback_reason =
+        "the checkpoint is under 1 GiB, and loads in less time than cuFile takes to start";
+  } else if (std::ranges::none_of(shards, &InputFile::must_wait_for_disk, &Shard::file)) {
+    fallback_reason = "the checkpoint seems to be in the page cache, which cuFile would bypass";
+  }
+  return fallback_reason.empty() ? Route::CuFile : Route::PinnedBuffers;
 }
 
 }  // namespace
@@ -114,7 +121,7 @@ TensorMap load_safetensors(const std::string& path, Device device, const LoadOpt
   const std::deque<Shard> shards = open_shards(path);
   int64_t total = 0;
   for (const Shard& shard : shards) total += shard.header.data_bytes();
-  const Route route = device.is_cuda() ? choose_route(options.route, total) : options.route;
+  const Route route = device.is_cuda() ? choose_route(options.route, shards, total) : options.route;
   int64_t done = 0;
   const auto advance = [&](int64_t bytes) {
     done += bytes;

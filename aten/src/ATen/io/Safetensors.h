@@ -14,13 +14,13 @@ using Metadata = std::map<std::string, std::string>;
 
 /// How bytes reach a GPU. Where cuFile is absent or refuses the file, pinned buffers take over.
 enum class Route {
-  /// CuFile, except for checkpoints that load in less time than cuFile takes to start.
+  /// CuFile, except for checkpoints that are small or in the page cache.
   Automatic,
   /// Blocking cuFile reads, once the current stream is idle.
   CuFile,
   /// cuFile reads queued on the current stream, behind the work that is already there.
   CuFileStreamOrdered,
-  /// Two pinned buffers, one filled while the other is copied.
+  /// Two pinned buffers for each thread, one filled while the other is copied.
   PinnedBuffers,
 };
 

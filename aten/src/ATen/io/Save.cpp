@@ -4,7 +4,7 @@
 #include <ATen/io/internal/ShardIndex.h>
 #include <c10/util/ScopeGuard.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

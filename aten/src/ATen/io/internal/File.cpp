@@ -1,8 +1,9 @@
 #include <ATen/io/internal/File.h>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -47,6 +48,17 @@ void InputFile::read(int64_t offset, int64_t size, void* destination) const {
     if (count < 0 && errno != EINTR) refuse(last_error());
     if (count > 0) done += count;
   }
+}
+
+bool InputFile::must_wait_for_disk() const {
+  constexpr int kSamples = 8;
+  char byte = 0;
+  const iovec into{&byte, 1};
+  for (int i = 1; i <= kSamples; ++i) {
+    const int64_t offset = size_ / (kSamples + 1) * i;
+    if (::preadv2(descriptor_, &into, 1, offset, RWF_NOWAIT) < 0 && errno == EAGAIN) return true;
+  }
+  return false;
 }
 
 ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {

@@ -23,9 +23,12 @@ class InputFile {
   /// Reads all `size` bytes, or throws.
   void read(int64_t offset, int64_t size, void* destination) const;
 
+  /// Whether the kernel says so of any of a few places in the file.
+  bool must_wait_for_disk() const;
+
   template <class... Reason>
   [[noreturn]] void refuse(const Reason&... reason) const {
-    TORCH_CHECK(false, "cannot load ", path_, ": ", reason...);
+    throw Error(str("cannot load ", path_, ": ", reason...));
   }
 
  private:

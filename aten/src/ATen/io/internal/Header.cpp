@@ -4,6 +4,7 @@
 #include <ATen/io/internal/OtherFormats.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -48,9 +49,7 @@ int64_t read_header_length(const InputFile& file) {
   file.read(0, kLengthBytes, &length);
   if (length > kMaxJsonBytes) {
     refuse_other_formats(file);
-    if (starts_like_json(file)) {
-      file.refuse("it is JSON, not safetensors; a sharded checkpoint's index must be named *.json");
-    }
+    refuse_json(file);
     file.refuse("it is not a safetensors file: its header would take ", length,
                 " bytes, and the format's limit is ", kMaxJsonBytes);
   }

@@ -18,7 +18,12 @@ bool is_ascii_text(char byte) {
 
 }  // namespace
 
-bool starts_like_json(const InputFile& file) { return opening_of(file).starts_with('{'); }
+void refuse_json(const InputFile& file) {
+  const std::string start = opening_of(file);
+  if (!start.starts_with('{')) return;
+  file.refuse("it is JSON, perhaps a server's error or an index that is not named *.json: ",
+              excerpt(start));
+}
 
 void refuse_other_formats(const InputFile& file) {
   const std::string start = opening_of(file);

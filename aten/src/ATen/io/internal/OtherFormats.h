@@ -4,7 +4,7 @@
 
 namespace at::inline sconce::io {
 
-bool starts_like_json(const InputFile& file);
+void refuse_json(const InputFile& file);
 
 /// Names what the file is if that is one of the things that people get in place of a checkpoint.
 /// JSON passes.

@@ -4,6 +4,7 @@
 #include <ATen/io/internal/OtherFormats.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace at::inline sconce::io {
 namespace {
