@@ -29,6 +29,7 @@ class OwnerLease;
 }  // namespace detail
 
 // Makes one request the owner of the failures of all that is launched while the scope lasts.
+// It must end on the thread that began it.
 class C10_API FailureScope {
  public:
   // Keeps a request's identity between its scopes. Copy it to whichever thread resumes the request.

@@ -22,14 +22,20 @@ void CUDAEvent::record(const CUDAStream& stream) {
   }
   TORCH_CHECK(device_ == stream.device_index(), "an event of cuda:", int{device_},
               " cannot be recorded on ", stream);
+  // Recording into a graph says nothing of the stream's earlier work.
+  detail::StreamWait position =
+      detail::capture_in_progress() ? detail::StreamWait() : detail::StreamWait(stream);
   C10_CUDA_DRIVER_CHECK(driver().cuEventRecord(event_, stream));
+  recorded_ = std::move(position);
 }
 
 bool CUDAEvent::query() const {
   if (!isCreated()) return true;
   const CUresult status = driver().cuEventQuery(event_);
-  if (status != CUDA_ERROR_NOT_READY) C10_CUDA_DRIVER_CHECK(status, "while querying an event");
-  return status == CUDA_SUCCESS;
+  if (status == CUDA_ERROR_NOT_READY) return false;
+  C10_CUDA_DRIVER_CHECK(status, "while querying an event");
+  recorded_.finished();
+  return true;
 }
 
 void CUDAEvent::block(const CUDAStream& stream) const {
@@ -42,6 +48,7 @@ void CUDAEvent::synchronize() const {
   if (!isCreated()) return;
   const CUDAGuard guard(device_);
   C10_CUDA_DRIVER_CHECK(driver().cuEventSynchronize(event_));
+  recorded_.finished();
   detail::deliver_pending_failure();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <c10/cuda/CUDAFailureHooks.h>
 #include <c10/cuda/CUDAStream.h>
 
 #include <cuda_runtime_api.h>
@@ -20,6 +21,7 @@ class C10_API CUDAEvent {
     std::swap(flags_, other.flags_);
     std::swap(device_, other.device_);
     std::swap(event_, other.event_);
+    std::swap(recorded_, other.recorded_);
     return *this;
   }
   ~CUDAEvent();
@@ -52,6 +54,7 @@ class C10_API CUDAEvent {
   unsigned flags_ = cudaEventDisableTiming;
   DeviceIndex device_ = -1;
   cudaEvent_t event_ = nullptr;
+  detail::StreamWait recorded_;
 };
 
 }  // namespace c10::inline sconce::cuda

@@ -41,6 +41,7 @@ class Lane;
 // Brackets a wait for a stream, or for a whole device, which proves that earlier launches ended.
 class C10_API StreamWait {
  public:
+  StreamWait() = default;
   explicit StreamWait(const CUDAStream& stream);
   explicit StreamWait(int device);
 

@@ -74,9 +74,12 @@ CUDAStream::CUDAStream(Stream stream) : state_(&find_stream(stream)) {}
 
 bool CUDAStream::query() const {
   const CUDAGuard guard(device_index());
+  const detail::StreamWait wait(*this);
   const CUresult status = driver().cuStreamQuery(stream());
-  if (status != CUDA_ERROR_NOT_READY) C10_CUDA_DRIVER_CHECK(status, "while querying ", *this);
-  return status == CUDA_SUCCESS;
+  if (status == CUDA_ERROR_NOT_READY) return false;
+  C10_CUDA_DRIVER_CHECK(status, "while querying ", *this);
+  wait.finished();
+  return true;
 }
 
 void CUDAStream::synchronize() const {

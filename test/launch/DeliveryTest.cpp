@@ -82,6 +82,16 @@ TEST(Delivery, TheOwnerIsToldOnceOfItsEarliestFailure) {
   EXPECT_TRUE(mentions(error_of(synchronize), {"bad value 33"}));
 }
 
+TEST(Delivery, ABareLaunchsFailureThatAnEarlierOneExcusesIsLogged) {
+  SCONCE_ON_SCRIPTED_DEVICE(device);
+  Warnings warnings;
+  launch({.bad = 11});
+  launch({.bad = 22});
+  EXPECT_TRUE(mentions(error_of(synchronize), {"bad value 11"}));
+  ASSERT_EQ(warnings.seen.size(), 1);
+  EXPECT_TRUE(mentions(warnings.seen[0], {"bad value 22"}));
+}
+
 TEST(Delivery, ACheckDeliversAndThenCostsNothingAgain) {
   SCONCE_ON_SCRIPTED_DEVICE(device);
   launch({.bad = 11});

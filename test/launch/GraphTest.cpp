@@ -27,7 +27,7 @@ TEST(Graph, AFailedReplayNamesTheCapturedLineAndTheNextIsClean) {
   for (const int value : {0, 12, 0, 13, 14, 0}) {
     bad = value;
     graph.replay();
-    EXPECT_NO_THROW(read(unrelated));
+    std::thread([&] { EXPECT_NO_THROW(read(unrelated)); }).join();
     const std::string error = error_of([&] { read(out); });
     EXPECT_EQ(error.empty(), value == 0) << error;
     if (value == 0) continue;
@@ -36,6 +36,17 @@ TEST(Graph, AFailedReplayNamesTheCapturedLineAndTheNextIsClean) {
     EXPECT_TRUE(mentions(error, {"in a graph replayed at GraphTest.cpp"}));
   }
   EXPECT_NO_THROW(synchronize());
+}
+
+TEST(Graph, ItsOwnerIsToldAtAnyReadSinceRawPointersLeaveNoTrace) {
+  SCONCE_ON_SCRIPTED_DEVICE(device);
+  const Storage written_by_a_users_kernel = new_storage();
+  Storage rows;
+  CUDAGraph graph;
+  graph.capture([&] { rows = op("gather", {}, {.bad = 12}); });
+  graph.replay();
+  EXPECT_THROW(read(written_by_a_users_kernel), c10::IndexError);
+  EXPECT_NO_THROW(read(written_by_a_users_kernel));
 }
 
 TEST(Graph, AFailureGoesToWhoeverReplayed) {

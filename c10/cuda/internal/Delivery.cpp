@@ -47,6 +47,11 @@ bool is_waiting(const LaunchTicket& ticket) {
   return ticket.has_failed() && !ticket.delivered && ticket.serial > ticket.owner().told_through;
 }
 
+// Excused by another failure, and outside any op, so that no read will ever mention it.
+bool is_overshadowed(const LaunchTicket& ticket) {
+  return ticket.has_failed() && !ticket.delivered && !is_waiting(ticket) && ticket.is_bare();
+}
+
 template <class Visit>
 void for_each_waiting(Visit visit) {
   for (LaunchTicket* ticket = LaunchTicket::newest(); ticket != nullptr; ticket = ticket->older()) {
@@ -57,6 +62,20 @@ void for_each_waiting(Visit visit) {
 void log(const Failure& failure) noexcept try {
   TORCH_WARN("a failure on the device was never delivered: ", failure.message());
 } catch (...) {  // ignored: a handler that throws must not break a launch or a destructor
+}
+
+void log_overshadowed() {
+  std::vector<Failure> failures;
+  {
+    const std::lock_guard lock(ledger().mutex);
+    for (LaunchTicket* ticket = LaunchTicket::newest(); ticket != nullptr;
+         ticket = ticket->older()) {
+      if (!is_overshadowed(*ticket)) continue;
+      ticket->delivered = true;
+      ledger().remember_delivered(failures.emplace_back(ticket->failure()));
+    }
+  }
+  for (const Failure& failure : failures) log(failure);
 }
 
 void log_waiting(bool lost_only) noexcept {
@@ -118,6 +137,7 @@ void deliver(bool uncarried_only) {
   if (owner == nullptr || owner->flag() == nullptr || owner_flag() == 0) return;
   if (std::uncaught_exceptions() != 0 || Capture::of_this_thread() != nullptr) return;
   if (const auto failure = take_earliest(*owner, uncarried_only)) {
+    log_overshadowed();
     std::rethrow_exception(failure->exception());
   }
 }
@@ -139,6 +159,7 @@ std::exception_ptr deliver_by_read(LaunchTicket& ticket) {
     if (!std::exchange(ticket.delivered, true)) ledger().remember_delivered(failure);
     if (&ticket.owner() == Owner::current()) ledger().excuse_earlier_launches(ticket.owner());
   }
+  log_overshadowed();
   return failure.exception();
 }
 
@@ -156,6 +177,7 @@ void retire_failed_ticket(LaunchTicket& ticket) {
                                                          ticket.serial, ticket.failure()});
       }
     }
+    if (is_overshadowed(ticket)) lost = ticket.failure();
     ticket.forget_failure();
   }
   if (lost) log(*lost);

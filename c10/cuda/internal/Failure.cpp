@@ -5,6 +5,7 @@
 #include <c10/cuda/internal/LaunchMemory.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 

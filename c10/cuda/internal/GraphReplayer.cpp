@@ -78,7 +78,11 @@ void GraphReplayer::replay(const CUDAStream& stream, CallSite site) {
   Lane& lane = Lane::of(stream);
   const uint64_t id = lane.next_id();
   LaunchTicket* const ticket = can_assert ? &LaunchTicket::issue(lane, id, info, {}) : nullptr;
-  if (ticket != nullptr) ticket->graph = captured_.launches;
+  if (ticket != nullptr) {
+    ticket->graph = captured_.launches;
+    // A capture does not show what the user's kernels did with raw pointers.
+    ticket->escaped = true;
+  }
   if (lane.wants_stack_traces()) keep_stack_trace(lane, id, ticket);
   {
     lane.open(id, info);

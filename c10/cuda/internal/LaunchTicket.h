@@ -33,6 +33,9 @@ class LaunchTicket final : public c10::detail::Ticket {
   bool has_ended() const noexcept;
   bool is_carried() const noexcept { return use_count() > 1; }  // the pool holds one reference
 
+  // A user's kernel outside any op.
+  bool is_bare() const noexcept { return info_.op == nullptr && graph == nullptr; }
+
   Failure failure() const;
   void forget_failure() noexcept;
 

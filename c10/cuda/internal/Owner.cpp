@@ -6,6 +6,9 @@
 #include <c10/util/Exception.h>
 #include <c10/util/internal/PerThread.h>
 
+#include <cstdio>
+#include <cstdlib>
+
 namespace c10::inline sconce::cuda {
 namespace detail {
 namespace {
@@ -92,7 +95,14 @@ void FailureScope::enter() noexcept {
 FailureScope::~FailureScope() {
   FailureScope** link = &detail::innermost_scope;
   while (*link != nullptr && *link != this) link = &(*link)->outer_;
-  if (*link == this) *link = outer_;
+  if (*link != this) {
+    std::fputs(
+        "A FailureScope must end on the thread that began it. To move a request, pass its "
+        "handle().\n",
+        stderr);
+    std::abort();
+  }
+  *link = outer_;
   detail::Owner::refresh_thread_flag();
 }
 
