@@ -44,3 +44,10 @@ C10_API std::ostream& operator<<(std::ostream& out, DeviceType type);
 C10_API std::ostream& operator<<(std::ostream& out, const Device& device);
 
 }  // namespace c10::inline sconce
+
+template <>
+struct std::hash<c10::Device> {
+  size_t operator()(c10::Device device) const noexcept {
+    return static_cast<size_t>(device.type()) << 8 | static_cast<uint8_t>(device.index());
+  }
+};

@@ -14,6 +14,8 @@ struct DeviceBackend {
   virtual DeviceIndex exchange_device(DeviceIndex index) = 0;
   /// Undoes exchange_device, from a destructor.
   virtual void restore_device(DeviceIndex index) noexcept = 0;
+  /// Waits for the current device.
+  virtual void synchronize() = 0;
   virtual Allocator* allocator() = 0;
   virtual Allocator* pinned_allocator() = 0;
   virtual bool is_pinned(const void* pointer) = 0;

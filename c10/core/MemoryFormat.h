@@ -27,3 +27,5 @@ C10_API bool is_dense(IntArrayRef sizes, IntArrayRef strides);
 
 }  // namespace detail
 }  // namespace c10::inline sconce
+
+#define LEGACY_CONTIGUOUS_MEMORY_FORMAT ::c10::MemoryFormat::Contiguous

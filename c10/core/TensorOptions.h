@@ -16,7 +16,9 @@ class TensorOptions {
   TensorOptions(Device device) : device_(device) {}
   TensorOptions(DeviceType type, DeviceIndex index = -1) : device_(Device(type, index)) {}
   TensorOptions(const std::string& device) : device_(Device(device)) {}
-  TensorOptions(const char* device) : device_(Device(device)) {}
+  // A template, so that the literal 0 is no null pointer here: arange(-5, 0) would be ambiguous.
+  template <std::same_as<char> Char>
+  TensorOptions(const Char* device) : device_(Device(device)) {}
   TensorOptions(Layout /*strided*/) {}
   TensorOptions(MemoryFormat format) : memory_format_(format) {}
 

@@ -53,6 +53,7 @@ struct Backend final : c10::detail::DeviceBackend {
   DeviceIndex current_device() override { return detail::resolve_device(-1); }
   DeviceIndex exchange_device(DeviceIndex index) override { return ExchangeDevice(index); }
   void restore_device(DeviceIndex index) noexcept override { detail::restore_device(index); }
+  void synchronize() override { device_synchronize(); }
   Allocator* allocator() override { return CUDACachingAllocator::get(); }
   Allocator* pinned_allocator() override { return PinnedAllocator::get(); }
   bool is_pinned(const void* pointer) override { return PinnedAllocator::is_pinned(pointer); }

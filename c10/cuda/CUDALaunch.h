@@ -31,7 +31,7 @@ struct LaunchConfig {
   Dim3 block{};
   unsigned shared_bytes = 0;  // above 48 KiB, raise the function's limit first
   Dim3 cluster{};
-  bool dependent = false;  // may start before the previous kernel ends; needs compute capability 9
+  bool dependent = false;  // may start before the previous kernel ends; ignored before Hopper
   FailureText failure_text{};
 };
 

@@ -34,7 +34,10 @@ C10_API int max_resident_blocks(cudaFunction_t kernel, int threads_per_block,
 // The handle of a __global__ function that nvcc compiled, on the current device.
 template <class... Params>
 C10_ALWAYS_INLINE cudaFunction_t function_of(void (*kernel)(Params...)) {
-  return cuda_try<cudaGetFuncBySymbol>(reinterpret_cast<const void*>(kernel));
+  // With cuda_try<F>, which does not depend on Params, every includer would need the runtime.
+  cudaFunction_t function = nullptr;
+  cuda_try(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(kernel)));
+  return function;
 }
 
 // The arguments are converted to the kernel's parameter types, as in a <<<...>>> launch.

@@ -90,6 +90,13 @@ template <class Exception, class... Parts>
   TORCH_CHECK(condition, "internal assertion " #condition " failed at " __FILE__ \
                          ":" C10_STRINGIZE(__LINE__) __VA_OPT__(": ", ) __VA_ARGS__)
 
+#ifdef NDEBUG
+#define TORCH_INTERNAL_ASSERT_DEBUG_ONLY(...) \
+  while (false) TORCH_INTERNAL_ASSERT(__VA_ARGS__)
+#else
+#define TORCH_INTERNAL_ASSERT_DEBUG_ONLY(...) TORCH_INTERNAL_ASSERT(__VA_ARGS__)
+#endif
+
 #define AT_ERROR(...) ::c10::detail::fail<::c10::Error>(SCONCE_HERE, "", __VA_ARGS__)
 #define AT_ASSERT(...)                  \
   do {                                  \

@@ -5,6 +5,8 @@
 
 #if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
 #include <cuda_fp16.h>
+
+#include <type_traits>
 #endif
 
 namespace c10::inline sconce {
@@ -69,6 +71,28 @@ SCONCE_REDUCED_FLOAT_ARITHMETIC(Half)
 
 #if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
 __device__ inline Half __ldg(const Half* pointer) { return {::__ldg(&pointer->x), {}}; }
+
+// Without these, comparing as float and comparing as __half would match equally well.
+#define SCONCE_HALF_COMPARISON(op)                                           \
+  template <class A, class B>                                                \
+    requires(detail::ComparesAsFloat<A, B> || detail::ComparesAsFloat<B, A>) \
+  SCONCE_INLINE bool operator op(A a, B b) {                                 \
+    return detail::Widened<A>(a) op detail::Widened<B>(b);                   \
+  }
+namespace detail {
+template <class A, class B>
+concept ComparesAsFloat =
+    std::is_same_v<A, Half> && (std::is_same_v<B, Half> || std::is_arithmetic_v<B>);
+template <class T>
+using Widened = std::conditional_t<std::is_same_v<T, Half>, float, T>;
+}  // namespace detail
+SCONCE_HALF_COMPARISON(==)
+SCONCE_HALF_COMPARISON(!=)
+SCONCE_HALF_COMPARISON(<)
+SCONCE_HALF_COMPARISON(<=)
+SCONCE_HALF_COMPARISON(>)
+SCONCE_HALF_COMPARISON(>=)
+#undef SCONCE_HALF_COMPARISON
 #endif
 
 }  // namespace c10::inline sconce

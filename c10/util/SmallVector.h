@@ -107,6 +107,7 @@ class SmallVector {
   }
   T* erase(const T* position) { return erase(position, position + 1); }
 
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it may be an element that reserve() moves
   void resize(size_t count, T value = T()) {
     if (count < size_) return truncate(count);
     reserve(count);

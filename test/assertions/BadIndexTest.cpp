@@ -47,6 +47,15 @@ TEST(BadIndex, IsBlamedOnItsOwnOpAndLine) {
   EXPECT_NO_THROW(synchronize());
 }
 
+TEST(BadIndex, TaintsOnlyWhatIsComputedFromIt) {
+  SCONCE_NEEDS_GPU();
+  Tensor failed = table().index_select(0, longs({12, 1}));
+  EXPECT_THROW(failed.cpu(), c10::IndexError);
+  EXPECT_NO_THROW(table().to(at::kHalf).type_as(failed).cpu());
+  at::mul_out(failed.resize_(0), table()[0], table()[0]);
+  EXPECT_EQ(failed.sum().item<float>(), 14);
+}
+
 TEST(BadIndex, EveryOpSaysWhatItSaysOnTheCpu) {
   SCONCE_NEEDS_GPU();
   using In = const Tensor&;

@@ -43,6 +43,16 @@ TEST(Dispatcher, ATypedCallGoesToTheKernelOfItsTensorsKey) {
   EXPECT_TRUE(scale().call(at::empty(1, at::kMeta), 3).is_meta());
 }
 
+TEST(Dispatcher, AUsersKernelMayBeGivenAnUndefinedTensor) {
+  auto library = MAKE_TORCH_LIBRARY(biased);
+  library.def("add(Tensor x, Tensor bias) -> Tensor");
+  library.impl("add", at::kCPU,
+               [](const Tensor& x, const Tensor& bias) { return bias.defined() ? x + bias : x; });
+  const auto add = find("biased::add").typed<Tensor(const Tensor&, const Tensor&)>();
+  EXPECT_EQ(add.call(at::ones(1), Tensor()).item<float>(), 1);
+  EXPECT_ERROR(c10::Error, at::ones(1) + Tensor(), "'other' is an undefined tensor");
+}
+
 TEST(Dispatcher, ABoxedCallReplacesItsArgumentsWithItsResults) {
   c10::Stack stack{"below", at::tensor({2.F, -3.F})};
   find("demo::split").callBoxed(&stack);

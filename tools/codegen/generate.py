@@ -112,7 +112,7 @@ def registrations(ops: list[Op]) -> Iterator[str]:
     for op in ops:
         traits = [
             f"k{t.title()}"
-            for t in ("composite", "overwrites", "factory", "elementwise")
+            for t in ("composite", "overwrites", "factory", "imitates", "elementwise")
             if t in op.flags
         ]
         text = str(op).replace('"', '\\"')

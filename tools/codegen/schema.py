@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-FLAGS = {"function", "method", "composite", "overwrites", "factory", "required"}
+FLAGS = {"function", "method", "composite", "overwrites", "factory", "imitates", "required"}
 FLAGS |= {"elementwise", "out", "inplace", "no_inplace"}
 MUTABLE = "Tensor(a!)"
 

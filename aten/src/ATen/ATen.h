@@ -8,6 +8,8 @@
 #include <ATen/TensorUtils.h>
 #include <ATen/core/Tensor.h>
 #include <c10/core/DeviceGuard.h>
+#include <c10/core/InferenceMode.h>
+#include <c10/util/Logging.h>
 #include <c10/util/irange.h>
 
 // Code written for PyTorch counts on getting these from here.

@@ -29,6 +29,8 @@ class TORCH_API Context {
     deterministic_ = on;
     deterministic_warn_only_ = warn_only;
   }
+  /// Throws, or only warns, if deterministic algorithms were asked for.
+  void alertNotDeterministic(std::string_view caller) const;
   bool allowTF32CuDNN() const noexcept { return tf32_cudnn_; }
   void setAllowTF32CuDNN(bool on) noexcept { tf32_cudnn_ = on; }
   bool allowTF32CuBLAS() const noexcept { return tf32_cublas_; }

@@ -21,11 +21,12 @@ inline ScalarType scalar_type_of(const DeprecatedTypeProperties& type) { return 
     }                                                                                         \
   }()
 
-#define AT_DISPATCH_CASE(type, ...)                                            \
-  case type: {                                                                 \
-    using scalar_t [[maybe_unused]] = ::c10::impl::ScalarTypeToCPPTypeT<type>; \
-    return __VA_ARGS__();                                                      \
+#define SCONCE_DISPATCH_CASE_AS(alias, type, ...)                           \
+  case type: {                                                              \
+    using alias [[maybe_unused]] = ::c10::impl::ScalarTypeToCPPTypeT<type>; \
+    return __VA_ARGS__();                                                   \
   }
+#define AT_DISPATCH_CASE(type, ...) SCONCE_DISPATCH_CASE_AS(scalar_t, type, __VA_ARGS__)
 
 #define AT_DISPATCH_CASE_FLOATING_TYPES(...) \
   AT_DISPATCH_CASE(::c10::kDouble, __VA_ARGS__) AT_DISPATCH_CASE(::c10::kFloat, __VA_ARGS__)
@@ -77,3 +78,9 @@ inline ScalarType scalar_type_of(const DeprecatedTypeProperties& type) { return 
 
 #define AT_DISPATCH_REDUCED_FLOATING_TYPES(type, name, ...) \
   AT_DISPATCH_SWITCH(type, name, AT_DISPATCH_CASE_REDUCED_FLOATING_TYPES(__VA_ARGS__))
+
+/// Names the type `index_t`, so that it nests with the others.
+#define AT_DISPATCH_INDEX_TYPES(type, name, ...)                                \
+  AT_DISPATCH_SWITCH(type, name,                                                \
+                     SCONCE_DISPATCH_CASE_AS(index_t, ::c10::kInt, __VA_ARGS__) \
+                         SCONCE_DISPATCH_CASE_AS(index_t, ::c10::kLong, __VA_ARGS__))

@@ -62,6 +62,8 @@ FusedResults run_step_by_step(const Chain& chain, ArrayRef<const Tensor*> argume
   return results;
 }
 
+}  // namespace
+
 struct Recording {
   Signature signature;
   Chain chain;
@@ -79,8 +81,6 @@ struct Recording {
            std::ranges::equal(chain.numbers, other.numbers, {}, &Scalar::type, &Scalar::type);
   }
 };
-
-}  // namespace
 
 struct FusedChains::Cache {
   using Entry = std::shared_ptr<const Recording>;

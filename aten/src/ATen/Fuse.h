@@ -89,7 +89,8 @@ class Fused {
 
 /// Turns a chain of elementwise ops into a callable that runs it as one kernel on CUDA, and op by
 /// op elsewhere. `callable` takes a tensor, then any tensors and numbers, and returns a tensor or a
-/// tuple of tensors. See docs/jit.md.
+/// tuple of tensors. A number that may change must be passed or captured, not read from a global.
+/// See docs/jit.md.
 template <class Callable>
 detail::Fused<Callable> fuse(Callable callable) {
   return detail::Fused<Callable>(std::move(callable));

@@ -27,6 +27,11 @@ TORCH_API void checkContiguous(CheckedFrom function, const TensorArg& argument);
 TORCH_API void checkDim(CheckedFrom function, const TensorArg& argument, int64_t rank);
 TORCH_API void checkScalarType(CheckedFrom function, const TensorArg& argument, ScalarType dtype);
 
+inline void checkAllContiguous(CheckedFrom function, ArrayRef<TensorArg> arguments) {
+  for (const TensorArg& argument : arguments) {
+    if (argument->defined()) checkContiguous(function, argument);
+  }
+}
 inline void checkSameType(CheckedFrom function, const TensorArg& a, const TensorArg& b) {
   checkAllSameType(function, {a, b});
 }

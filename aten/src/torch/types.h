@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/ATen.h>
+#include <torch/TensorLiteral.h>
 
 namespace torch::inline sconce {
 

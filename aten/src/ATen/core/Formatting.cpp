@@ -1,6 +1,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

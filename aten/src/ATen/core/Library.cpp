@@ -3,6 +3,7 @@
 #include <ATen/core/internal/Registry.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <functional>
 

@@ -46,6 +46,11 @@ CppFunction dispatch(c10::DispatchKey key, Callable&& callable) {
   return function;
 }
 
+template <class Callable>
+CppFunction dispatch(c10::DeviceType type, Callable&& callable) {
+  return dispatch(c10::detail::backend_key(type), std::forward<Callable>(callable));
+}
+
 inline c10::FunctionSchema schema(const char* text) { return c10::detail::parse_schema(text); }
 
 /// Registers schemas and kernels, and withdraws them when it is destroyed.
@@ -72,8 +77,8 @@ class TORCH_API Library {
     return add_kernel(c10::detail::parse_operator_name(name),
                       CppFunction(std::forward<Callable>(callable)));
   }
-  template <class Callable>
-  Library& impl(std::string_view name, c10::DispatchKey key, Callable&& callable) {
+  template <class KeyOrDeviceType, class Callable>
+  Library& impl(std::string_view name, KeyOrDeviceType key, Callable&& callable) {
     return impl(name, dispatch(key, std::forward<Callable>(callable)));
   }
 

@@ -56,4 +56,12 @@ SCONCE_BINARY_OPERATOR(!=, ne, a.ne(s, site))
 inline Tensor operator-(detail::TensorAtSite a) { return a.tensor.neg(a.site); }
 inline Tensor operator~(detail::TensorAtSite a) { return a.tensor.bitwise_not(a.site); }
 
+// Without these, a dimension given as an int would be taken for `unbiased`.
+inline Tensor var(const Tensor& self, int dim, CallSite site = std::source_location::current()) {
+  return self.var(dim, site);
+}
+inline Tensor std(const Tensor& self, int dim, CallSite site = std::source_location::current()) {
+  return self.std(dim, site);
+}
+
 }  // namespace at::inline sconce

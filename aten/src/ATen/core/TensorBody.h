@@ -109,5 +109,8 @@ TORCH_API std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 inline std::optional<Device> device_of(const Tensor& tensor) {
   return tensor.defined() ? std::optional(tensor.device()) : std::nullopt;
 }
+inline std::optional<Device> device_of(const std::optional<Tensor>& tensor) {
+  return tensor ? device_of(*tensor) : std::nullopt;
+}
 
 }  // namespace at::inline sconce

@@ -74,6 +74,7 @@ class TORCH_API IValue {
   at::Tensor& toTensor() &;
   at::Tensor toTensor() &&;
   const std::vector<int64_t>& toIntVector() const;
+  List<int64_t> toIntList() const { return List<int64_t>(IntArrayRef(toIntVector())); }
   const std::vector<double>& toDoubleVector() const;
   const std::vector<bool>& toBoolList() const;
   OptionalTensors toOptionalTensorList() const;

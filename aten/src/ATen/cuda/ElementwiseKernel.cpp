@@ -4,6 +4,7 @@
 #include <ATen/native/cuda/Elementwise.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <mutex>

@@ -88,6 +88,9 @@ void resize_output(const Tensor& out, IntArrayRef sizes, OptionalIntArrayRef str
   if (out.sizes() == sizes) return;
   if (out.numel() != 0) {
     TORCH_WARN("an out= tensor of sizes ", out.sizes(), " was resized to ", sizes);
+  } else if (out.storage().use_count() == 1) {
+    // Its old contents, failed or not, are out of reach, though the result may not cover them.
+    out.storage().unsafeGetStorageImpl()->tickets().clear();
   }
   resize(out, sizes, strides ? DimVector(*strides) : c10::detail::strides_for(sizes));
 }

@@ -25,4 +25,14 @@ void check_no_internal_overlap(const Tensor& out);
 void check_no_overlap(const Tensor& out, const Tensor& input);
 [[noreturn]] void throw_overlap(const Tensor& out, const Tensor& input);
 
+/// A mask value such as -1e9 becomes infinite in a 16-bit float, where other dtypes refuse it.
+inline Scalar saturated(const Scalar& value, ScalarType type) {
+  if (!isReducedFloatingType(type) || value.fits(type)) return value;
+  return value.toDouble() * std::numeric_limits<double>::infinity();
+}
+
+inline void check_floating(ScalarType type) {
+  TORCH_CHECK(isFloatingType(type), "needs a floating-point dtype, but got ", type);
+}
+
 }  // namespace at::inline sconce::native

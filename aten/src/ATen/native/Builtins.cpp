@@ -16,6 +16,7 @@ bool register_builtins(ArrayRef<BuiltinOp> ops) {
     c10::detail::OperatorEntry& entry = registry.define(std::move(schema), "ops.schema");
     entry.unread_arguments = unread ? entry.written_arguments : 0;
     if ((op.traits & kFactory) != 0) entry.unread_arguments = 1;
+    if ((op.traits & kImitates) != 0) entry.unread_arguments = 2;
     entry.elementwise = (op.traits & kElementwise) != 0;
     registry.add_builtin_kernel(entry, (op.traits & kComposite) != 0 ? kEveryBackend : kBackends,
                                 {op.boxed, op.kernel, nullptr, op.signature, true});

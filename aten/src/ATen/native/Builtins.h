@@ -5,7 +5,13 @@
 
 namespace at::inline sconce::native {
 
-enum BuiltinTrait : uint8_t { kComposite = 1, kOverwrites = 2, kElementwise = 4, kFactory = 8 };
+enum BuiltinTrait : uint8_t {
+  kComposite = 1,
+  kOverwrites = 2,
+  kElementwise = 4,
+  kFactory = 8,
+  kImitates = 16
+};
 
 struct BuiltinOp {
   const char* schema;

@@ -1,5 +1,6 @@
 #include <ATen/NativeFunctions.h>
 #include <ATen/OpMathType.h>
+#include <ATen/native/ArgumentChecks.h>
 #include <ATen/native/Elementwise.h>
 #include <ATen/native/Options.h>
 
@@ -45,7 +46,9 @@ Tensor full(IntArrayRef size, const Scalar& fill_value, SCONCE_FACTORY_PARAMETER
 }
 
 Tensor scalar_tensor(const Scalar& s, SCONCE_FACTORY_PARAMETERS) {
-  return filled(SCONCE_FACTORY_OPTIONS.allocate({}), s);
+  Tensor number = SCONCE_FACTORY_OPTIONS.allocate({});
+  const Scalar value = saturated(s, number.scalar_type());
+  return filled(std::move(number), value);
 }
 
 Tensor empty_like(const Tensor& self, SCONCE_FACTORY_PARAMETERS, Format memory_format) {

@@ -4,6 +4,7 @@
 #include <ATen/native/Backend.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 

@@ -1,6 +1,7 @@
 #include <ATen/native/Pointwise.h>
 
 #include <ATen/native/Allocate.h>
+#include <ATen/native/ArgumentChecks.h>
 
 #include <cmath>
 
@@ -160,7 +161,7 @@ Tensor where(Destination to, const Tensor& condition, const Operand& self, const
               "the condition must be Bool, not ", condition.scalar_type());
   const ScalarType common = promoted_type({self, other});
   for (const Operand* branch : {&self, &other}) {
-    if (branch->source == Source::Number) branch->number.check_fits(common);
+    if (branch->source == Source::Number) saturated(branch->number, common).check_fits(common);
   }
   return elementwise(Where, common, to, {parameter(condition), self, other});
 }

@@ -1,5 +1,6 @@
 #include <ATen/NativeFunctions.h>
 #include <ATen/native/Allocate.h>
+#include <ATen/native/ArgumentChecks.h>
 #include <ATen/native/Backend.h>
 #include <ATen/native/Reduce.h>
 #include <ATen/native/ReductionProblem.h>

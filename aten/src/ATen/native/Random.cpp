@@ -4,6 +4,7 @@
 #include <ATen/NativeFunctions.h>
 #include <ATen/OpMathType.h>
 #include <ATen/math/Generators.h>
+#include <ATen/native/ArgumentChecks.h>
 #include <ATen/native/Elementwise.h>
 #include <ATen/native/Options.h>
 
@@ -37,10 +38,6 @@ void draw(FunctorId functor, ScalarType compute, const Tensor& self,
   elementwise(Computation{functor, compute, compute, self.scalar_type()}, in_place(self), inputs);
 }
 
-void check_floating(const Tensor& self) {
-  TORCH_CHECK_NOT_IMPLEMENTED(self.is_floating_point(), "not implemented for ", self.scalar_type());
-}
-
 // The largest value of `dtype` below `limit`.
 double value_below(double limit, ScalarType dtype) {
   return c10::detail::visit_dtype(dtype, [&]<class T>() {
@@ -60,7 +57,7 @@ double value_below(double limit, ScalarType dtype) {
 }  // namespace
 
 Tensor& uniform_(Tensor& self, double from, double to) {
-  check_floating(self);
+  check_floating(self.scalar_type());
   TORCH_CHECK(from <= to && Scalar(to - from).fits(self.scalar_type()) && std::isfinite(to - from),
               "[", from, ", ", to, ") is not a range of ", self.scalar_type());
   draw(FunctorId::Uniform, toOpMathType(self.scalar_type()), self,
@@ -69,7 +66,7 @@ Tensor& uniform_(Tensor& self, double from, double to) {
 }
 
 Tensor& normal_(Tensor& self, double mean, double std) {
-  check_floating(self);
+  check_floating(self.scalar_type());
   TORCH_CHECK(std >= 0, "the standard deviation cannot be ", std);
   draw(FunctorId::Normal, toOpMathType(self.scalar_type()), self, {mean, std});
   return self;

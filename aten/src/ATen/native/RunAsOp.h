@@ -32,7 +32,7 @@ auto run_as_op(const char* name, CallSite site, const ArrayRef<const Tensor*>& i
     return results;
   } catch (...) {
     flow({}, false);
-    throw;
+    c10::detail::rethrow_from_op();
   }
 }
 

@@ -65,4 +65,8 @@ Tensor argsort(const Tensor& self, int64_t dim, bool descending) {
   return std::get<1>(native::sort(self, dim, descending));
 }
 
+Tensor argsort(const Tensor& self, bool /*stable*/, int64_t dim, bool descending) {
+  return native::argsort(self, dim, descending);
+}
+
 }  // namespace at::inline sconce::native

@@ -20,6 +20,14 @@ void detail::call_with_stack(const OperatorEntry& op, DispatchKeySet keys, Stack
               " values on the stack instead of ", expected);
 }
 
+void detail::rethrow_from_op() {
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    C10_THROW_ERROR(OutOfMemoryError, "the host is out of memory");
+  }
+}
+
 std::string detail::describe_arguments(ArrayRef<IValue> arguments) {
   const std::string list = str(arguments);
   return list.substr(1, list.size() - 2);
@@ -66,7 +74,7 @@ void OperatorHandle::callBoxed(Stack* stack, CallSite site) const {
     redispatchBoxed(detail::OperatorEntry::with_modes(operands.keys), stack);
   } catch (...) {
     flow({}, false);
-    throw;
+    detail::rethrow_from_op();
   }
   flow(torch::jit::last(*stack, schema().returns().size()), true);
 }

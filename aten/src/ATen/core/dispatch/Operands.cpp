@@ -23,12 +23,14 @@ void TicketFlow::add_output(const at::Tensor& tensor) {
   written_.push_back({.storage = storage, .overwritten = false, .result = true});
 }
 
-void TicketFlow::pass(bool outermost, bool completed) noexcept {
+void TicketFlow::pass(bool outermost, bool completed) {
   for (WrittenStorage& output : written_) {
     output.overwritten &=
         completed && std::find(read_.begin(), read_.end(), output.storage) == read_.end();
   }
   pass_tickets(read_, written_, outermost);
+  if (!outermost || !returns_plain_value_ || !written_.empty()) return;
+  for (StorageImpl* storage : read_) throw_if_failed(*storage);
 }
 
 bool TicketFlow::pass_to_new_result(const at::Tensor& result) noexcept {

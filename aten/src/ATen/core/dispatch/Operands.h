@@ -66,10 +66,16 @@ class TORCH_API TicketFlow {
   }
   template <class T>
   void add_result(const T& result) {
-    for_each_tensor(result, [&](const at::Tensor& tensor) { add_output(tensor); });
+    bool is_plain = true;
+    for_each_tensor(result, [&](const at::Tensor& tensor) {
+      add_output(tensor);
+      is_plain = false;
+    });
+    returns_plain_value_ |= is_plain;
   }
-  /// An op that threw may have written only a part of its outputs.
-  void pass(bool outermost, bool completed) noexcept;
+  /// An op that threw may have written only a part of its outputs. A result that is no tensor can
+  /// carry no ticket, so the inputs' failure is thrown instead.
+  void pass(bool outermost, bool completed);
 
   /// Ends the outermost op by giving `result` its ticket. False, with nothing done, if anything
   /// else refers to that data.
@@ -82,6 +88,7 @@ class TORCH_API TicketFlow {
   uint64_t written_arguments_;
   uint64_t unread_arguments_;
   uint64_t argument_bit_ = 1;
+  bool returns_plain_value_ = false;
   SmallVector<StorageImpl*, 6> read_;
   SmallVector<WrittenStorage, 3> written_;
 };

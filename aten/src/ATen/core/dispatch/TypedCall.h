@@ -8,6 +8,8 @@ namespace c10::inline sconce::detail {
 /// Runs a kernel on a stack that holds just its arguments, and checks what it leaves there.
 TORCH_API void call_with_stack(const OperatorEntry& op, DispatchKeySet keys, Stack& stack);
 TORCH_API std::string describe_arguments(ArrayRef<IValue> arguments);
+/// Rethrows the current exception, but a std::bad_alloc as an OutOfMemoryError.
+[[noreturn]] TORCH_API void rethrow_from_op();
 
 template <class Function>
 struct TypedCall;
@@ -37,7 +39,7 @@ struct TypedCall<Return(Args...)> {
       }
     } catch (...) {
       if (operands.needs_ticket_flow()) flow(op, frame, arguments, nullptr, false);
-      throw;
+      rethrow_from_op();
     }
   }
 

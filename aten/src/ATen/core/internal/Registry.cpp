@@ -3,6 +3,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace c10::inline sconce::detail {
 namespace {
@@ -20,6 +21,7 @@ void report_missing(const KernelFunction& /*kernel*/, const OperatorHandle& op, 
       TORCH_CHECK(tensor.defined(), "argument '", arguments[i].name(), "' is an undefined tensor");
     });
   }
+  TORCH_CHECK(!keys.has(DispatchKey::Undefined), "a list holds an undefined tensor");
   const DispatchKeySet handled = op.unsafe_entry().handled_keys;
   TORCH_CHECK_NOT_IMPLEMENTED(false, op.operator_name(), " has no kernel for ",
                               (keys & handled).highestPriorityTypeId(), "; it has kernels for ",
@@ -163,7 +165,9 @@ void Registry::update_table(Operator& op) const {
     const RegisteredKernel* chosen = choose(op, key);
     const bool runs = chosen != nullptr && chosen->kernel.boxed != nullptr;
     op.table[index].store(runs ? chosen : &missing_, std::memory_order_release);
-    if (runs || is_backend(key) || key == DispatchKey::Undefined) handled = handled.add(key);
+    // A user's kernel may take an undefined tensor to mean none.
+    const bool refuses = key == DispatchKey::Undefined && !op.builtin_kernels.empty();
+    if (runs || refuses || is_backend(key)) handled = handled.add(key);
   }
   op.handled_keys = handled;
 }

@@ -65,15 +65,16 @@ SCONCE_INLINE void merge_rows(State* __restrict states, const Element* const* ro
 
 /// Takes in kTreeWidth rows, or else one.
 template <class Reducer, class Element>
-SCONCE_CPU_CLONES void accumulate_rows(typename Reducer::State* states, const Element* const* rows,
-                                       int row_count, int64_t count, int64_t index) {
+SCONCE_CPU_CLONES static void accumulate_rows(typename Reducer::State* states,
+                                              const Element* const* rows, int row_count,
+                                              int64_t count, int64_t index) {
   if (row_count == kTreeWidth) return merge_rows<Reducer, kTreeWidth>(states, rows, count, index);
   merge_rows<Reducer, 1>(states, rows, count, index);
 }
 
 /// The merge of `count` values, for a reducer that ignores indices.
 template <class Reducer, class Element>
-SCONCE_CPU_CLONES typename Reducer::State reduce_run(const Element* values, int64_t count) {
+SCONCE_CPU_CLONES static typename Reducer::State reduce_run(const Element* values, int64_t count) {
   constexpr int64_t kLanes = 16;
   auto state = Reducer::identity();
   int64_t i = 0;
@@ -106,7 +107,7 @@ SCONCE_CPU_CLONES typename Reducer::State reduce_run(const Element* values, int6
 
 /// Where the first NaN is, or else the first value equal to `wanted`; one of them must be there.
 template <class Value>
-SCONCE_CPU_CLONES int64_t find_first(const Value* values, int64_t count, Value wanted) {
+SCONCE_CPU_CLONES static int64_t find_first(const Value* values, int64_t count, Value wanted) {
   const auto end = static_cast<int32_t>(count);
   int32_t first = end;
 #pragma omp simd reduction(min : first)

@@ -59,7 +59,7 @@ void launch(DeviceIndex device, ElementwiseLaunch& plan, const MakeBody& make_bo
   c10::cuda::launch_with_parameters(kernel,
                                     {.grid = {static_cast<unsigned>(plan.blocks)},
                                      .block = {kElementwiseThreads},
-                                     .dependent = c10::cuda::device_properties(device).major >= 9},
+                                     .dependent = true},
                                     parameters, 0);
 }
 

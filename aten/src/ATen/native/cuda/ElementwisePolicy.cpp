@@ -1,5 +1,7 @@
 #include <ATen/native/cuda/ElementwisePolicy.h>
 
+#include <ATen/ceil_div.h>
+
 #include <bit>
 
 namespace at::inline sconce::native::cuda {
@@ -13,8 +15,6 @@ constexpr size_t kMinTileArea = 4096;
 constexpr size_t kMaxSharedBytes = size_t{40} << 10;
 // Leaves room for the indices that a last block computes and does not use.
 constexpr int64_t kNarrowLimit = INT32_MAX - (1 << 16);
-
-int64_t divide_up(int64_t count, int64_t each) { return (count + each - 1) / each; }
 
 // The largest power of two, up to `limit`, that divides `value`.
 uint64_t power_in(uint64_t value, uint64_t limit) {
@@ -149,7 +149,9 @@ class Planner {
       staged_bytes += bytes_of(i);
       narrowest_staged = std::min(narrowest_staged, bytes_of(i));
     }
-    const auto spanned = [&](size_t dim) { return divide_up(geometry_.size(dim), 64) == 2; };
+    const auto spanned = [&](size_t dim) {
+      return ceil_div<int64_t>(geometry_.size(dim), 64) == 2;
+    };
     const bool long0 = bytes_of(0) == 1 || spanned(0) || (variant.ragged && variant.width >= 8);
     const bool long1 = narrowest_staged == 1 || spanned(across);
     // Four vectors a thread, if their bytes fit in 16 KiB.
@@ -184,8 +186,8 @@ class Planner {
     for (size_t position = 0; position < geometry_.rank(); ++position) {
       const size_t dim = position == 1 ? across : position == across ? 1 : position;
       const int overlap = position == 0 ? variant.tile_overlap() : 0;
-      const int64_t count = divide_up(geometry_.size(dim) + overlap,
-                                      position < 2 ? variant.tile[position] - overlap : 1);
+      const int64_t count = ceil_div<int64_t>(geometry_.size(dim) + overlap,
+                                              position < 2 ? variant.tile[position] - overlap : 1);
       add_dimension(launch, dim, count);
       launch.blocks *= count;
     }

@@ -1,6 +1,7 @@
 #include <ATen/native/cuda/ElementwiseSource.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace at::inline sconce::native::cuda {
 
@@ -75,8 +76,12 @@ __forceinline__ void operator()({}) {{
 )",
       body.functions ? "Cast" : "Functors", tiled ? "ElementwiseTiled" : "Elementwise",
       user_asserts ? "#include <ATen/native/cuda/kernels/SharedContext.cuh>\n" : "",
-      body.functions ? fmt::format("#include \"{}\"", body.functions->name) : "", aliases,
-      body.name, user_asserts ? "void start() const { share_launch_context(context); }" : "",
+      body.functions
+          ? fmt::format("#include <ATen/native/cuda/kernels/UserMaths.cuh>\n#include \"{}\"",
+                        body.functions->name)
+          : "",
+      aliases, body.name,
+      user_asserts ? "void start() const { share_launch_context(context); }" : "",
       fmt::join(parameters, ", "), body.statements);
   source.name_expression = fmt::format(
       "at::native::cuda::{}<at::native::cuda::{}, {}, {}, {}, {}, {}>",

@@ -1,5 +1,6 @@
 #include <ATen/native/cuda/Index.h>
 
+#include <ATen/Context.h>
 #include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/Allocate.h>
 #include <ATen/native/cuda/kernels/IndexArgs.h>
@@ -129,6 +130,9 @@ at::cuda::jit::KernelSource kernel_source(const IndexVariant& variant) {
 
 void run(const IndexProblem& problem) {
   const IndexVariant variant = choose_variant(problem);
+  if (isFloatingType(variant.dtype) && globalContext().deterministicAlgorithms()) {
+    TORCH_WARN_ONCE("on CUDA, values with equal indices are combined in no fixed order");
+  }
   if (fits_small_args(variant)) return launch<SmallIndexArgs>(problem, variant);
   launch<LargeIndexArgs>(problem, variant);
 }

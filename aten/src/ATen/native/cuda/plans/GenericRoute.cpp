@@ -10,7 +10,7 @@ namespace at::inline sconce::native::cuda {
 namespace {
 
 // Past these, the small kernel's scalar loads take longer than a call of cuBLASLt.
-constexpr int64_t kMostSmallTiles = 256;
+constexpr int64_t kMostSmallTiles = 128;
 constexpr int64_t kDeepestSmall = 128;
 
 c10::cuda::LaunchConfig small_config_for(ProductSizes sizes) {
@@ -59,14 +59,14 @@ GenericConvArgs args_for(const ConvProblem& p) {
 }
 
 template <class Problem, auto kConfigFor = config_for>
-Candidates candidates_from(KernelSource source) {
+Candidates candidates_from(const char* name, KernelSource source) {
   const auto build = [source = std::move(source)] {
     return runner<Problem>([kernel = load(source)](const Problem& problem) {
       const auto args = args_for(problem);
       c10::cuda::launch(*kernel, kConfigFor(args.sizes), args);
     });
   };
-  return {{"kernel", build}};
+  return {{name, build}};
 }
 
 }  // namespace
@@ -78,16 +78,16 @@ Candidates small_candidates(const GemmProblem& p, PlanOptions /*options*/) {
                        std::max(p.a.line_stride, p.b.line_stride) <= INT32_MAX / kDeepestSmall &&
                        c10::cuda::device_properties().major >= 8;
   if (!applies) return {};
-  return candidates_from<GemmProblem, small_config_for>(small_gemm_source(p.dtype));
+  return candidates_from<GemmProblem, small_config_for>("warps", small_gemm_source(p.dtype));
 }
 
 Candidates generic_candidates(const GemmProblem& problem, PlanOptions /*options*/) {
-  return candidates_from<GemmProblem>(generic_gemm_source(problem.dtype));
+  return candidates_from<GemmProblem>("tiles", generic_gemm_source(problem.dtype));
 }
 
 Candidates generic_candidates(const ConvProblem& problem, PlanOptions /*options*/) {
   if (problem.has_epilogue()) return {};
-  return candidates_from<ConvProblem>(generic_conv_source(problem.dtype, problem.pass));
+  return candidates_from<ConvProblem>("tiles", generic_conv_source(problem.dtype, problem.pass));
 }
 
 }  // namespace at::inline sconce::native::cuda

@@ -12,25 +12,23 @@ namespace {
 constexpr int kMostRows = 16;
 
 Runner build(ScalarType dtype, int rows, unsigned warps) {
-  const bool dependent = c10::cuda::device_properties().major >= 9;
-  return runner<GemmProblem>(
-      [=, kernel = load(skinny_source(dtype, rows, warps))](const GemmProblem& p) {
-        const auto bits = [](void* data) { return static_cast<unsigned short*>(data); };
-        const SkinnyGemmArgs args{.input = bits(p.a.data),
-                                  .weight = bits(p.b.data),
-                                  .bias = bits(p.bias),
-                                  .out = bits(p.out.data),
-                                  .input_stride = p.a.line_stride,
-                                  .weight_stride = p.b.line_stride,
-                                  .out_stride = p.out.line_stride,
-                                  .rows = rows,
-                                  .columns = static_cast<int>(p.n),
-                                  .depth = static_cast<int>(p.k),
-                                  .activation = p.activation};
-        const auto blocks = static_cast<unsigned>(ceil_div(p.n, kSkinnyColumns));
-        c10::cuda::launch(*kernel,
-                          {.grid = {blocks}, .block = {32 * warps}, .dependent = dependent}, args);
-      });
+  return runner<GemmProblem>([=, kernel = load(skinny_source(dtype, rows, warps))](
+                                 const GemmProblem& p) {
+    const auto bits = [](void* data) { return static_cast<unsigned short*>(data); };
+    const SkinnyGemmArgs args{.input = bits(p.a.data),
+                              .weight = bits(p.b.data),
+                              .bias = bits(p.bias),
+                              .out = bits(p.out.data),
+                              .input_stride = p.a.line_stride,
+                              .weight_stride = p.b.line_stride,
+                              .out_stride = p.out.line_stride,
+                              .rows = rows,
+                              .columns = static_cast<int>(p.n),
+                              .depth = static_cast<int>(p.k),
+                              .activation = p.activation};
+    const auto blocks = static_cast<unsigned>(ceil_div(p.n, kSkinnyColumns));
+    c10::cuda::launch(*kernel, {.grid = {blocks}, .block = {32 * warps}, .dependent = true}, args);
+  });
 }
 
 }  // namespace

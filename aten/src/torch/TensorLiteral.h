@@ -1,0 +1,40 @@
+#pragma once
+
+#include <ATen/FromData.h>
+#include <ATen/Functions.h>
+
+namespace torch::inline sconce {
+namespace detail {
+
+/// A number, a vector or braced lists of them.
+struct TensorLiteral {
+  TensorLiteral() : values(at::empty(0)) {}
+  template <class T>
+    requires std::is_convertible_v<T, double>
+  TensorLiteral(T number) : values(at::tensor(number).squeeze()) {}
+  template <class T>
+  TensorLiteral(at::ArrayRef<T> numbers) : values(at::tensor(numbers)) {}
+  template <class T>
+  TensorLiteral(const std::vector<T>& numbers) : TensorLiteral(at::ArrayRef<T>(numbers)) {}
+  TensorLiteral(std::initializer_list<TensorLiteral> items) {
+    std::vector<at::Tensor> rows;
+    rows.reserve(items.size());
+    for (const TensorLiteral& item : items) rows.push_back(item.values);
+    values = at::stack(rows);
+  }
+
+  at::Tensor values;
+};
+
+}  // namespace detail
+
+/// Unlike at::tensor, it nests, gives a number no dimension, and makes int Long and double Float.
+inline at::Tensor tensor(const detail::TensorLiteral& literal, at::TensorOptions options = {},
+                         c10::CallSite site = std::source_location::current()) {
+  const at::ScalarType written = literal.values.scalar_type();
+  if (!options.has_dtype() && written == at::kInt) options = options.dtype(at::kLong);
+  if (!options.has_dtype() && written == at::kDouble) options = options.dtype(at::kFloat);
+  return literal.values.to(options, false, false, std::nullopt, site);
+}
+
+}  // namespace torch::inline sconce
