@@ -17,8 +17,8 @@ void settle_threads(const Tensor& x) {
 template <class Op>
 bool add_rows(const std::string& name, Op op) {
   for (const at::ScalarType dtype : {at::kFloat, at::kBFloat16}) {
-    const std::string suffix = dtype == at::kFloat ? "_f32" : "_bf16";
-    bench::add_row("cpu/" + name + suffix, [=](bench::State& state) {
+    const char* suffix = dtype == at::kFloat ? "_f32" : "_bf16";
+    bench::add_row(c10::str("cpu/", name, suffix), [=](bench::State& state) {
       const Tensor x = at::randn({2048, 2048}, dtype);
       settle_threads(x);
       bench::time_host(state, [&] { return op(x); });

@@ -34,11 +34,22 @@ CASES: dict[str, tuple[Callable[..., torch.Tensor], list[Input]]] = {
     "add_channel_bias": (lambda x, bias: x + bias, [IMAGE, random(256, 1, 1, dtype=torch.half)]),
     "fused_silu_mul_add": (lambda x, y, bias: F.silu(x) * y + bias, [SQUARE, SQUARE, random(8192)]),
 }
+OTHER_SHAPES: dict[str, tuple[Callable[..., torch.Tensor], list[Input]]] = {
+    "add_row_8191x8193": (lambda x, bias: x + bias, [random(8191, 8193), random(8193)]),
+    "add_row_of_100": (lambda x, bias: x + bias, [random(671_088, 100), random(100)]),
+    "add_row_of_100000": (lambda x, bias: x + bias, [random(671, 100_000), random(100_000)]),
+    "permute_heads": (lambda x: x.transpose(1, 2).contiguous(), [random(16, 2048, 32, 64)]),
+    "transpose_8191x8193": (lambda x: x.t().contiguous(), [random(8191, 8193)]),
+    "transpose_rows_of_100": (lambda x: x.t().contiguous(), [random(671_088, 100)]),
+    "softmax_671088x100": (lambda x: x.softmax(1), [random(671_088, 100)]),
+    "softmax_672x100000": (lambda x: x.softmax(1), [random(672, 100_000)]),
+}
 
 
 def prepare(function: Callable[..., torch.Tensor], inputs: list[Input]) -> Call:
     return compiled(function, *(make() for make in inputs))
 
 
-for name, case in CASES.items():
-    row(f"memory/{name}")(partial(prepare, *case))
+for table, cases in (("memory", CASES), ("shapes", OTHER_SHAPES)):
+    for name, case in cases.items():
+        row(f"{table}/{name}")(partial(prepare, *case))

@@ -44,6 +44,13 @@ BENCH_ROW("launch/fused_silu_mul_add") {
   });
   time_op(state, [&, x = random(), y = random(), z = random()] { return gated(x, y, z); });
 }
+
+// A callable that captures is recorded at every call.
+BENCH_ROW("launch/fused_with_capture") {
+  const at::Tensor weights = random();
+  const auto gated = at::fuse([&](const at::Tensor& x) { return at::silu(x) * weights + x; });
+  time_op(state, [&, x = random()] { return gated(x); });
+}
 #endif
 
 BENCH_ROW("launch/add") { time_op(state, add_to_square(random())); }

@@ -39,7 +39,11 @@ Workload checked_workload(std::string_view op, bool large, CUstream_st* stream) 
     return repeated([=] { a.index_select(0, rows); });
   }
   const at::Tensor b = random_halves({side, side});
-  if (op == "gemm") return repeated([=] { a.mm(b); });
+  if (op == "gemm") {
+    // A small product of halves would not reach cuBLASLt.
+    const at::ScalarType dtype = large ? at::kHalf : at::kFloat;
+    return repeated([x = a.to(dtype), y = b.to(dtype)] { x.mm(y); });
+  }
   return repeated([=] { a + b; });
 }
 
