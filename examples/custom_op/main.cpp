@@ -1,5 +1,6 @@
 // Calls the operator on each device: with good indices, with a bad one, and with good ones again.
-// Built against libtorch, the last call fails on a GPU, because the assertion has lost the context.
+// Against an ordinary libtorch, whose device assertions are compiled out, the bad one goes
+// unnoticed.
 
 #include <ATen/ATen.h>
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -15,7 +16,9 @@ at::Tensor lookup(const at::Tensor& table, const at::Tensor& index, double scale
   return op.call(table, index, scale);
 }
 
-bool succeeds(at::Device device, const std::vector<int64_t>& rows) {
+enum class Outcome : uint8_t { Right, Wrong, Refused };
+
+Outcome attempt(at::Device device, const std::vector<int64_t>& rows) {
   std::cout << device << ", rows " << at::IntArrayRef(rows) << ": ";
   try {
     const at::Tensor index = at::tensor(rows);
@@ -23,10 +26,10 @@ bool succeeds(at::Device device, const std::vector<int64_t>& rows) {
     const at::Tensor result = (lookup(table, index.to(device), 0.5) + 1).cpu();
     const bool right = at::equal(result, index * 0.5 + 1);
     std::cout << (right ? "right\n" : "wrong\n");
-    return right;
+    return right ? Outcome::Right : Outcome::Wrong;
   } catch (const c10::Error& error) {
     std::cout << error.what_without_backtrace() << "\n";
-    return false;
+    return Outcome::Refused;
   }
 }
 
@@ -40,9 +43,9 @@ int main() try {
   bool as_expected = true;
   for (const at::Device device : {at::kCPU, at::kCUDA}) {
     if (device.is_cuda() && !at::hasCUDA()) continue;
-    as_expected &= succeeds(device, {3, 1, 4});
-    as_expected &= !succeeds(device, {3, 12, 4});
-    as_expected &= succeeds(device, {1, 5, 9});
+    as_expected &= attempt(device, {3, 1, 4}) == Outcome::Right;
+    as_expected &= attempt(device, {3, 12, 4}) == Outcome::Refused;
+    as_expected &= attempt(device, {1, 5, 9}) == Outcome::Right;
   }
   return as_expected ? 0 : 1;
 } catch (const std::exception& error) {

@@ -8,6 +8,6 @@ target_link_libraries(serve PRIVATE sconce::aten CLI11::CLI11)
 
 if(BUILD_TESTING)
   foreach(pattern alone twice interleaved moving)
-    add_test(NAME serve_${pattern} COMMAND serve --pattern ${pattern} --requests 20000)
+    add_test(NAME serve_${pattern} COMMAND serve --pattern ${pattern})
   endforeach()
 endif()

@@ -157,7 +157,7 @@ TEST(RealGpu, CuFileRefusalsAreDecoded) {
   SCONCE_NEEDS_GPU();
   const TempFolder folder;
   SCONCE_IN_CHILD_PROCESS("CUFILE_LOGFILE_PATH=" + (folder / "cufile.log"));
-  if (at::cuda::CuFile::library.problem() != nullptr) GTEST_SKIP() << "cuFile is not installed";
+  SCONCE_GPU_TEST_NEEDS(at::cuda::CuFile::library.problem() == nullptr, "cuFile is not installed");
   CUfileDescr_t not_a_file{};
   not_a_file.type = CU_FILE_HANDLE_TYPE_OPAQUE_FD;
   not_a_file.handle.fd = open("/dev/null", O_RDONLY);

@@ -54,8 +54,8 @@ Tensor call(const OperatorHandle& op, const OpRow& row, Tensors tensors) {
 }
 
 Tensor reference(const OpRow& row, Tensors inputs) {
-  std::vector<std::vector<double>> values;
-  for (size_t i = 0; i < 3; ++i) values.push_back(values_of(inputs[i % inputs.size()]));
+  std::vector<std::vector<double>> values(3);
+  for (size_t i = 0; i < 3; ++i) values[i] = values_of(inputs[i % inputs.size()]);
   std::vector<double> results(values[0].size());
   for (size_t i = 0; i < results.size(); ++i) {
     results[i] = row.reference(values[0][i], values[1][i], values[2][i]);
@@ -100,6 +100,7 @@ std::vector<Tensor> inputs_for(const OpRow& row, at::ScalarType dtype) {
 void check_written_forms(const OpRow& row, at::Device device, Tensors inputs, Layout layout) {
   const OperatorHandle plain = op_of(row);
   std::vector<Tensor> operands;
+  operands.reserve(inputs.size() + 1);
   for (const Tensor& input : inputs) operands.push_back(Placed(input, layout, device).tensor());
   const Tensor want = call(plain, row, operands);
 

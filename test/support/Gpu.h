@@ -18,10 +18,12 @@ inline bool gpu_is_required() {
 
 }  // namespace sconce_test
 
-// Skips the test where there is no GPU, or fails it under SCONCE_REQUIRE_GPU=1.
-#define SCONCE_NEEDS_GPU()                                                      \
-  do {                                                                          \
-    if (::sconce_test::has_gpu()) break;                                        \
-    ASSERT_FALSE(::sconce_test::gpu_is_required()) << "there is no usable GPU"; \
-    GTEST_SKIP() << "there is no usable GPU";                                   \
+// Skips a GPU test unless the machine has what it needs, or fails it under SCONCE_REQUIRE_GPU=1.
+#define SCONCE_GPU_TEST_NEEDS(condition, otherwise)                \
+  do {                                                             \
+    if (condition) break;                                          \
+    ASSERT_FALSE(::sconce_test::gpu_is_required()) << (otherwise); \
+    GTEST_SKIP() << (otherwise);                                   \
   } while (false)
+
+#define SCONCE_NEEDS_GPU() SCONCE_GPU_TEST_NEEDS(::sconce_test::has_gpu(), "there is no usable GPU")

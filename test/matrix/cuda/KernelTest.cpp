@@ -139,7 +139,7 @@ TEST_F(EveryCandidate, OfSmallProducts) {
   check_product(at::kBFloat16, 13, 40, 2056, false);
   check_product(at::kHalf, 70, 136, 4104, true);
   check_product(at::kBFloat16, 35, 21, 83, true);
-  expect_covered({"8 warps", "4 warps", "64x64 split 8"});
+  expect_covered({"warps", "8 warps", "4 warps", "64x64 split 8"});
 }
 
 TEST_F(EveryCandidate, OfLargeProducts) {

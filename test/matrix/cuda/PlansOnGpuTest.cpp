@@ -168,8 +168,8 @@ TEST_F(PlansOnGpu, ThreadsShareAPlanButNotItsOperands) {
 
 // Each operand repeats a small block, so each part of the result must repeat the block's result.
 TEST_F(PlansOnGpu, MoreThanTwoToThe32Elements) {
-  if (c10::cuda::device_properties().totalGlobalMem < size_t{40} << 30)
-    GTEST_SKIP() << "needs 40 GB of GPU memory";
+  SCONCE_GPU_TEST_NEEDS(c10::cuda::device_properties().totalGlobalMem >= size_t{40} << 30,
+                        "the card has less than 40 GiB");
   const auto repeated = [](const Tensor& block, int64_t times) {
     std::vector<int64_t> sizes = block.sizes().vec();
     sizes[0] = times;

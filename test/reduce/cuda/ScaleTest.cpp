@@ -20,9 +20,8 @@ class HugeTensor : public testing::Test {
  protected:
   void SetUp() override {
     SCONCE_NEEDS_GPU();
-    if (c10::cuda::device_properties().totalGlobalMem < size_t{32} << 30) {
-      GTEST_SKIP() << "the card has less than 32 GiB";
-    }
+    SCONCE_GPU_TEST_NEEDS(c10::cuda::device_properties().totalGlobalMem >= size_t{32} << 30,
+                          "the card has less than 32 GiB");
   }
   void TearDown() override {
     if (sconce_test::has_gpu()) c10::cuda::CUDACachingAllocator::emptyCache();
