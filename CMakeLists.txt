@@ -24,6 +24,10 @@ include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;$<$<BOOL:${SCONCE_WERROR}>:-Werror>>")
 
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()  # before the examples, which add tests too
+endif()
+
 add_subdirectory(c10)
 add_subdirectory(aten)
 add_subdirectory(tools)
@@ -31,7 +35,6 @@ if(SCONCE_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
-  enable_testing()
   add_subdirectory(test)
   add_subdirectory(benchmarks)
 endif()
