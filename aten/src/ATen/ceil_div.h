@@ -6,8 +6,8 @@
 
 namespace at::inline sconce {
 
-template <std::integral T>
-C10_HOST_DEVICE constexpr T ceil_div(T a, T b) {
+template <std::integral T, std::integral U>
+C10_HOST_DEVICE constexpr std::common_type_t<T, U> ceil_div(T a, U b) {
   return (a + b - 1) / b;
 }
 

@@ -94,11 +94,13 @@ class EveryCandidate : public testing::Test {
                               .activation = Activation::Relu};
     const Tensor result = (at::linear(exact[0], exact[1], exact[2]) + exact[3]).relu();
     using List = Candidates (*)(const GemmProblem&, PlanOptions);
-    for (const List list :
-         std::initializer_list<List>{skinny_candidates, small_candidates, hopper_candidates,
-                                     padded_candidates, cublaslt_candidates, generic_candidates}) {
+    for (const List list : std::initializer_list<List>{skinny_candidates, small_candidates,
+                                                       hopper_candidates, generic_candidates}) {
       check(list(problem, kAll), problem, buffer, result);
     }
+    if (!with_libraries_) return;
+    check(padded_candidates(problem, kAll), problem, buffer, result);
+    check(cublaslt_candidates(problem, kAll), problem, buffer, result);
   }
 
   void check_convolution(at::ScalarType dtype, at::IntArrayRef sizes, at::IntArrayRef filter,
@@ -119,11 +121,10 @@ class EveryCandidate : public testing::Test {
                               raw_data(on_gpu[1]), raw_data(buffer[kMargin]),
                               raw_data(on_gpu[2]), adds ? raw_data(on_gpu[3]) : nullptr,
                               Activation::Relu};
-    using List = Candidates (*)(const ConvProblem&, PlanOptions);
-    for (const List list : std::initializer_list<List>{few_channels_candidates, hopper_candidates,
-                                                       padded_candidates}) {
-      check(list(problem, kAll), problem, buffer, result.permute({0, 2, 3, 1}));
-    }
+    const Tensor wanted = result.permute({0, 2, 3, 1});
+    check(few_channels_candidates(problem, kAll), problem, buffer, wanted);
+    check(hopper_candidates(problem, kAll), problem, buffer, wanted);
+    if (with_libraries_) check(padded_candidates(problem, kAll), problem, buffer, wanted);
   }
 
   void expect_covered(std::initializer_list<const char*> names) const {
@@ -132,6 +133,7 @@ class EveryCandidate : public testing::Test {
   }
 
   std::set<std::string> names_;
+  bool with_libraries_ = true;
 };
 
 TEST_F(EveryCandidate, OfSmallProducts) {
@@ -140,6 +142,16 @@ TEST_F(EveryCandidate, OfSmallProducts) {
   check_product(at::kHalf, 70, 136, 4104, true);
   check_product(at::kBFloat16, 35, 21, 83, true);
   expect_covered({"warps", "8 warps", "4 warps", "64x64 split 8"});
+}
+
+// For racecheck, under which a call of cuBLASLt faults.
+TEST_F(EveryCandidate, ThatCallsNoLibrary) {
+  with_libraries_ = false;
+  check_product(at::kBFloat16, 13, 40, 2056, false);
+  check_product(at::kBFloat16, 35, 21, 83, true);
+  check_product(at::kHalf, 70, 136, 520, true);
+  check_convolution(at::kHalf, {2, 3, 21, 150}, {72, 3, 7, 7}, {{2}, {3, 2}, {1}}, false);
+  expect_covered({"warps", "8 warps", "2 rows"});
 }
 
 TEST_F(EveryCandidate, OfLargeProducts) {

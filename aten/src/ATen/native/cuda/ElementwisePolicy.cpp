@@ -149,9 +149,7 @@ class Planner {
       staged_bytes += bytes_of(i);
       narrowest_staged = std::min(narrowest_staged, bytes_of(i));
     }
-    const auto spanned = [&](size_t dim) {
-      return ceil_div<int64_t>(geometry_.size(dim), 64) == 2;
-    };
+    const auto spanned = [&](size_t dim) { return ceil_div(geometry_.size(dim), 64) == 2; };
     const bool long0 = bytes_of(0) == 1 || spanned(0) || (variant.ragged && variant.width >= 8);
     const bool long1 = narrowest_staged == 1 || spanned(across);
     // Four vectors a thread, if their bytes fit in 16 KiB.
@@ -186,8 +184,8 @@ class Planner {
     for (size_t position = 0; position < geometry_.rank(); ++position) {
       const size_t dim = position == 1 ? across : position == across ? 1 : position;
       const int overlap = position == 0 ? variant.tile_overlap() : 0;
-      const int64_t count = ceil_div<int64_t>(geometry_.size(dim) + overlap,
-                                              position < 2 ? variant.tile[position] - overlap : 1);
+      const int64_t count = ceil_div(geometry_.size(dim) + overlap,
+                                     position < 2 ? variant.tile[position] - overlap : 1);
       add_dimension(launch, dim, count);
       launch.blocks *= count;
     }

@@ -13,9 +13,12 @@ class ClusterMerge {
  public:
   /// Call early, and wait_for_peers() as late as possible: a block must run before it gets post.
   static __device__ __forceinline__ void announce() {
-    if (threadIdx.x < kCalls) {
-      arrived(threadIdx.x).init(1);
-      arrived(threadIdx.x).arrive_expecting(sizeof(Value) * warps() * gridDim.y);
+    if (threadIdx.x == 0) {
+#pragma unroll
+      for (int call = 0; call < kCalls; ++call) {
+        arrived(call).init(1);
+        arrived(call).arrive_expecting(sizeof(Value) * warps() * gridDim.y);
+      }
       asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
     __syncwarp();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ATen/ceil_div.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstdint>
@@ -63,7 +65,5 @@ template <class... Values>
 int64_t common_alignment(Values... values) {
   return int64_t{1} << std::countr_zero((std::bit_cast<uint64_t>(values) | ... | 16U));
 }
-
-inline int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 }  // namespace at::inline sconce::native::cuda
