@@ -68,6 +68,8 @@ using uint64_t = unsigned long;
 #ifdef NDEBUG  // which hides the C library's declaration
 extern "C" C10_HOST_DEVICE void __assert_fail(const char*, const char*, unsigned,
                                               const char*) noexcept;
+#else
+#include <cassert>
 #endif
 #define CUDA_KERNEL_ASSERT_MSG(condition, message)        \
   if (C10_UNLIKELY(!(condition))) {                       \
