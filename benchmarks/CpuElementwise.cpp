@@ -31,7 +31,7 @@ void add_row(const std::string& name, Op op, at::ScalarType dtype) {
   bench::add_row("cpu/" + name, [=](bench::State& state) {
     const Tensor x = at::randn({2000, 2000}, dtype);
     const Tensor y = x.clone();
-    bench::time_host(state, [&] { return op(x, y); });
+    bench::time_threads(state, [&] { return op(x, y); });
   });
 }
 

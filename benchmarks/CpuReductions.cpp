@@ -2,17 +2,9 @@
 
 #include <harness/Harness.h>
 
-#include <chrono>
-
 namespace {
 
 using at::Tensor;
-
-/// New threads take a while to be spread over the cores.
-void settle_threads(const Tensor& x) {
-  static const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(300);
-  while (std::chrono::steady_clock::now() < end) x.sum();
-}
 
 template <class Op>
 bool add_rows(const std::string& name, Op op) {
@@ -20,8 +12,7 @@ bool add_rows(const std::string& name, Op op) {
     const char* suffix = dtype == at::kFloat ? "_f32" : "_bf16";
     bench::add_row(c10::str("cpu/", name, suffix), [=](bench::State& state) {
       const Tensor x = at::randn({2048, 2048}, dtype);
-      settle_threads(x);
-      bench::time_host(state, [&] { return op(x); });
+      bench::time_threads(state, [&] { return op(x); });
     });
   }
   return true;

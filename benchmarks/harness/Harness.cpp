@@ -68,6 +68,15 @@ double detail::time_batches(const Repeat& repeat, void (*settle)()) {
   return median(std::move(samples));
 }
 
+// New threads take a while to be spread over the cores, and any one core's pause stalls them all.
+double detail::time_settled(const Repeat& repeat) {
+  static double warm_up_left = 1;
+  while (warm_up_left > 0) warm_up_left -= seconds_of(repeat, 1);
+  std::vector<double> rounds(3);
+  for (double& round : rounds) round = time_batches(repeat, [] {});
+  return median(std::move(rounds));
+}
+
 }  // namespace bench
 
 int main(int argc, char** argv) {

@@ -62,6 +62,7 @@ Repeat repeat(Call& call) {
 
 double seconds_of(const Repeat& repeat, int64_t count);
 /// Seconds per call over batches long enough for the clock; `settle` runs untimed after each.
+double time_settled(const Repeat& repeat);
 double time_batches(const Repeat& repeat, void (*settle)());
 double time_on_device(const Repeat& repeat);
 double time_to_completion(const Repeat& repeat);
@@ -75,6 +76,12 @@ int sample_count(double seconds_each);
 template <class Call>
 void time_host(State& state, Call call) {
   report_seconds(state, detail::time_batches(detail::repeat(call), [] {}));
+}
+
+/// The same for a call that uses every core.
+template <class Call>
+void time_threads(State& state, Call call) {
+  report_seconds(state, detail::time_settled(detail::repeat(call)));
 }
 
 /// The host's time to queue GPU work. The queue is drained between batches, off the clock.

@@ -7,8 +7,7 @@ namespace {
 void time_resnet18(bench::State& state, classify::Form form) {
   const classify::ResNet model(bench::random_resnet(18, at::kCPU), at::kFloat, form);
   const at::Tensor image = bench::random_images(1, at::kFloat);
-  for (int i = 0; i < 10; ++i) model(image);
-  bench::time_host(state, [&] { return model(image); });
+  bench::time_threads(state, [&] { return model(image); });
 }
 
 }  // namespace

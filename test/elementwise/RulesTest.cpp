@@ -165,6 +165,18 @@ TEST_P(Rules, AnyLayoutsOfLongOddRowsTranspose) {
   }
 }
 
+TEST_P(Rules, ATransposeReachesEveryElement) {
+  const Tensor turned = at::arange(601 * 77, on(at::kInt)).view({601, 77}).t().contiguous();
+  const Tensor wanted = at::arange(77, at::kInt).unsqueeze(1) + at::arange(601, at::kInt) * 77;
+  EXPECT_TRUE(same(turned, wanted));
+}
+
+TEST_P(Rules, ExpIsAccurateFromUnderflowToOverflow) {
+  const Tensor x = at::linspace(-110, 95, 200'001, at::kFloat);
+  const Tensor wanted = x.to(at::kDouble).exp().to(at::kFloat);
+  EXPECT_TRUE(at::allclose(x.to(device()).exp().cpu(), wanted, 0x1p-21, 0x1p-148));
+}
+
 // A thread remembers the plans of its latest calls, which these must not share wrongly.
 TEST_P(Rules, CallsOfOneShapeFollowTheirOwnAddressesAndNumbers) {
   const Tensor host = at::arange(200, at::kFloat);

@@ -29,7 +29,32 @@ struct Erf : Functor<kToFloat> {
 };
 
 struct Exp : Functor<kToFloat> {
-  SCONCE_APPLY((T x), exp(x))
+  template <class T>
+  static SCONCE_INLINE T apply(T x) {
+#ifndef __CUDA_ARCH__
+    // Good to about 1 ulp, and inline, which glibc's vector routine is not.
+    if constexpr (is_same<T, float>) {
+      using c10::detail::reinterpret_bits;
+      x = x < -104 ? -104 : x;
+      x = x > 89 ? 89 : x;
+      constexpr float kRounder = 0x1.8p23F + 254;
+      const T sum = x * 1.44269504F + kRounder;
+      const T whole = sum - kRounder;
+      const T rest = x - whole * 0.693359375F + whole * 2.12194440e-4F;
+      T series = 0.00138144335F;
+      series = series * rest + 0.00836879667F;
+      series = series * rest + 0.0416683964F;
+      series = series * rest + 0.166665196F;
+      series = series * rest + 0.49999994F;
+      series = series * rest + 1;
+      // Two powers of two, since one cannot reach the subnormals.
+      const auto exponents = reinterpret_bits<uint32_t>(sum);
+      return (series * rest + 1) * reinterpret_bits<float>(exponents >> 1 << 23) *
+             reinterpret_bits<float>((exponents + 1) >> 1 << 23);
+    }
+#endif
+    return exp(x);
+  }
 };
 
 struct Exp2 : Functor<kToFloat> {

@@ -12,12 +12,26 @@ namespace {
 constexpr int64_t kBlock = 1024;
 // Rows this long are walked in place; shorter ones are gathered, several to a block.
 constexpr int64_t kLongRow = 128;
+// A transposed operand is walked in strips this wide, whose lines and pages stay cached.
+constexpr int64_t kStrip = 256;
 constexpr int64_t kGrain = 16384;
 
 // The extra line keeps neighbouring buffers from sharing cache sets.
 struct alignas(64) Buffer {
   std::byte bytes[kBlock * sizeof(int64_t) + 64];
 };
+
+// Widening inside the loop lets the arithmetic overlap the waits for memory.
+const FunctorLoop& loop_for(const ElementwiseProblem& problem) {
+  const auto& [computation, traversal] = problem;
+  const FunctorLoop& wide = functor_loop(computation.functor, computation.compute);
+  if (computation.result != kBFloat16 || computation.compute != kFloat) return wide;
+  for (size_t i = 1; i < traversal.operands.size(); ++i) {
+    if (wide.inputs[i - 1] == kFloat && traversal.operands[i].dtype != kBFloat16) return wide;
+  }
+  const FunctorLoop& narrow = functor_loop(computation.functor, kBFloat16);
+  return narrow.run != nullptr ? narrow : wide;
+}
 
 class BlockRunner {
  public:
@@ -28,13 +42,11 @@ class BlockRunner {
     if (computation_.functor == FunctorId::Copy) {
       loop_.result = loop_.inputs[0] = computation_.result;
     } else {
-      loop_ = functor_loop(computation_.functor, computation_.compute);
+      loop_ = loop_for(problem);
     }
   }
 
   void run(int64_t begin, int64_t end) {
-    const int64_t row = geometry_.size(0);
-    const bool by_rows = geometry_.rank() > 1 && row >= kLongRow;
     const void* inputs[kMaxFunctorInputs] = {};
     for (size_t i = 1; i < operands_.size(); ++i) {
       if (operands_[i].source != Source::Number) continue;
@@ -43,6 +55,27 @@ class BlockRunner {
                    std::min(kBlock, end - begin), itemsize);
       inputs[i - 1] = &buffers_[i];
     }
+    const int64_t row = geometry_.size(0);
+    if (row <= kStrip || !has_transposed_operand()) return sweep(begin, end, inputs);
+    for (int64_t column = 0; column < row; column += kStrip) {
+      for (int64_t start = begin / row * row; start < end; start += row) {
+        sweep(std::max(begin, start + column),
+              std::min({end, start + column + kStrip, start + row}), inputs);
+      }
+    }
+  }
+
+ private:
+  bool has_transposed_operand() const {
+    for (size_t i = 0; geometry_.rank() > 1 && i < operands_.size(); ++i) {
+      if (geometry_.stride(1, i) == 1 && geometry_.stride(0, i) > 1) return true;
+    }
+    return false;
+  }
+
+  void sweep(int64_t begin, int64_t end, const void** inputs) {
+    const int64_t row = geometry_.size(0);
+    const bool by_rows = geometry_.rank() > 1 && row >= kLongRow;
     for (first_ = begin; first_ < end; first_ += count_) {
       count_ = std::min(kBlock, end - first_);
       if (by_rows) count_ = std::min(count_, row - first_ % row);
@@ -55,7 +88,6 @@ class BlockRunner {
     }
   }
 
- private:
   void locate(bool within_row) {
     within_row_ = within_row;
     coordinates_.resize(geometry_.rank());
@@ -194,7 +226,7 @@ bool run_in_place(const ElementwiseProblem& problem) {
       computation.checked || computation.rounded != 0) {
     return false;
   }
-  const FunctorLoop& loop = functor_loop(computation.functor, computation.compute);
+  const FunctorLoop& loop = loop_for(problem);
   const ArrayRef<ElementwiseOperand> operands = traversal.operands;
   for (size_t i = 0; i < operands.size(); ++i) {
     const bool fits = operands[i].source == Source::Memory &&

@@ -47,16 +47,58 @@ constexpr FunctorLoop loop_if_allowed() {
   }
 }
 
+// GCC vectorises bfloat16 only as bits.
+template <class T>
+using Narrow = math::choose_t<math::is_same<T, float>, uint16_t, T>;
+
+template <class T>
+C10_ALWAYS_INLINE T widen(Narrow<T> value) {
+  if constexpr (math::is_same<T, float>) {
+    return BFloat16(value, BFloat16::from_bits());
+  } else {
+    return value;
+  }
+}
+
+template <auto kApply, class... Inputs>
+C10_ALWAYS_INLINE uint16_t apply_narrow(Narrow<Inputs>... inputs) {
+  return BFloat16(kApply(widen<Inputs>(inputs)...)).x;
+}
+
+template <auto kApply, class Result, class... Inputs>
+constexpr FunctorLoop describe_narrow(Result (* /*apply*/)(Inputs...)) {
+  if constexpr (math::is_same<Result, float>) {
+    return {&run_loop<&apply_narrow<kApply, Inputs...>, uint16_t, Narrow<Inputs>...>,
+            kBFloat16,
+            sizeof...(Inputs),
+            {math::is_same<Inputs, float> ? kBFloat16 : CppTypeToScalarType<Inputs>::value...}};
+  } else {
+    return {};
+  }
+}
+
+template <class Functor>
+constexpr FunctorLoop narrow_loop_if_allowed() {
+  if constexpr ((Functor::kRules & math::kOnFloats) != 0) {
+    constexpr auto kApply = &Functor::template apply<float>;
+    return describe_narrow<kApply>(kApply);
+  } else {
+    return {};
+  }
+}
+
 struct Loops {
-  FunctorLoop of_bool, of_int, of_long, of_float, of_double;
+  FunctorLoop of_bool, of_int, of_long, of_float, of_double, of_bfloat16;
 };
 
 template <class F>
 constexpr Loops loops_of() {
-  return {
-      loop_if_allowed<F, bool, math::kOnBools>(), loop_if_allowed<F, int32_t, math::kOnIntegers>(),
-      loop_if_allowed<F, int64_t, math::kOnIntegers>(),
-      loop_if_allowed<F, float, math::kOnFloats>(), loop_if_allowed<F, double, math::kOnFloats>()};
+  return {loop_if_allowed<F, bool, math::kOnBools>(),
+          loop_if_allowed<F, int32_t, math::kOnIntegers>(),
+          loop_if_allowed<F, int64_t, math::kOnIntegers>(),
+          loop_if_allowed<F, float, math::kOnFloats>(),
+          loop_if_allowed<F, double, math::kOnFloats>(),
+          narrow_loop_if_allowed<F>()};
 }
 
 #define SCONCE_FUNCTOR_LOOPS(Name) loops_of<math::Name>(),
@@ -67,6 +109,7 @@ constexpr Loops kLoops[] = {SCONCE_FOR_EACH_FUNCTOR(SCONCE_FUNCTOR_LOOPS)};
 const FunctorLoop& functor_loop(FunctorId functor, ScalarType compute) {
   const Loops& loops = kLoops[static_cast<size_t>(functor)];
   if (compute == kFloat) return loops.of_float;
+  if (compute == kBFloat16) return loops.of_bfloat16;
   if (compute == kDouble) return loops.of_double;
   if (compute == kLong) return loops.of_long;
   return compute == kInt ? loops.of_int : loops.of_bool;

@@ -14,6 +14,7 @@ struct FunctorLoop {
   ScalarType inputs[kMaxFunctorInputs] = {};
 };
 
+/// kBFloat16 gives the float loop with narrow floats in and out; `run` is null if it has none.
 const FunctorLoop& functor_loop(FunctorId functor, ScalarType compute);
 
 }  // namespace at::inline sconce::native::cpu
