@@ -5,8 +5,6 @@
 
 #if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
 #include <cuda_fp16.h>
-
-#include <type_traits>
 #endif
 
 namespace c10::inline sconce {

@@ -5,6 +5,7 @@
 
 #ifndef __CUDACC_RTC__
 #include <limits>
+#include <type_traits>
 #endif
 
 namespace c10::inline sconce::detail {
