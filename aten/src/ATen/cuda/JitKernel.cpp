@@ -29,9 +29,11 @@ std::vector<size_t> parameter_sizes_of(const jit::Kernel& kernel) {
   }
 }
 
+}  // namespace
+
 /// A kernel on one device, with what its launches are checked against.
-struct Loaded {
-  Loaded(DeviceIndex device, const jit::KernelSource& source)
+struct LoadedJitKernel {
+  LoadedJitKernel(DeviceIndex device, const jit::KernelSource& source)
       : kernel(jit::load_kernel(device, source)),
         handle(*kernel),
         parameter_sizes(parameter_sizes_of(*kernel)),
@@ -51,6 +53,8 @@ struct Loaded {
   int max_shared_bytes;
 };
 
+namespace {
+
 Dim3 checked_extent(const char* kernel, const char* what, const Extent& extent, const int* limits) {
   const auto checked = [&](int axis) {
     const int64_t size = extent.sizes.at(axis);
@@ -61,7 +65,8 @@ Dim3 checked_extent(const char* kernel, const char* what, const Extent& extent, 
   return {checked(0), checked(1), checked(2)};
 }
 
-LaunchConfig checked_config(const Loaded& loaded, const LaunchShape& shape, DeviceIndex device) {
+LaunchConfig checked_config(const LoadedJitKernel& loaded, const LaunchShape& shape,
+                            DeviceIndex device) {
   const char* const name = loaded.handle.name;
   const cudaDeviceProp& properties = device_properties(device);
   const Dim3 grid = checked_extent(name, "grid", shape.grid, properties.maxGridSize);
@@ -81,12 +86,12 @@ LaunchConfig checked_config(const Loaded& loaded, const LaunchShape& shape, Devi
 }  // namespace
 
 struct JitKernel::State {
-  const Loaded& on(DeviceIndex device) {
-    if (const Loaded* known = published.at(device).load(std::memory_order_acquire)) {
+  const LoadedJitKernel& on(DeviceIndex device) {
+    if (const LoadedJitKernel* known = published.at(device).load(std::memory_order_acquire)) {
       return *known;
     }
-    auto loaded = std::make_unique<const Loaded>(device, source);
-    const Loaded* first = nullptr;
+    auto loaded = std::make_unique<const LoadedJitKernel>(device, source);
+    const LoadedJitKernel* first = nullptr;
     if (published.at(device).compare_exchange_strong(first, loaded.get())) {
       return *(owned.at(device) = std::move(loaded));
     }
@@ -94,8 +99,8 @@ struct JitKernel::State {
   }
 
   jit::KernelSource source;
-  std::array<std::atomic<const Loaded*>, C10_COMPILE_TIME_MAX_GPUS> published{};
-  std::array<std::unique_ptr<const Loaded>, C10_COMPILE_TIME_MAX_GPUS> owned;
+  std::array<std::atomic<const LoadedJitKernel*>, C10_COMPILE_TIME_MAX_GPUS> published{};
+  std::array<std::unique_ptr<const LoadedJitKernel>, C10_COMPILE_TIME_MAX_GPUS> owned;
 };
 
 JitKernel::JitKernel(std::string source, std::string name, JitOptions options)
@@ -126,7 +131,7 @@ void JitKernel::launch_checked(const LaunchShape& shape, ArrayRef<Argument> argu
   std::optional<c10::detail::OpFrame> frame(std::in_place, "JitKernel", shape.site);
   const DeviceIndex device = current_device();
   set_device(device);  // A new thread has no context yet.
-  const Loaded& loaded = state_->on(device);
+  const LoadedJitKernel& loaded = state_->on(device);
   const char* const name = loaded.handle.name;
   const LaunchConfig config = checked_config(loaded, shape, device);
   TORCH_CHECK(arguments.size() == loaded.parameter_sizes.size(), name, " takes ",
