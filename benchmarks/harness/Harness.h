@@ -62,8 +62,8 @@ Repeat repeat(Call& call) {
 
 double seconds_of(const Repeat& repeat, int64_t count);
 /// Seconds per call over batches long enough for the clock; `settle` runs untimed after each.
-double time_settled(const Repeat& repeat);
 double time_batches(const Repeat& repeat, void (*settle)());
+double time_settled(const Repeat& repeat);
 double time_on_device(const Repeat& repeat);
 double time_to_completion(const Repeat& repeat);
 void synchronize();

@@ -32,7 +32,7 @@ struct Exp : Functor<kToFloat> {
   template <class T>
   static SCONCE_INLINE T apply(T x) {
 #ifndef __CUDA_ARCH__
-    // Good to about 1 ulp, and inline, which glibc's vector routine is not.
+    // Good to a few ulp, and inline, which glibc's vector routine is not.
     if constexpr (is_same<T, float>) {
       using c10::detail::reinterpret_bits;
       x = x < -104 ? -104 : x;
