@@ -2,6 +2,7 @@
 #include <ATen/native/cuda/Index.h>
 #include <ATen/native/cuda/Loss.h>
 #include <ATen/native/cuda/Nonzero.h>
+#include <ATen/native/cuda/SortedScatter.h>
 
 #include <support/CompileKernel.h>
 
@@ -18,9 +19,8 @@ TEST(IndexKernels, CompileForEveryArchitecture) {
            {0, Gather, kAny, 16, 2, 1, false, true, false},
            {0b10, Assign, kAny, 1, 5, 3, true, false, true},
            {1, Check, kAny, 4, 1, 1, false, false, false},
-           {0, Add, at::kBFloat16, 2, 2, 1, false, true, false},
-           {0, Add, at::kHalf, 2, 1, 1, false, false, false},
-           {0, Add, at::kBool, 1, 1, 1, false, true, false},
+           {0, Add, at::kShort, 2, 2, 1, false, true, false},
+           {0, Add, at::kFloat, 4, 1, 1, false, false, false},
            {0, Multiply, at::kDouble, 8, 3, 1, false, true, false}}) {
     EXPECT_TRUE(compiles_everywhere(kernel_source(variant)));
   }
@@ -29,6 +29,18 @@ TEST(IndexKernels, CompileForEveryArchitecture) {
   }
   for (const bool writes : {false, true}) {
     EXPECT_TRUE(compiles_everywhere(kernel_source(NonzeroVariant{writes})));
+  }
+}
+
+TEST(IndexKernels, SortedScattersCompileForEveryArchitecture) {
+  using enum IndexAction;
+  for (const SortedScatterVariant& variant : std::initializer_list<SortedScatterVariant>{
+           {ScatterStage::Locate, at::kInt},
+           {ScatterStage::TotalBlocks, at::kLong, at::kHalf, Multiply},
+           {ScatterStage::Write, at::kInt, at::kBFloat16, Add},
+           {ScatterStage::Write, at::kInt, at::kBool, Add},
+           {ScatterStage::Write, at::kLong, at::kShort, Assign}}) {
+    EXPECT_TRUE(compiles_everywhere(kernel_source(variant)));
   }
 }
 

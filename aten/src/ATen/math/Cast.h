@@ -31,6 +31,19 @@ using choose_t = typename Choose<kFirst, A, B>::type;
 template <class T>
 using opmath_t = choose_t<is_reduced<T>, float, T>;
 
+/// A bool in a tensor's memory. A view or a file may put any byte there, and all but zero are true.
+struct StoredBool {
+  StoredBool() = default;
+  SCONCE_INLINE StoredBool(bool value) : byte(value ? 1 : 0) {}
+  SCONCE_INLINE operator bool() const { return byte != 0; }
+
+  uint8_t byte;
+};
+
+/// What to read a tensor's elements of type T as.
+template <class T>
+using stored_t = choose_t<is_same<T, bool>, StoredBool, T>;
+
 /// Converts between any two dtypes as PyTorch does.
 template <class To, class From>
 SCONCE_INLINE To cast(From value) {

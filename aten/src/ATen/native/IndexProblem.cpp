@@ -71,6 +71,15 @@ void run_index_loop(Device device, IndexProblem& problem, IntArrayRef order) {
   execute(device, problem);
 }
 
+int64_t largest_pick(const IndexProblem& problem) {
+  int64_t offset = 0;
+  for (size_t dim = 0; dim < problem.loop.rank(); ++dim) {
+    offset += (problem.loop.size(dim) - 1) * problem.loop.stride(dim, IndexProblem::kIndexed);
+  }
+  for (const IndexOperand& index : problem.indices) offset += (index.limit - 1) * index.step;
+  return offset;
+}
+
 void append_index_notes(DimVector& notes, IndexUnit unit, int64_t dim, const Tensor& indices) {
   notes.push_back(static_cast<int64_t>(unit));
   notes.push_back(dim);

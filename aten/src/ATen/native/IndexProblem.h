@@ -58,6 +58,15 @@ IndexProblem elementwise_index_problem(IndexAction action, const Tensor& self, i
 /// last is the fastest.
 void run_index_loop(Device device, IndexProblem& problem, IntArrayRef order = {});
 
+/// A 16-bit float that took its terms one at a time would soon be too coarse to notice them.
+inline bool needs_wide_totals(const IndexProblem& problem) {
+  return isReducedFloatingType(problem.dtype) &&
+         (problem.action == IndexAction::Add || problem.action == IndexAction::Multiply);
+}
+
+/// The largest offset into `indexed` that valid indices can pick.
+int64_t largest_pick(const IndexProblem& problem);
+
 /// What describe_bad_index needs to know of one index tensor, appended to `notes`.
 void append_index_notes(DimVector& notes, IndexUnit unit, int64_t dim, const Tensor& indices);
 /// `values` are the index, its limit, its offset in its tensor, and which tensor that is.

@@ -1,6 +1,8 @@
 #include <ATen/Parallel.h>
+#include <ATen/math/Cast.h>
 #include <ATen/native/Allocate.h>
-#include <ATen/native/IndexProblem.h>
+#include <ATen/native/cpu/IndexRows.h>
+#include <ATen/native/cpu/WideScatter.h>
 
 #include <cstring>
 
@@ -8,11 +10,6 @@ namespace at::inline sconce::native::cpu {
 namespace {
 
 constexpr int64_t kElementsPerTask = 32768;
-
-int64_t load_index(const void* data, ScalarType dtype, int64_t offset) {
-  return dtype == kLong ? static_cast<const int64_t*>(data)[offset]
-                        : static_cast<const int32_t*>(data)[offset];
-}
 
 // Goes through an index tensor's own elements before anything is written.
 class IndexCheck {
@@ -51,34 +48,8 @@ class IndexCheck {
   int64_t lowest_;
 };
 
-// One run along the innermost dimension.
-struct Row {
-  struct Index {
-    const void* data;
-    ScalarType dtype;
-    int64_t offset, stride, limit, step;
-  };
-
-  int64_t count;
-  int64_t indexed, indexed_stride;
-  int64_t direct, direct_stride;
-  SmallVector<Index, 4> indices;
-  bool one_pick;  // the indices are the same all along
-
-  int64_t pick(int64_t i) const {
-    int64_t offset = indexed;
-    for (const Index& index : indices) {
-      const int64_t value = load_index(index.data, index.dtype, index.offset + i * index.stride);
-      offset += (value < 0 ? value + index.limit : value) * index.step;
-    }
-    return offset;
-  }
-};
-
-using RowFunction = void (*)(const IndexProblem&, const Row&);
-
 template <class T, IndexAction kAction>
-void apply(T& indexed, T& direct, T factor) {
+void apply(math::stored_t<T>& indexed, math::stored_t<T>& direct, T factor) {
   if constexpr (kAction == IndexAction::Gather) {
     direct = indexed;
   } else if constexpr (kAction == IndexAction::Assign) {
@@ -96,12 +67,13 @@ void apply(T& indexed, T& direct, T factor) {
 }
 
 template <class T, IndexAction kAction>
-void run_row(const IndexProblem& problem, const Row& row) {
-  T value = problem.factor.to<T>();
-  const T factor = problem.direct != nullptr ? value : T(1);
-  T* const indexed = static_cast<T*>(problem.indexed);
-  T* const direct =
-      problem.direct != nullptr ? static_cast<T*>(problem.direct) + row.direct : &value;
+void run_row(const IndexProblem& problem, const IndexRow& row) {
+  using Stored = math::stored_t<T>;
+  Stored value = problem.factor.to<T>();
+  const T factor = problem.direct != nullptr ? T(value) : T(1);
+  auto* const indexed = static_cast<Stored*>(problem.indexed);
+  auto* const direct =
+      problem.direct != nullptr ? static_cast<Stored*>(problem.direct) + row.direct : &value;
   const int64_t count = row.count;
   const int64_t indexed_stride = row.indexed_stride;
   const int64_t direct_stride = row.direct_stride;
@@ -113,7 +85,7 @@ void run_row(const IndexProblem& problem, const Row& row) {
     }
     return;
   }
-  T* const picked = indexed + row.pick(0);
+  Stored* const picked = indexed + row.pick(0);
   if (indexed_stride != 1 || direct_stride != 1) {
     for (int64_t i = 0; i < count; ++i) {
       apply<T, kAction>(picked[i * indexed_stride], direct[i * direct_stride], factor);
@@ -136,18 +108,18 @@ RowFunction row_function(const IndexProblem& problem) {
 }
 
 // Walks the part of the loop where dimension `split` lies in [begin, end).
-void walk(const IndexProblem& problem, RowFunction function, size_t split, int64_t begin,
+void walk(const IndexProblem& problem, const RowFunction& function, size_t split, int64_t begin,
           int64_t end) {
   const Geometry& loop = problem.loop;
   DimVector sizes(loop.sizes());
   sizes[split] = end - begin;
-  Row row{sizes[0],
-          0,
-          loop.stride(0, IndexProblem::kIndexed),
-          0,
-          loop.stride(0, IndexProblem::kDirect),
-          {},
-          true};
+  IndexRow row{sizes[0],
+               0,
+               loop.stride(0, IndexProblem::kIndexed),
+               0,
+               loop.stride(0, IndexProblem::kDirect),
+               {},
+               true};
   for (const IndexOperand& index : problem.indices) {
     const int64_t stride = loop.stride(0, IndexProblem::kFirstIndex + row.indices.size());
     row.indices.push_back(
@@ -179,11 +151,16 @@ void walk(const IndexProblem& problem, RowFunction function, size_t split, int64
 }  // namespace
 
 void run(const IndexProblem& problem) {
-  const Geometry& loop = problem.loop;
-  const size_t rank = loop.rank();
+  const size_t rank = problem.loop.rank();
   for (size_t k = 0; k < problem.indices.size(); ++k) IndexCheck(problem, k).run(rank - 1, 0);
   if (problem.action == IndexAction::Check) return;
+  if (needs_wide_totals(problem)) return scatter_through_floats(problem);
+  for_each_row(problem, row_function(problem));
+}
 
+void for_each_row(const IndexProblem& problem, const RowFunction& function) {
+  const Geometry& loop = problem.loop;
+  const size_t rank = loop.rank();
   // Threads may share out a dimension only if its steps cannot write the same element.
   size_t split = rank;
   int64_t count = 1;
@@ -194,7 +171,6 @@ void run(const IndexProblem& problem) {
     const bool enough = split != rank && loop.size(split) >= get_num_threads();
     if (disjoint && !enough) split = dim;
   }
-  const RowFunction function = row_function(problem);
   if (split == rank) return walk(problem, function, 0, 0, loop.size(0));
 
   const int64_t size = loop.size(split);

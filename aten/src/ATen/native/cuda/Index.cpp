@@ -1,8 +1,8 @@
 #include <ATen/native/cuda/Index.h>
 
-#include <ATen/Context.h>
 #include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/Allocate.h>
+#include <ATen/native/cuda/SortedScatter.h>
 #include <ATen/native/cuda/kernels/IndexArgs.h>
 #include <c10/cuda/CUDALaunch.h>
 
@@ -129,10 +129,8 @@ at::cuda::jit::KernelSource kernel_source(const IndexVariant& variant) {
 }
 
 void run(const IndexProblem& problem) {
+  if (needs_sorted_scatter(problem)) return run_sorted_scatter(problem);
   const IndexVariant variant = choose_variant(problem);
-  if (isFloatingType(variant.dtype) && globalContext().deterministicAlgorithms()) {
-    TORCH_WARN_ONCE("on CUDA, values with equal indices are combined in no fixed order");
-  }
   if (fits_small_args(variant)) return launch<SmallIndexArgs>(problem, variant);
   launch<LargeIndexArgs>(problem, variant);
 }
