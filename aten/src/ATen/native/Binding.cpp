@@ -1,5 +1,6 @@
 #include <ATen/native/Binding.h>
 
+#include <ATen/math/Cast.h>
 #include <ATen/native/Allocate.h>
 #include <ATen/native/ArgumentChecks.h>
 
@@ -10,7 +11,7 @@ namespace {
 
 Scalar read_host_scalar(const Tensor& tensor) {
   return c10::detail::visit_dtype(tensor.scalar_type(), [&]<class T>() {
-    return Scalar(*static_cast<const T*>(raw_data(tensor)));
+    return Scalar(static_cast<T>(*static_cast<const math::stored_t<T>*>(raw_data(tensor))));
   });
 }
 

@@ -1,5 +1,6 @@
 // Ops whose result is a value on the host.
 #include <ATen/NativeFunctions.h>
+#include <ATen/math/Cast.h>
 #include <ATen/native/Allocate.h>
 #include <ATen/native/ArgumentChecks.h>
 
@@ -11,7 +12,7 @@ Scalar item(const Tensor& self) {
   StorageImpl& storage = *host.storage().unsafeGetStorageImpl();
   if (!storage.tickets().empty()) c10::detail::throw_if_failed(storage);
   return c10::detail::visit_dtype(host.scalar_type(), [&]<class T>() {
-    return Scalar(*static_cast<const T*>(raw_data(host)));
+    return Scalar(static_cast<T>(*static_cast<const math::stored_t<T>*>(raw_data(host))));
   });
 }
 

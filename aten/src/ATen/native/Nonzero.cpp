@@ -14,7 +14,8 @@ Tensor nonzero(const Tensor& self) {
   if (self.numel() == 0) return allocate({0, self.dim()}, kLong, device);
   const Tensor mask = (self.scalar_type() == kBool ? self : self.ne(0)).contiguous();
 
-  NonzeroProblem problem{static_cast<const bool*>(raw_data(mask)), mask.numel(), nullptr, nullptr};
+  NonzeroProblem problem{static_cast<const uint8_t*>(raw_data(mask)), mask.numel(), nullptr,
+                         nullptr};
   const Tensor counts = allocate({problem.tiles()}, kLong, device);
   problem.counts = static_cast<int64_t*>(raw_data(counts));
   execute(device, problem);

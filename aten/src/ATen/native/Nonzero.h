@@ -9,7 +9,7 @@ namespace at::inline sconce::native {
 struct NonzeroProblem {
   static constexpr int64_t kTile = 4096;
 
-  const bool* mask;
+  const uint8_t* mask;
   int64_t size;
   int64_t* counts;     ///< Per tile. The second pass takes their running sum.
   int64_t* positions;  ///< Null in the first pass.

@@ -17,6 +17,8 @@ SCONCE_CPU_CLONES void convert_run(const bits_t<From>* from, int64_t count, bits
   for (int64_t i = 0; i < count; ++i) {
     if constexpr (math::is_reduced<From>) {
       to[i] = math::cast<To>(static_cast<float>(From(from[i], From::from_bits())));
+    } else if constexpr (math::is_same<From, bool>) {
+      to[i] = from[i] != 0 ? 1 : 0;
     } else if constexpr (math::is_reduced<To>) {
       to[i] = To(static_cast<float>(from[i])).x;
     } else {
@@ -34,7 +36,8 @@ void Reader<Value>::convert(int64_t offset, int64_t stride, int64_t count, Value
       return convert_run<Value, T>(static_cast<const bits_t<T>*>(data_) + offset, count, buffer);
     }
     for (int64_t i = 0; i < count; ++i) {
-      buffer[i] = math::cast<Value>(static_cast<const T*>(data_)[offset + i * stride]);
+      buffer[i] =
+          math::cast<Value>(static_cast<const math::stored_t<T>*>(data_)[offset + i * stride]);
     }
   });
 }

@@ -8,7 +8,7 @@ namespace at::inline sconce::native::cpu {
 
 void run(const NonzeroProblem& problem) {
   constexpr int64_t kTile = NonzeroProblem::kTile;
-  const auto* const mask = reinterpret_cast<const uint8_t*>(problem.mask);
+  const uint8_t* const mask = problem.mask;
   parallel_for(0, problem.tiles(), internal::GRAIN_SIZE / kTile, [&](int64_t first, int64_t last) {
     for (int64_t tile = first; tile < last; ++tile) {
       const int64_t begin = tile * kTile;

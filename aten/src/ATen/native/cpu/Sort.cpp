@@ -44,7 +44,8 @@ void sort_lines(const SortProblem& problem) {
 }  // namespace
 
 void run(const SortProblem& problem) {
-  c10::detail::visit_dtype(problem.type, [&]<class T>() {
+  c10::detail::visit_dtype(problem.type, [&]<class Element>() {
+    using T = math::stored_t<Element>;
     if (math::needs_wide_entries(sizeof(T), problem.lines.length))
       return sort_lines<T, math::WideEntry>(problem);
     if constexpr (sizeof(T) <= 4) sort_lines<T, math::NarrowEntry>(problem);

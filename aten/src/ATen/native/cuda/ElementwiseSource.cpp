@@ -1,5 +1,7 @@
 #include <ATen/native/cuda/ElementwiseSource.h>
 
+#include <ATen/native/cuda/StoredType.h>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -53,9 +55,9 @@ at::cuda::jit::KernelSource elementwise_source(const ElementwiseVariant& variant
   for (size_t i = 0; i < variant.operands; ++i) {
     const ElementwiseVariant::Slot slot = variant.slot(i);
     aliases += fmt::format(
-        "using X{0} = {1};\nstruct Slot{0} : Operand<{0}, X{0}, Access::{2}, {3}, {4}> {{}};\n", i,
+        "using X{0} = {1};\nstruct Slot{0} : Operand<{0}, {5}, Access::{2}, {3}, {4}> {{}};\n", i,
         cpp_name(slot.dtype()), kAccessNames[static_cast<int>(slot.access())], slot.linear(),
-        i < body.outputs);
+        i < body.outputs, i < body.outputs ? cpp_name(slot.dtype()) : stored_name(slot.dtype()));
     parameters.push_back(fmt::format("X{0}{1} x{0}", i, i < body.outputs ? "&" : ""));
     operands.push_back(fmt::format("at::native::cuda::Slot{}", i));
   }

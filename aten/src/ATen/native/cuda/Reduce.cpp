@@ -4,6 +4,7 @@
 #include <ATen/math/SortEntry.h>
 #include <ATen/native/cuda/ReducePolicy.h>
 #include <ATen/native/cuda/Sizing.h>
+#include <ATen/native/cuda/StoredType.h>
 #include <ATen/native/cuda/kernels/ReduceArgs.h>
 #include <ATen/native/cuda/kernels/SortArgs.h>
 #include <c10/cuda/CUDACachingAllocator.h>
@@ -129,7 +130,7 @@ void run(const SortProblem& problem) {
 KernelSource kernel_source(const SortVariant& variant) {
   return at::cuda::jit::instantiate(
       "Sort.cuh", variant.merges ? "merge_runs" : "sort_runs",
-      {c10::detail::cpp_name(variant.type),
+      {stored_name(variant.type),
        variant.wide_entries ? "at::math::WideEntry" : "at::math::NarrowEntry"});
 }
 

@@ -1,6 +1,7 @@
 #include <ATen/native/cuda/ReducePolicy.h>
 
 #include <ATen/native/cuda/Sizing.h>
+#include <ATen/native/cuda/StoredType.h>
 #include <ATen/native/cuda/kernels/ReduceArgs.h>
 
 #include <fmt/format.h>
@@ -201,7 +202,7 @@ KernelSource kernel_source(const ReduceVariant& variant) {
       "Reduce.cuh", variant.along_rows ? "reduce_rows" : "reduce_columns",
       {fmt::format("at::math::{}<{}>", kNames.at(static_cast<size_t>(variant.op)),
                    cpp_name(variant.value)),
-       merges ? "at::native::cuda::Partials" : cpp_name(variant.input), cpp_name(variant.result),
+       merges ? "at::native::cuda::Partials" : stored_name(variant.input), cpp_name(variant.result),
        fmt::format("{}{}", variant.width, variant.along_rows ? index : "")});
 }
 

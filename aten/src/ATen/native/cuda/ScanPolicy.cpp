@@ -1,5 +1,6 @@
 #include <ATen/native/cuda/ReducePolicy.h>
 #include <ATen/native/cuda/Sizing.h>
+#include <ATen/native/cuda/StoredType.h>
 #include <ATen/native/cuda/kernels/ReduceArgs.h>
 
 namespace at::inline sconce::native::cuda {
@@ -43,7 +44,7 @@ ScanPlan plan_scan(const ScanProblem& problem, const Card& card) {
 
 KernelSource kernel_source(const ScanVariant& variant) {
   return at::cuda::jit::instantiate("Scan.cuh", "scan_lines",
-                                    {cpp_name(variant.value), cpp_name(variant.input),
+                                    {cpp_name(variant.value), stored_name(variant.input),
                                      cpp_name(variant.result), std::to_string(variant.width)});
 }
 

@@ -21,7 +21,7 @@ __global__ __launch_bounds__(kNonzeroThreads) void nonzero_tiles(
 #pragma unroll
   for (int i = 0; i < kItems; ++i) {
     const int64_t position = first + i * C10_WARP_SIZE;
-    flags[i] = position < args.size && args.mask[position];
+    flags[i] = position < args.size && args.mask[position] != 0;
   }
   uint32_t votes[kItems];
   int count = 0;

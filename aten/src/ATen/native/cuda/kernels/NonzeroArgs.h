@@ -8,7 +8,7 @@ inline constexpr int kNonzeroThreads = 256;
 inline constexpr int kNonzeroItemsPerThread = 16;
 
 struct NonzeroArgs {
-  const bool* mask;
+  const uint8_t* mask;
   int64_t size;
   int64_t* counts;
   int64_t* positions;
