@@ -46,6 +46,20 @@ TEST_P(Factories, RandomValuesFollowTheSeedOnEveryDevice) {
   EXPECT_TRUE(same(first, at::randint(1000, {64})));
 }
 
+TEST_P(Factories, DrawsOnOtherDevicesDoNotShiftTheSequence) {
+  const Tensor first = at::randn(8, on());
+  at::manual_seed(1);
+  at::randn(8, at::kMeta);
+  if (has_gpu()) at::randn(8, device().is_cpu() ? at::kCUDA : at::kCPU);
+  EXPECT_TRUE(same(at::randn(8, on()), first));
+}
+
+TEST_P(Factories, RandomIntegersAreLongOnlyWithoutOptions) {
+  EXPECT_EQ(at::randint(5, {2}).scalar_type(), at::kLong);
+  EXPECT_EQ(at::randint(1, 5, {2}).scalar_type(), at::kLong);
+  EXPECT_EQ(at::randint(5, {2}, device()).scalar_type(), at::kFloat);
+}
+
 TEST_P(Factories, RandomValuesHaveTheirDistribution) {
   const Tensor normal = at::randn(100'000, on());
   EXPECT_NEAR(normal.mean().item<double>(), 0, 0.015);
@@ -78,6 +92,7 @@ TEST_P(Copies, AreMadeOnlyWhenSomethingChanges) {
   const Tensor x = at::rand({2, 3}, on());
   EXPECT_TRUE(x.to(x.options()).is_same(x));
   EXPECT_TRUE(x.contiguous().is_same(x));
+  EXPECT_FALSE(Tensor().contiguous().defined());
   EXPECT_FALSE(x.to(at::kFloat, false, true).is_alias_of(x));
 }
 
@@ -99,6 +114,12 @@ TEST(FromBlob, ViewsTheCallersMemoryAndReleasesItOnce) {
   EXPECT_EQ(released, 0);
   view.reset();
   EXPECT_EQ(released, 1);
+}
+
+TEST(FromBlob, IsRowMajorWhateverMemoryFormatTheOptionsName) {
+  float data[24] = {};
+  const Tensor view = at::from_blob(data, {1, 2, 3, 4}, at::MemoryFormat::ChannelsLast);
+  EXPECT_EQ(view.strides(), at::IntArrayRef({24, 12, 4, 1}));
 }
 
 TEST(Devices, CudaWithoutAGpuIsAnErrorThatSaysWhy) {

@@ -22,6 +22,7 @@ DEFAULTS = {
     "None": "std::nullopt",
     "True": "true",
     "False": "false",
+    "long": "kLong",
     "contiguous_format": "MemoryFormat::Contiguous",
 }
 OPTIONS = {
@@ -115,7 +116,8 @@ def spellings(op: Op) -> list[Spelling]:
         ]
     if not OPTIONS.keys() <= {p.name for p in params}:
         return [Spelling(op.name, params, names(params))]
-    options = Parameter("TensorOptions", "options", "{}")
+    dtype = next(p.default for p in params if p.name == "dtype")
+    options = Parameter("TensorOptions", "options", "{}" if dtype == DEFAULTS["None"] else dtype)
     packed = [options if p.name == "dtype" else p for p in params]
     passed = OPTIONS | {
         "memory_format": "memory_format ? memory_format : options.memory_format_opt()"

@@ -57,11 +57,12 @@ def method_declarations(ops: list[Op]) -> Iterator[str]:
 def method_definitions(ops: list[Op]) -> Iterator[str]:
     for op in ops:
         this = "const_cast<Tensor&>(*this)" if op.is_inplace else "*this"
+        guard = "  if (!defined()) return *this;\n" if "keeps_undefined" in op.flags else ""
         for spelling in cpp.spellings(op) if op.is_method else []:
             forwarded = re.sub(r"\bself\b", this, spelling.forwarded)
             yield (
                 f"inline {cpp.return_type(op)} Tensor::{spelling.name}"
-                f"({cpp.declare(method_parameters(spelling))}) const {{\n"
+                f"({cpp.declare(method_parameters(spelling))}) const {{\n{guard}"
                 f"  return _ops::{op.identifier}::call({forwarded}, site);\n}}"
             )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 FLAGS = {"function", "method", "composite", "overwrites", "factory", "imitates", "required"}
-FLAGS |= {"elementwise", "out", "inplace", "no_inplace"}
+FLAGS |= {"elementwise", "out", "inplace", "no_inplace", "keeps_undefined"}
 MUTABLE = "Tensor(a!)"
 
 

@@ -50,7 +50,7 @@ TORCH_API Context& globalContext() noexcept;
 
 inline bool hasCUDA() noexcept { return Context::hasCUDA(); }
 
-/// Restarts the random sequence that rand, randn and randint draw from on every device.
+/// Restarts each device's random sequence. Waits for a GPU on which a graph has captured a draw.
 TORCH_API void manual_seed(uint64_t seed);
 
 }  // namespace at::inline sconce

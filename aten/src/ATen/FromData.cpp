@@ -15,8 +15,7 @@ Tensor from_blob(DataPtr owner, IntArrayRef sizes, OptionalIntArrayRef strides,
   }
   const ScalarType dtype = options.dtype().toScalarType();
   const auto itemsize = static_cast<int64_t>(elementSize(dtype));
-  const MemoryFormat format = options.memory_format_opt().value_or(MemoryFormat::Contiguous);
-  const DimVector steps = strides ? DimVector(*strides) : c10::detail::strides_for(sizes, format);
+  const DimVector steps = strides ? DimVector(*strides) : c10::detail::strides_for(sizes);
   const size_t bytes = TensorImpl::required_bytes(sizes, steps, 0, itemsize);
   void* const data = owner.get();
   TORCH_CHECK(data != nullptr || bytes == 0 || device.is_meta(), "the data of sizes ", sizes,

@@ -1,11 +1,20 @@
 #pragma once
 
+// Each device has a generator, which is a count. A draw takes the next value as its key, and a key
+// picks a whole sequence.
+
 #include <ATen/core/Tensor.h>
 
-namespace at::inline sconce::native::cuda {
+namespace at::inline sconce::native {
 
-/// A graph would repeat a key that was passed by value. During a capture this gives one in device
-/// memory, which starts from `key` and moves on with each replay; otherwise, an undefined tensor.
-Tensor key_for_replays(Device device, int64_t key);
+struct DrawKey {
+  int64_t value = 0;
+  Tensor on_device{};  ///< If defined, it holds the key, which the host does not know.
+};
 
-}  // namespace at::inline sconce::native::cuda
+namespace cuda {
+DrawKey next_key(Device device);
+void restart_generators(uint64_t first_key);
+}  // namespace cuda
+
+}  // namespace at::inline sconce::native

@@ -1,0 +1,55 @@
+// Graph replays and plain calls draw from one generator.
+
+#include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDAGuard.h>
+
+#include <support/Differential.h>
+
+namespace sconce_test {
+namespace {
+
+using at::Tensor;
+
+Tensor draw() { return at::randn(100, at::kCUDA); }
+
+std::vector<Tensor> first_draws_of(uint64_t seed) {
+  at::manual_seed(seed);
+  return {draw().cpu(), draw().cpu(), draw().cpu(), draw().cpu()};
+}
+
+TEST(Generator, ReplaysContinueItsSequenceAndFollowALaterSeed) {
+  SCONCE_NEEDS_GPU();
+  const std::vector<Tensor> of_six = first_draws_of(6);
+  const std::vector<Tensor> of_five = first_draws_of(5);
+  Tensor first;
+  Tensor second;
+  at::cuda::CUDAGraph graph;
+  const auto expect_the_rest_of = [&](const std::vector<Tensor>& expected) {
+    graph.replay();
+    EXPECT_TRUE(same(draw(), expected[3]));
+    EXPECT_TRUE(same(first, expected[1]));
+    EXPECT_TRUE(same(second, expected[2]));
+  };
+
+  at::manual_seed(5);
+  draw();
+  graph.capture([&] {
+    first = draw();
+    second = draw();
+  });
+  expect_the_rest_of(of_five);
+
+  {
+    const c10::cuda::CUDAStreamGuard elsewhere(c10::cuda::getStreamFromPool());
+    for (int i = 0; i < 200; ++i) graph.replay();
+  }
+  at::manual_seed(6);
+  EXPECT_TRUE(same(draw(), of_six[0]));
+  expect_the_rest_of(of_six);
+
+  graph.reset();
+  EXPECT_TRUE(same(first_draws_of(5)[3], of_five[3]));
+}
+
+}  // namespace
+}  // namespace sconce_test
