@@ -10,6 +10,7 @@ bool Scalar::fits(ScalarType type) const {
     if constexpr (std::is_same_v<T, bool>) {
       return true;
     } else if constexpr (std::is_integral_v<T>) {
+      if (exceeds_int64_) return false;
       // The upper bound is exclusive because double cannot hold int64's largest value.
       constexpr double kEnd = 2.0 * static_cast<double>((Limits::max() >> 1) + 1);
       constexpr int64_t kLowest = Limits::is_signed ? Limits::lowest() : -int64_t{Limits::max()};
@@ -26,15 +27,23 @@ void Scalar::check_fits(ScalarType type) const {
   TORCH_CHECK(fits(type), "value ", *this, " cannot be converted to ", type, " without overflow");
 }
 
+uint64_t Scalar::toUInt64() const {
+  if (!isFloatingPoint()) return static_cast<uint64_t>(integer_);
+  TORCH_CHECK(real_ >= 0 && real_ < 0x1p64, "value ", real_,
+              " cannot be converted to UInt64 without overflow");
+  return static_cast<uint64_t>(real_);
+}
+
 Scalar Scalar::operator-() const {
   TORCH_CHECK(!isBoolean(), "a bool cannot be negated");
-  if (isFloatingPoint()) return -real_;
+  if (isFloatingPoint() || exceeds_int64_) return -toDouble();
   return static_cast<int64_t>(0 - static_cast<uint64_t>(integer_));
 }
 
 std::ostream& operator<<(std::ostream& out, const Scalar& scalar) {
   if (scalar.isFloatingPoint()) return out << scalar.toDouble();
   if (scalar.isBoolean()) return out << (scalar.toBool() ? "true" : "false");
+  if (scalar.exceeds_int64()) return out << scalar.toUInt64();
   return out << scalar.toLong();
 }
 

@@ -4,14 +4,16 @@
 
 namespace c10::inline sconce {
 
-/// A bool, an int64 or a double, as an operator's argument.
+/// A bool, a 64-bit integer of either sign or a double, as an operator's argument.
 class C10_API Scalar {
  public:
   constexpr Scalar() : Scalar(0) {}
   template <class T>
     requires std::is_integral_v<T>
   constexpr Scalar(T value)
-      : integer_(static_cast<int64_t>(value)), type_(std::is_same_v<T, bool> ? kBool : kLong) {}
+      : integer_(static_cast<int64_t>(value)),
+        type_(std::is_same_v<T, bool> ? kBool : kLong),
+        exceeds_int64_(std::is_unsigned_v<T> && static_cast<int64_t>(value) < 0) {}
   template <class T>
     requires std::is_floating_point_v<T>
   constexpr Scalar(T value) : real_(static_cast<double>(value)), type_(kDouble) {}
@@ -23,6 +25,8 @@ class C10_API Scalar {
   constexpr bool isBoolean() const { return type_ == kBool; }
   constexpr bool isComplex() const { return false; }
   constexpr bool isIntegral(bool include_bool) const { return isIntegralType(type_, include_bool); }
+  /// An unsigned integer of 2^63 or more. Its type() is Long all the same.
+  constexpr bool exceeds_int64() const { return exceeds_int64_; }
 
   /// Whether `type` holds the value, rounding aside. Unsigned dtypes wrap small negative integers.
   bool fits(ScalarType type) const;
@@ -31,7 +35,8 @@ class C10_API Scalar {
   template <class T>
   T to() const {
     constexpr ScalarType kTarget = CppTypeToScalarType<T>::value;
-    if (kTarget != type_ && kTarget != kDouble) check_fits(kTarget);
+    if ((kTarget != type_ || exceeds_int64_) && kTarget != kDouble) check_fits(kTarget);
+    if (exceeds_int64_) return static_cast<T>(static_cast<uint64_t>(integer_));
     return isFloatingPoint() ? static_cast<T>(real_) : static_cast<T>(integer_);
   }
   void check_fits(ScalarType type) const;
@@ -40,10 +45,17 @@ class C10_API Scalar {
   Type to##Name() const { return to<Type>(); }
   SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_SCALAR_ACCESSOR)
 #undef SCONCE_SCALAR_ACCESSOR
+  /// Negative integers wrap.
+  uint64_t toUInt64() const;
 
   template <class T>
   constexpr bool equal(T number) const {
-    return isFloatingPoint() ? real_ == number : integer_ == number;
+    if constexpr (std::is_integral_v<T>) {
+      const Scalar other(number);
+      if (!isFloatingPoint())
+        return integer_ == other.integer_ && exceeds_int64_ == other.exceeds_int64_;
+    }
+    return toDouble() == static_cast<double>(number);
   }
   Scalar operator-() const;
 
@@ -53,6 +65,7 @@ class C10_API Scalar {
     double real_;
   };
   ScalarType type_;
+  bool exceeds_int64_ = false;
 };
 
 C10_API std::ostream& operator<<(std::ostream& out, const Scalar& scalar);

@@ -180,6 +180,13 @@ TEST_P(Indexing, IndexPutAssignsOrAccumulates) {
   EXPECT_THROW(x.index_put_({Slice(), twice}, at::ones({3}, on())), c10::Error);
 }
 
+TEST_P(Indexing, AFillMayTakeItsValueFromTheSameTensor) {
+  Tensor x = at::arange(1, 5, on());
+  EXPECT_EQ(values_of(x.masked_fill_(x > 3, x[0])), (std::vector<double>{1, 2, 3, 1}));
+  EXPECT_EQ(values_of(x.index_put_({x != 2}, x[2])), (std::vector<double>{3, 2, 3, 3}));
+  EXPECT_EQ(values_of(x.index_put_({Slice()}, x[1])), (std::vector<double>{2, 2, 2, 2}));
+}
+
 TEST_P(Indexing, NonzeroAndMaskedSelectKeepRowMajorOrder) {
   const Tensor x = small_numbers({70, 3, 61}, at::kFloat).permute({2, 1, 0});
   std::vector<double> coordinates;

@@ -138,6 +138,14 @@ TEST_P(Products, LinearTakesAnyInputAndBias) {
   }
 }
 
+TEST_P(Products, LinearOfAVectorTakesABiasOfOneRow) {
+  const Tensor x = whole_numbers({1, 2});
+  const Tensor weight = whole_numbers({3, 2});
+  const Tensor bias = whole_numbers({1, 3});
+  EXPECT_TRUE(is_exactly(at::linear(here(x[0]), here(weight), here(bias)),
+                         (reference_product(x, weight.t()) + bias)[0]));
+}
+
 TEST_P(Products, AddmmInPlaceAccumulates) {
   const Tensor a = whole_numbers({9, 5});
   const Tensor b = whole_numbers({5, 7});

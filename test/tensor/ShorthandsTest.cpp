@@ -61,7 +61,7 @@ TEST(Shorthands, AHugeMaskValueIsInfiniteInHalf) {
   at::Tensor x = at::zeros(1, at::kHalf);
   EXPECT_EQ(at::where(x > 0, x, -1e9).item<float>(), -INFINITY);
   EXPECT_EQ(x.index_put_({x == 0}, -1e9).item<float>(), -INFINITY);
-  EXPECT_ERROR(c10::Error, x.fill_(-1e9), "overflow");
+  EXPECT_ERROR(c10::Error, x.repeat(2).fill_(-1e9), "overflow");
 }
 
 TEST(Shorthands, AnExtensionCanOwnUpToBeingNondeterministic) {

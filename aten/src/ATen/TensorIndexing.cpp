@@ -1,6 +1,7 @@
 #include <ATen/TensorIndexing.h>
 
 #include <ATen/Functions.h>
+#include <ATen/native/ArgumentChecks.h>
 
 #include <string_view>
 
@@ -108,7 +109,7 @@ Tensor& Tensor::index_put_(ArrayRef<indexing::TensorIndex> indices, const Tensor
   indexing::Sliced sliced(*this, indices, site);
   const Tensor source = indexing::without_leading_ones(values, site);
   if (sliced.tensors.empty()) {
-    sliced.view.copy_(source, false, site);
+    source.dim() == 0 ? sliced.view.fill_(source, site) : sliced.view.copy_(source, false, site);
   } else {
     sliced.view.index_put_(sliced.tensors, source, false, site);
   }
@@ -119,7 +120,7 @@ Tensor& Tensor::index_put_(ArrayRef<indexing::TensorIndex> indices, const Scalar
                            CallSite site) {
   indexing::Sliced sliced(*this, indices, site);
   if (sliced.tensors.empty()) {
-    sliced.view.fill_(value, site);
+    sliced.view.fill_(native::saturated(value, scalar_type()), site);
   } else {
     const Tensor number = at::scalar_tensor(value, TensorOptions(scalar_type()), site);
     sliced.view.index_put_(sliced.tensors, number, false, site);

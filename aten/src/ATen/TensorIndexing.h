@@ -38,7 +38,7 @@ struct TORCH_API TensorIndex {
     requires std::is_integral_v<T>
   TensorIndex(T value)
       : kind_(std::is_same_v<T, bool> ? Kind::Boolean : Kind::Integer),
-        integer_(static_cast<int64_t>(value)) {}
+        integer_(Scalar(value).toLong()) {}
   TensorIndex(Slice slice) : kind_(Kind::Slice), slice_(slice) {}
   TensorIndex(Tensor tensor) : kind_(Kind::Tensor), tensor_(std::move(tensor)) {}
 

@@ -21,6 +21,7 @@ Tensor Tensor::operator[](detail::TensorAtSite index) const {
 }
 
 Tensor detail::wrap_number(const Scalar& number) {
+  if (number.exceeds_int64()) return wrap_number(number.toDouble());
   auto impl =
       make_intrusive<TensorImpl>(*GetCPUAllocator(), number.type(), IntArrayRef(), IntArrayRef());
   c10::detail::visit_dtype(number.type(),

@@ -39,6 +39,8 @@ IValue::IValue(const Scalar& number) {
     value_ = number.toBool();
   } else if (number.isFloatingPoint()) {
     value_ = number.toDouble();
+  } else if (number.exceeds_int64()) {
+    value_ = number.toUInt64();
   } else {
     value_ = number.toLong();
   }
@@ -55,9 +57,19 @@ IValue::IValue(std::vector<at::Tensor> list) : value_(std::move(list)) {}
 IValue::IValue(OptionalTensors list) : value_(std::move(list)) {}
 
 std::string IValue::tagKind() const {
-  constexpr const char* kKinds[] = {"None",       "Bool",     "Int",        "Double",
-                                    "Device",     "String",   "Tensor",     "IntList",
-                                    "DoubleList", "BoolList", "TensorList", "OptionalTensorList"};
+  constexpr const char* kKinds[] = {"None",
+                                    "Bool",
+                                    "Int",
+                                    "UInt",
+                                    "Double",
+                                    "Device",
+                                    "String",
+                                    "Tensor",
+                                    "IntList",
+                                    "DoubleList",
+                                    "BoolList",
+                                    "TensorList",
+                                    "OptionalTensorList"};
   static_assert(std::size(kKinds) == std::variant_size_v<decltype(value_)>);
   return kKinds[value_.index()];
 }
@@ -71,12 +83,13 @@ const T& IValue::expect(const char* kind) const {
 bool IValue::toBool() const { return expect<bool>("Bool"); }
 int64_t IValue::toInt() const { return expect<int64_t>("Int"); }
 double IValue::toDouble() const {
-  return isInt() ? toScalar().toDouble() : expect<double>("Double");
+  return isInt() || holds<uint64_t>() ? toScalar().toDouble() : expect<double>("Double");
 }
 
 Scalar IValue::toScalar() const {
   if (isBool()) return toBool();
   if (isInt()) return toInt();
+  if (holds<uint64_t>()) return std::get<uint64_t>(value_);
   return expect<double>("Scalar");
 }
 

@@ -47,7 +47,7 @@ class TORCH_API IValue {
   bool isBool() const noexcept { return holds<bool>(); }
   bool isInt() const noexcept { return holds<int64_t>(); }
   bool isDouble() const noexcept { return holds<double>(); }
-  bool isScalar() const noexcept { return isBool() || isInt() || isDouble(); }
+  bool isScalar() const noexcept { return isBool() || isInt() || isDouble() || holds<uint64_t>(); }
   bool isDevice() const noexcept { return holds<Device>(); }
   bool isString() const noexcept { return holds<std::string>(); }
   bool isTensor() const noexcept { return holds<at::Tensor>(); }
@@ -115,7 +115,7 @@ class TORCH_API IValue {
   template <class T>
   const T& expect(const char* kind) const;
 
-  std::variant<std::monostate, bool, int64_t, double, Device, std::string, at::Tensor,
+  std::variant<std::monostate, bool, int64_t, uint64_t, double, Device, std::string, at::Tensor,
                std::vector<int64_t>, std::vector<double>, std::vector<bool>,
                std::vector<at::Tensor>, OptionalTensors>
       value_;

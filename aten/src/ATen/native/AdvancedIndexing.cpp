@@ -150,10 +150,10 @@ Tensor& index_put_(Tensor& self, const IndexList& indices, const Tensor& values,
   const bool is_number = values.dim() == 0 && values.is_cpu();
   if (!is_number) common_device({&self, &values});
   check_no_internal_overlap(self);
-  check_no_overlap(self, values);
   if (!accumulate && values.dim() == 0) {
     if (const auto mask = as_fill_mask(self, indices)) return self.masked_fill_(*mask, values);
   }
+  check_no_overlap(self, values);
   TORCH_CHECK(values.scalar_type() == self.scalar_type(), "cannot put ", values.scalar_type(),
               " values into a ", self.scalar_type(), " tensor");
   for (const std::optional<Tensor>& entry : indices) {

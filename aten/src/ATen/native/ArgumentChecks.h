@@ -28,7 +28,8 @@ void check_no_overlap(const Tensor& out, const Tensor& input);
 /// A mask value such as -1e9 becomes infinite in a 16-bit float, where other dtypes refuse it.
 inline Scalar saturated(const Scalar& value, ScalarType type) {
   if (!isReducedFloatingType(type) || value.fits(type)) return value;
-  return value.toDouble() * std::numeric_limits<double>::infinity();
+  const auto wide = static_cast<float>(value.toDouble());
+  return type == kHalf ? Scalar(Half(wide)) : Scalar(BFloat16(wide));
 }
 
 inline void check_floating(ScalarType type) {

@@ -129,7 +129,8 @@ Tensor pin_memory(const Tensor& self) {
 }
 
 Tensor& fill_(Tensor& self, const Scalar& value) {
-  value.check_fits(self.scalar_type());
+  // PyTorch lets a single element overflow to infinity, and refuses to do so for more.
+  (self.numel() == 1 ? saturated(value, self.scalar_type()) : value).check_fits(self.scalar_type());
   // Elements that share memory all get the same value, so each is written once.
   DimVector sizes(self.sizes());
   for (size_t dim = 0; dim < sizes.size(); ++dim) {

@@ -22,6 +22,21 @@ void check_destination(unsigned rules, ScalarType result, const Tensor& out) {
               "a result of dtype ", result, " cannot be stored in a tensor of ", out.scalar_type());
 }
 
+bool exceeds_int64(const Operand& input) { return input.number.exceeds_int64(); }
+
+// No dtype holds such a number. Integer arithmetic wraps it, as it does any that is too large.
+SCONCE_COLD Tensor with_numbers_narrowed(const Computation& computation, Destination destination,
+                                         ArrayRef<Operand> inputs) {
+  std::vector<Operand> narrowed = inputs.vec();
+  for (Operand& input : narrowed) {
+    if (!exceeds_int64(input)) continue;
+    input.number = isFloatingType(computation.compute)
+                       ? Scalar(input.number.toDouble())
+                       : Scalar(static_cast<int64_t>(input.number.toUInt64()));
+  }
+  return elementwise(computation, destination, narrowed);
+}
+
 }  // namespace
 
 SCONCE_THREAD_LOCAL ElementwiseRecorder* elementwise_recorder;
@@ -59,6 +74,9 @@ Tensor elementwise(FunctorId functor, ScalarType common, Destination destination
 }
 
 Tensor elementwise(Computation computation, Destination destination, ArrayRef<Operand> inputs) {
+  if (C10_UNLIKELY(std::ranges::any_of(inputs, exceeds_int64))) {
+    return with_numbers_narrowed(computation, destination, inputs);
+  }
   if (C10_UNLIKELY(elementwise_recorder != nullptr)) {
     return elementwise_recorder->record(computation, destination, inputs);
   }

@@ -46,9 +46,7 @@ Tensor full(IntArrayRef size, const Scalar& fill_value, SCONCE_FACTORY_PARAMETER
 }
 
 Tensor scalar_tensor(const Scalar& s, SCONCE_FACTORY_PARAMETERS) {
-  Tensor number = SCONCE_FACTORY_OPTIONS.allocate({});
-  const Scalar value = saturated(s, number.scalar_type());
-  return filled(std::move(number), value);
+  return filled(SCONCE_FACTORY_OPTIONS.allocate({}), s);
 }
 
 Tensor empty_like(const Tensor& self, SCONCE_FACTORY_PARAMETERS, Format memory_format) {
@@ -108,8 +106,13 @@ Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step,
   const double steps = (end.toDouble() - start.toDouble()) / step.toDouble();
   TORCH_CHECK(steps >= 0 && steps < 0x1p63, "cannot go from ", start, " to ", end, " in steps of ",
               step);
-  const int64_t length = whole ? integer_range_length(start.toLong(), end.toLong(), step.toLong())
-                               : static_cast<int64_t>(std::ceil(steps));
+  TORCH_CHECK(isFloatingType(result) || step.toLong() != 0, "steps of ", step,
+              " are too small for ", result);
+  const bool counts_in_integers =
+      result == kLong || (whole && start.fits(kLong) && end.fits(kLong) && step.fits(kLong));
+  const int64_t length = counts_in_integers
+                             ? integer_range_length(start.toLong(), end.toLong(), step.toLong())
+                             : static_cast<int64_t>(std::ceil(steps));
   Tensor range = options.allocate(length);
   const ScalarType compute = isFloatingType(result) ? kDouble : kLong;
   elementwise(Computation{FunctorId::Arange, compute, compute, result}, in_place(range),

@@ -163,6 +163,9 @@ Tensor apply_linear(const Tensor& input, const Tensor& weight,
                   input.size(-1) == weight.size(-1),
               "cannot apply a weight of sizes ", weight.sizes(), " to an input of sizes ",
               input.sizes());
+  if (input.dim() == 1 && bias != nullptr && bias->dim() == 2 && bias->size(0) == 1) {
+    return apply_linear(input, weight, bias->select(0, 0), activation, out);
+  }
   const MatrixView right = MatrixView::of(weight).transposed();
   if (bias == nullptr || (weight.dim() == 2 && (bias->dim() <= 1 || input.dim() == 2))) {
     return multiply_rows(input, weight, right,

@@ -88,6 +88,7 @@ Tensor pow(Destination to, const Operand& self, const Operand& exponent) {
   const double power = exponent.number.toDouble();
   TORCH_CHECK(isFloatingType(common) || power >= 0,
               "integers cannot be raised to the negative power ", exponent.number);
+  if (!isFloatingType(common)) exponent.number.check_fits(common);
   if (common == kBool) return elementwise(Ge, common, to, {self, exponent});
   if (const auto functor = shortcut_for_power(power))
     return elementwise(*functor, common, to, self);
@@ -170,7 +171,13 @@ Tensor masked_fill(Destination to, const Tensor& self, const Tensor& mask, const
   TORCH_CHECK(mask.scalar_type() == kBool, "the mask must be Bool, not ", mask.scalar_type());
   TORCH_CHECK(value.is_scalar(), "the value must have no dimensions, but its sizes are ",
               value.tensor->sizes());
-  if (value.source == Source::Number) value.number.check_fits(self.scalar_type());
+  if (value.source == Source::Number) {
+    value.number.check_fits(self.scalar_type());
+  } else if (to.tensor != nullptr && overlap(*to.tensor, *value.tensor) != Overlap::None) {
+    return masked_fill(to, self, mask, value.tensor->clone());
+  } else if (value.tensor->is_cpu() && elementwise_recorder == nullptr) {
+    value.tensor->item().check_fits(self.scalar_type());
+  }
   const Operand inputs[] = {parameter(mask), value, self};
   if (to.tensor != nullptr || elementwise_recorder != nullptr) {
     return elementwise(Where, self.scalar_type(), to, inputs);
