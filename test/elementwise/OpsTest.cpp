@@ -146,6 +146,31 @@ TEST_P(EveryOp, MatchesItsDefinition) {
   }
 }
 
+// Each element is computed in a long run, near the end of a short one, and alone.
+TEST(EveryOpOnTheCpu, GivesAValueThatDoesNotDependOnItsPlace) {
+  at::manual_seed(1);
+  for (const OpRow& row : kOpRows) {
+    if (row.domain == kBits) continue;
+    for (const at::ScalarType dtype : {at::kFloat, at::kDouble, at::kBFloat16}) {
+      std::vector<Tensor> inputs = inputs_for(row, dtype);
+      for (Tensor& input : inputs) {
+        input = input.flatten().slice(0, 0, 256);
+        if (input.is_floating_point()) input = input * at::empty_like(input).uniform_(0.5, 1);
+      }
+      const Tensor together = call(op_of(row), row, inputs);
+      for (const int64_t length : {1, 13, 47}) {
+        std::vector<Tensor> pieces;
+        for (int64_t start = 0; start < together.numel(); start += length) {
+          std::vector<Tensor> slices = inputs;
+          for (Tensor& slice : slices) slice = slice.slice(0, start, start + length);
+          pieces.push_back(call(op_of(row), row, slices));
+        }
+        EXPECT_TRUE(same(at::cat(pieces), together)) << row.op << " of " << dtype;
+      }
+    }
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, EveryOp,
                          testing::Combine(testing::Values(at::kCPU, at::kCUDA),
                                           testing::Range(size_t{0}, kParts)),

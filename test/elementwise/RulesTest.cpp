@@ -26,6 +26,25 @@ TEST_P(Rules, TensorsOutrankDimensionlessOnesWhichOutrankNumbers) {
   EXPECT_EQ((2 / vector(at::kInt)).scalar_type(), at::kFloat);
 }
 
+TEST_P(Rules, WholePowersAndTheirLogarithmsAreExact) {
+  for (const at::ScalarType dtype : {at::kFloat, at::kDouble}) {
+    const Tensor exponents = at::arange(11).repeat(7);
+    const Tensor tens = at::pow(10, exponents).to(on(dtype));
+    const Tensor twos = at::pow(2, exponents).to(on(dtype));
+    EXPECT_TRUE(same(tens.log10(), exponents)) << dtype;
+    EXPECT_TRUE(same(twos.log2(), exponents)) << dtype;
+    EXPECT_TRUE(same(exponents.to(on(dtype)).exp2(), twos)) << dtype;
+    EXPECT_TRUE(same(tens.reciprocal().log10(), -exponents)) << dtype;
+    const Tensor bases = at::arange(-59, 60).unsqueeze(1);
+    EXPECT_TRUE(same(bases.to(on(dtype)).pow(at::arange(5, on(dtype))), bases.pow(at::arange(5))))
+        << dtype;
+    const Tensor edges = at::tensor({0.0, -1.0, double{INFINITY}, double{NAN}}, on(dtype));
+    for (const Tensor& logarithms : {edges.log2(), edges.log10()}) {
+      EXPECT_TRUE(same(logarithms, at::tensor({-INFINITY, NAN, INFINITY, NAN})));
+    }
+  }
+}
+
 TEST_P(Rules, ANumberIsNotRoundedToHalfBeforeItMultiplies) {
   const Tensor tiny = at::full(4, 0x1p-14, on(at::kHalf));
   EXPECT_EQ(values_of(tiny * 131072.0), std::vector<double>(4, 8));

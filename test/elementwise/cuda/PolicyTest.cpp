@@ -6,6 +6,7 @@
 #include <ATen/native/Elementwise.h>
 #include <ATen/native/cpu/FunctorLoops.h>
 #include <ATen/native/cuda/ElementwiseSource.h>
+#include <ATen/native/cuda/Random.h>
 
 #include <support/CompileKernel.h>
 
@@ -94,15 +95,24 @@ TEST(ElementwiseSource, EverySkeletonCompilesForEveryArchitecture) {
   }
 }
 
+TEST(ElementwiseSource, BoolInputsAndTheGeneratorsKernelCompile) {
+  const Tensor x = matrix(64, 256, at::kBool);
+  const ElementwiseBody body = functor_body({FunctorId::Eq, at::kBool, at::kBool, at::kBool}, 2);
+  for (const Tensor& other : {x, matrix(256, 64, at::kBool).t()}) {
+    EXPECT_TRUE(compiles_everywhere(elementwise_source(variant_for(x, other), body)));
+  }
+  EXPECT_TRUE(compiles_everywhere(kernel_source(TakeKeyVariant{})));
+}
+
 // One kernel a type that applies them all, since a compile for each would take minutes.
 TEST(ElementwiseSource, EveryFunctorCompilesForEveryArchitecture) {
 #define FUNCTOR_ID(Name) FunctorId::Name,
   constexpr FunctorId kFunctors[] = {SCONCE_FOR_EACH_FUNCTOR(FUNCTOR_ID)};
-  for (const at::ScalarType dtype : {at::kFloat, at::kLong}) {
+  for (const at::ScalarType dtype : {at::kFloat, at::kDouble, at::kLong}) {
     ElementwiseBody body{.name = "All", .statements = "x0 = 0;\n", .can_assert = true};
     for (const FunctorId functor : kFunctors) {
       const auto& loop = at::native::cpu::functor_loop(functor, dtype);
-      if (loop.run == nullptr || functor == FunctorId::Copy) continue;
+      if (loop.sweep == nullptr || functor == FunctorId::Copy) continue;
       const std::vector<std::string> inputs(loop.arity, "x1");
       body.statements +=
           "{\n" + functor_statements({functor, dtype, dtype, dtype}, inputs, "y") + "x0 += y;\n}\n";

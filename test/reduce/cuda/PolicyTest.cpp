@@ -187,6 +187,7 @@ TEST(ReduceKernels, Compile) {
       {ReduceOp::Product, kInt, kLong, kLong, 4, false},
       {ReduceOp::Any, kBool, kInt, kBool, 16, true, false, 4},
       {ReduceOp::ArgMin, kDouble, kDouble, kDouble, 1, true, true, 1},
+      {ReduceOp::Moments, kBFloat16, kDouble, kBFloat16, 8, true, false, 32},
       {ReduceOp::Moments, ScalarType::Undefined, kFloat, kHalf, 1, false},
   });
 }
@@ -202,7 +203,7 @@ TEST(NormalizeKernels, Compile) {
   const NormalizeVariant clustered = plan_normalization(softmax({8, 100'000, 1}), kHopper).variant;
   EXPECT_TRUE(clustered.clustered && compiles_everywhere(kernel_source(clustered), 90));
   expect_compiles<StandardizeVariant>(
-      {{kHalf, kFloat, kHalf, 8, true}, {kFloat, kFloat, kFloat, 1, false}});
+      {{kHalf, kFloat, kHalf, 8, true}, {kFloat, kDouble, kFloat, 1, false}});
 }
 
 TEST(PoolScanAndSortKernels, Compile) {
@@ -212,7 +213,8 @@ TEST(PoolScanAndSortKernels, Compile) {
       {PoolOp::AdaptiveAverage, kFloat, 4, 0, false},
   });
   expect_compiles<ScanVariant>({{kBool, kLong, kLong, 2}});
-  expect_compiles<SortVariant>({{kHalf, false, false}, {kDouble, true, true}});
+  expect_compiles<SortVariant>(
+      {{kHalf, false, false}, {kBool, false, false}, {kDouble, true, true}});
 }
 
 }  // namespace

@@ -12,20 +12,20 @@ struct LeakyRelu : Functor<kOnFloats | kSameOutput> {
   SCONCE_APPLY((T x, T slope), x > 0 ? x : x * slope)
 };
 
-struct Elu : Functor<kOnFloats | kSameOutput> {
+struct Elu : Functor<kOnFloats | kSameOutput | kTranscendental> {
   SCONCE_APPLY((T x, T alpha, T scale, T input_scale),
                (x > 0 ? x : expm1(x * input_scale) * alpha) * scale)
 };
 
-struct Softplus : Functor<kOnFloats | kSameOutput> {
+struct Softplus : Functor<kOnFloats | kSameOutput | kTranscendental> {
   SCONCE_APPLY((T x, T beta, T threshold), x* beta > threshold ? x : log1p(exp(x * beta)) / beta)
 };
 
-struct Sigmoid : Functor<kToFloat> {
+struct Sigmoid : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), quick_divide(T(1), 1 + quick_exp(-x)))
 };
 
-struct Silu : Functor<kOnFloats | kSameOutput> {
+struct Silu : Functor<kOnFloats | kSameOutput | kTranscendental> {
   SCONCE_APPLY((T x), quick_divide(x, 1 + quick_exp(-x)))
 };
 
@@ -37,7 +37,7 @@ struct Hardswish : Functor<kOnFloats | kSameOutput> {
   SCONCE_APPLY((T x), x* min(max(x + 3, T(0)), T(6)) / 6)
 };
 
-struct Gelu : Functor<kOnFloats | kSameOutput> {
+struct Gelu : Functor<kOnFloats | kSameOutput | kTranscendental> {
   template <class T>
   static SCONCE_INLINE T apply(T x) {
     if constexpr (is_same<T, float>) {
@@ -61,7 +61,7 @@ struct Gelu : Functor<kOnFloats | kSameOutput> {
   }
 };
 
-struct GeluTanh : Functor<kOnFloats | kSameOutput> {
+struct GeluTanh : Functor<kOnFloats | kSameOutput | kTranscendental> {
   template <class T>
   static SCONCE_INLINE T apply(T x) {
     // (1 + tanh(u)) / 2 is the sigmoid of 2u.

@@ -74,10 +74,27 @@ struct DivFloor : Functor<kOnNumbers | kWideScalars | kDivides> {
   }
 };
 
-struct Pow : Functor<kOnNumbers> {
+struct Pow : Functor<kOnNumbers | kTranscendental> {
   template <class T>
   static SCONCE_INLINE T apply(T base, T exponent) {
     if constexpr (is_floating<T>) {
+#ifdef __CUDA_ARCH__
+      // CUDA's pow misses some exact results. Squaring finds them, if no step has to round.
+      if (exponent >= 0 && exponent < 64 && exponent == trunc(exponent)) {
+        T result = 1;
+        bool exact = true;
+        const auto multiply_by = [&](T factor) {
+          const T product = result * factor;
+          exact &= ::fma(result, factor, -product) == 0;
+          result = product;
+        };
+        for (int bit = 32; bit != 0; bit >>= 1) {
+          multiply_by(result);
+          if ((static_cast<int>(exponent) & bit) != 0) multiply_by(base);
+        }
+        if (exact) return result;
+      }
+#endif
       return pow(base, exponent);
     } else {
       if (exponent < 0 && base != 1 && base != -1) return 0;
@@ -99,7 +116,7 @@ struct Cube : Functor<kOnNumbers> {
   SCONCE_APPLY((T x), times(times(x, x), x))
 };
 
-struct Atan2 : Functor<kToFloat> {
+struct Atan2 : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T y, T x), atan2(y, x))
 };
 

@@ -16,6 +16,7 @@ enum Rule : unsigned {
   kWideScalars = 1 << 5,          ///< A scalar is not rounded to a 16-bit float first.
   kDivides = 1 << 6,              ///< An integer zero as the second operand fails the op.
   kSameOutput = 1 << 7,           ///< An out= tensor must have the result's very dtype.
+  kTranscendental = 1 << 8,       ///< May call a routine of SCONCE_VECTOR_ROUTINE.
 };
 
 /// The base of every elementwise op. Its `apply<T>` is instantiated with T as bool, int32_t,

@@ -62,7 +62,7 @@ struct Uniform : Functor<kOnFloats> {
 };
 
 /// The Box-Muller transform.
-struct Normal : Functor<kOnFloats> {
+struct Normal : Functor<kOnFloats | kTranscendental> {
   template <class T>
   static SCONCE_INLINE T apply(int64_t key, int64_t index, T mean, T deviation) {
     const T radius = sqrt(-2 * log(1 - unit_fraction<T>(random_bits(key, 2 * index))));

@@ -20,7 +20,7 @@
 // clang-format off
 #define SCONCE_FOR_EACH_TRANSCENDENTAL(_)                                     \
   _(acos) _(asin) _(atan) _(cos) _(cosh) _(erf) _(exp) _(exp2) _(expm1) _(log) \
-  _(log10) _(log1p) _(log2) _(sin) _(sinh) _(tan) _(tanh)
+  _(log1p) _(log2) _(sin) _(sinh) _(tan) _(tanh)
 // clang-format on
 
 SCONCE_FOR_EACH_TRANSCENDENTAL(SCONCE_VECTOR_ROUTINE)
@@ -40,6 +40,7 @@ SCONCE_FOR_EACH_TRANSCENDENTAL(SCONCE_UNARY_MATHS)
 SCONCE_UNARY_MATHS(ceil)
 SCONCE_UNARY_MATHS(fabs)
 SCONCE_UNARY_MATHS(floor)
+SCONCE_UNARY_MATHS(log10)
 SCONCE_UNARY_MATHS(rint)
 SCONCE_UNARY_MATHS(sqrt)
 SCONCE_UNARY_MATHS(trunc)

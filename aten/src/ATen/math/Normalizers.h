@@ -2,9 +2,10 @@
 
 // Softmax and its kin all treat a line of `count` elements in the same steps:
 //
+//   x      = x - pivot(), if N::kPivoted
 //   center = N::center(the N::Centering reduction of x, count), or 0 unless N::kCentered
 //   kept   = N::keep(x - center)
-//   scale  = N::scale(the sum of N::term(kept), count, epsilon)
+//   scale  = N::scale(the sum of N::term(kept), count, epsilon), mended by scale_without_overflow()
 //   result = N::apply(kept, scale), then times a weight plus a bias if N::kAffine
 
 #include <ATen/math/Reducers.h>
@@ -17,6 +18,7 @@ struct Softmax {
   using Value = T;
   using Centering = Largest<T>;
   static constexpr bool kCentered = true;
+  static constexpr bool kPivoted = false;
   static constexpr bool kAffine = false;
   static SCONCE_INLINE T center(T largest, T /*count*/) { return largest; }
   static SCONCE_INLINE T keep(T shifted) { return kCoarse ? quick_exp(shifted) : exp(shifted); }
@@ -38,6 +40,7 @@ struct LayerNorm {
   using Value = T;
   using Centering = Sum<T>;
   static constexpr bool kCentered = true;
+  static constexpr bool kPivoted = true;
   static constexpr bool kAffine = true;
   static SCONCE_INLINE T center(T sum, T count) { return sum / count; }
   static SCONCE_INLINE T keep(T shifted) { return shifted; }
@@ -51,7 +54,36 @@ struct LayerNorm {
 template <class T>
 struct RmsNorm : LayerNorm<T> {
   static constexpr bool kCentered = false;
+  static constexpr bool kPivoted = false;
 };
+
+/// A typical element of a line. Measured from it, a line's mean is rounded to a fraction of its
+/// spread and not of its size, so a constant line becomes zeros. A median, to pass over an outlier.
+template <class Norm, class Element>
+SCONCE_INLINE typename Norm::Value pivot(const Element* line, int64_t count) {
+  using T = typename Norm::Value;
+  if (!Norm::kPivoted || count == 0) return 0;
+  const T first = cast<T>(line[0]);
+  const T last = cast<T>(line[count - 1]);
+  return max(min(first, last), min(max(first, last), cast<T>(line[count / 2])));
+}
+
+/// A norm's scale is 0 if its squares overflowed. They are then summed again, slowly, in a larger
+/// unit.
+template <class Norm, class T, class KeptAt>
+SCONCE_INLINE T scale_without_overflow(T scale, int64_t count, const KeptAt& kept_at) {
+  if (!Norm::kAffine || scale != 0) return scale;
+  constexpr double kShrink = is_same<T, double> ? 0x1p-600 : 1;
+  double sum = 0;
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+  for (int64_t i = 0; i < count; ++i) {
+    const double kept = kept_at(i) * kShrink;
+    sum += kept * kept;
+  }
+  return static_cast<T>(rsqrt(sum / static_cast<double>(count)) * kShrink);
+}
 
 /// Batch norm's and group norm's last step, for one channel.
 template <class T>
@@ -77,12 +109,14 @@ struct ChannelParameters {
   template <class T, class Statistic, class Parameter>
   SCONCE_INLINE Standardize<T> of(int64_t image, int64_t channel) const {
     const int64_t group = image * image_stride + (group_size == 1 ? channel : channel / group_size);
-    const T spread = cast<T>(static_cast<const Statistic*>(variance)[group]);
+    using Wide = choose_t<is_same<Statistic, double>, double, T>;
+    const Wide spread = cast<Wide>(static_cast<const Statistic*>(variance)[group]);
     const auto* const weights = static_cast<const Parameter*>(weight);
     const auto* const biases = static_cast<const Parameter*>(bias);
-    return {cast<T>(static_cast<const Statistic*>(mean)[group]),
-            rsqrt(spread + T(epsilon)) * (weights != nullptr ? cast<T>(weights[channel]) : T(1)),
-            biases != nullptr ? cast<T>(biases[channel]) : T(0)};
+    return {
+        cast<T>(static_cast<const Statistic*>(mean)[group]),
+        T(rsqrt(spread + Wide(epsilon))) * (weights != nullptr ? cast<T>(weights[channel]) : T(1)),
+        biases != nullptr ? cast<T>(biases[channel]) : T(0)};
   }
 };
 

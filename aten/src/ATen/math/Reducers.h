@@ -138,7 +138,8 @@ struct Moments {
   static SCONCE_INLINE State lift(T value, int64_t /*index*/) { return {1, value, value * 0}; }
   static SCONCE_INLINE State merge(State a, State b) {
     const T count = a.count + b.count;
-    const T share = quick_divide(b.count, count > 0 ? count : 1);
+    // Exactly 1 beside the identity, so that the mean of equal values is that value.
+    const T share = a.count > 0 ? quick_divide(b.count, count) : 1;
     const T delta = b.mean - a.mean;
     return {count, a.mean + delta * share,
             a.squared_deviation + b.squared_deviation + delta * (delta * (a.count * share))};

@@ -4,31 +4,31 @@
 
 namespace at::inline sconce::math {
 
-struct Acos : Functor<kToFloat> {
+struct Acos : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), acos(x))
 };
 
-struct Asin : Functor<kToFloat> {
+struct Asin : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), asin(x))
 };
 
-struct Atan : Functor<kToFloat> {
+struct Atan : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), atan(x))
 };
 
-struct Cos : Functor<kToFloat> {
+struct Cos : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), cos(x))
 };
 
-struct Cosh : Functor<kToFloat> {
+struct Cosh : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), cosh(x))
 };
 
-struct Erf : Functor<kToFloat> {
+struct Erf : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), erf(x))
 };
 
-struct Exp : Functor<kToFloat> {
+struct Exp : Functor<kToFloat | kTranscendental> {
   template <class T>
   static SCONCE_INLINE T apply(T x) {
 #ifndef __CUDA_ARCH__
@@ -57,39 +57,62 @@ struct Exp : Functor<kToFloat> {
   }
 };
 
-struct Exp2 : Functor<kToFloat> {
+struct Exp2 : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), exp2(x))
 };
 
-struct Expm1 : Functor<kToFloat> {
+struct Expm1 : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), expm1(x))
 };
 
-struct Log : Functor<kToFloat> {
+struct Log : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), log(x))
 };
 
-struct Log10 : Functor<kToFloat> {
-  SCONCE_APPLY((T x), log10(x))
+struct Log10 : Functor<kToFloat | kTranscendental> {
+  template <class T>
+  static SCONCE_INLINE T apply(T x) {
+    // CUDA's log10 misses some powers of ten, and so does glibc's vector routine.
+#ifdef __CUDA_ARCH__
+    const T estimate = log10(x);
+    const T whole = rint(estimate);
+    if (!(fabs(estimate - whole) < T(1e-5))) return estimate;
+    double power = 1;
+    for (T i = 0; i < fabs(whole); ++i) power *= 10;
+    return x == static_cast<T>(whole < 0 ? 1 / power : power) ? whole : estimate;
+#else
+    if constexpr (is_same<T, float>) return static_cast<T>(log(double{x}) * 0.43429448190325182765);
+    return log10(x);
+#endif
+  }
 };
 
-struct Log1P : Functor<kToFloat> {
+struct Log1P : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), log1p(x))
 };
 
-struct Log2 : Functor<kToFloat> {
-  SCONCE_APPLY((T x), log2(x))
+struct Log2 : Functor<kToFloat | kTranscendental> {
+  template <class T>
+  static SCONCE_INLINE T apply(T x) {
+#ifdef __CUDA_ARCH__
+    // CUDA's misses some powers of two, which are the doubles with no fraction bits.
+    if constexpr (is_same<T, double>) {
+      if (c10::detail::reinterpret_bits<uint64_t>(x) << 12 == 0) return rint(log2(x));
+    }
+#endif
+    return log2(x);
+  }
 };
 
 struct Rsqrt : Functor<kToFloat> {
   SCONCE_APPLY((T x), rsqrt(x))
 };
 
-struct Sin : Functor<kToFloat> {
+struct Sin : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), sin(x))
 };
 
-struct Sinh : Functor<kToFloat> {
+struct Sinh : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), sinh(x))
 };
 
@@ -97,11 +120,11 @@ struct Sqrt : Functor<kToFloat> {
   SCONCE_APPLY((T x), sqrt(x))
 };
 
-struct Tan : Functor<kToFloat> {
+struct Tan : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), tan(x))
 };
 
-struct Tanh : Functor<kToFloat> {
+struct Tanh : Functor<kToFloat | kTranscendental> {
   template <class T>
   static SCONCE_INLINE T apply(T x) {
 #ifndef __CUDA_ARCH__

@@ -142,11 +142,14 @@ Tensor location(ReduceOp op, const Tensor& self, std::optional<int64_t> dim, boo
       located(op, self, dim ? over(self, *dim, keepdim) : Over{kAllDims, keepdim}, false));
 }
 
+/// Holds the square of every value of `type` but a double.
+ScalarType moments_type(ScalarType type) { return type == kHalf ? kFloat : kDouble; }
+
 Tensor spread(const Tensor& self, Over over, double correction, bool square_root) {
   const ScalarType type = self.scalar_type();
   check_floating(type);
   const auto count = static_cast<double>(count_of(self, over.dims));
-  return reduce(ReduceOp::Moments, self, over, widened(type), type,
+  return reduce(ReduceOp::Moments, self, over, moments_type(type), type,
                 {count > 0 ? std::max(count - correction, 0.0) : 0, square_root});
 }
 
@@ -155,7 +158,7 @@ double correction_of(const std::optional<Scalar>& given) { return given ? given-
 }  // namespace
 
 std::tuple<Tensor, Tensor> moments(const Tensor& self, DimMask dims) {
-  const ScalarType type = widened(self.scalar_type());
+  const ScalarType type = moments_type(self.scalar_type());
   Tensor variance = allocate_result(self, {dims}, type);
   Tensor average = allocate_result(self, {dims}, type);
   reduce_into(variance, average, ReduceOp::Moments, type, self, dims,

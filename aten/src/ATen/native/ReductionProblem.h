@@ -75,8 +75,8 @@ struct NormalizeProblem {
 /// Applies math::Standardize to a dense tensor.
 struct StandardizeProblem {
   ScalarType type;
-  ScalarType statistic_type;  ///< This and the next are `type` or widened(type).
-  ScalarType parameter_type;
+  ScalarType statistic_type;  ///< `parameter_type`, or as moments() gives.
+  ScalarType parameter_type;  ///< `type` or widened(type).
   bool channels_last;
   const void* input;
   void* result;

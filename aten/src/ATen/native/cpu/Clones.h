@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 /// Compiles a function for AVX-512, AVX2 and the baseline, and picks one as the library loads. What
 /// it calls must be always inline to be vectorised with it; mark its loops `#pragma omp simd`.
 // Give it internal linkage: GCC exports clones whatever their visibility.
@@ -11,3 +13,12 @@
 #else
 #define SCONCE_CPU_CLONES
 #endif
+
+namespace at::inline sconce::native::cpu {
+
+/// The most elements that a clone takes at once. Those left over would go to the maths library's
+/// scalar routines, which round differently, so loops that call it are padded to whole vectors.
+template <class Narrowest>
+inline constexpr int64_t kMostLanes = 64 / sizeof(Narrowest);
+
+}  // namespace at::inline sconce::native::cpu

@@ -30,7 +30,7 @@ const FunctorLoop& loop_for(const ElementwiseProblem& problem) {
     if (wide.inputs[i - 1] == kFloat && traversal.operands[i].dtype != kBFloat16) return wide;
   }
   const FunctorLoop& narrow = functor_loop(computation.functor, kBFloat16);
-  return narrow.run != nullptr ? narrow : wide;
+  return narrow.sweep != nullptr ? narrow : wide;
 }
 
 class BlockRunner {
@@ -190,7 +190,7 @@ class BlockRunner {
     };
     const bool stored_as_is = computation_.result == dtype;
     const void* data = inputs[0];
-    if (loop_.run != nullptr) {
+    if (loop_.sweep != nullptr) {
       void* results = space(stored_as_is && loop_.result == dtype, scratch_);
       loop_.run(results, inputs, count_);
       data = results;

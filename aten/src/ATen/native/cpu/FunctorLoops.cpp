@@ -2,6 +2,9 @@
 
 #include <ATen/math/Functors.h>
 #include <ATen/native/cpu/Clones.h>
+#include <ATen/native/cpu/Convert.h>
+
+#include <cstring>
 
 namespace at::inline sconce::native::cpu {
 namespace {
@@ -93,18 +96,42 @@ struct Loops {
 
 template <class F>
 constexpr Loops loops_of() {
-  return {loop_if_allowed<F, bool, math::kOnBools>(),
-          loop_if_allowed<F, int32_t, math::kOnIntegers>(),
-          loop_if_allowed<F, int64_t, math::kOnIntegers>(),
-          loop_if_allowed<F, float, math::kOnFloats>(),
-          loop_if_allowed<F, double, math::kOnFloats>(),
-          narrow_loop_if_allowed<F>()};
+  Loops loops{loop_if_allowed<F, bool, math::kOnBools>(),
+              loop_if_allowed<F, int32_t, math::kOnIntegers>(),
+              loop_if_allowed<F, int64_t, math::kOnIntegers>(),
+              loop_if_allowed<F, float, math::kOnFloats>(),
+              loop_if_allowed<F, double, math::kOnFloats>(),
+              narrow_loop_if_allowed<F>()};
+  for (FunctorLoop* loop : {&loops.of_float, &loops.of_double, &loops.of_bfloat16}) {
+    loop->needs_whole_vectors = (F::kRules & math::kTranscendental) != 0;
+  }
+  return loops;
 }
 
 #define SCONCE_FUNCTOR_LOOPS(Name) loops_of<math::Name>(),
 constexpr Loops kLoops[] = {SCONCE_FOR_EACH_FUNCTOR(SCONCE_FUNCTOR_LOOPS)};
 
 }  // namespace
+
+void FunctorLoop::run_padded(void* out, const void* const* sources, int64_t count) const {
+  constexpr int64_t kLanes = kMostLanes<BFloat16>;
+  const int64_t whole = count / kLanes * kLanes;
+  if (whole != 0) sweep(out, sources, whole);
+  if (whole == count) return;
+  const int64_t rest = count - whole;
+  alignas(64) std::byte vectors[kMaxFunctorInputs + 1][kLanes * sizeof(int64_t)];
+  const void* padded[kMaxFunctorInputs] = {};
+  for (size_t i = 0; i < arity; ++i) {
+    const size_t itemsize = elementSize(inputs[i]);
+    const std::byte* const first = static_cast<const std::byte*>(sources[i]) + whole * itemsize;
+    // With a real element: zeros would send some routines down their slow paths.
+    copy_strided(vectors[i], 1, first, 0, kLanes, itemsize);
+    padded[i] = std::memcpy(vectors[i], first, rest * itemsize);
+  }
+  sweep(vectors[arity], padded, kLanes);
+  const size_t itemsize = elementSize(result);
+  std::memcpy(static_cast<std::byte*>(out) + whole * itemsize, vectors[arity], rest * itemsize);
+}
 
 const FunctorLoop& functor_loop(FunctorId functor, ScalarType compute) {
   const Loops& loops = kLoops[static_cast<size_t>(functor)];

@@ -2,6 +2,7 @@
 #include <ATen/native/ReductionProblem.h>
 #include <ATen/native/cpu/Elements.h>
 #include <ATen/native/cpu/ReduceLoops.h>
+#include <c10/core/Allocator.h>
 
 #include <vector>
 
@@ -21,14 +22,30 @@ struct Same {
 };
 
 template <class Norm, class Value, class Centers>
-SCONCE_CPU_CLONES void keep_run(const Value* values, Centers centers, int64_t count, Value* kept,
-                                Value* terms) {
+SCONCE_CPU_CLONES void keep_each(const Value* values, Value pivot, Centers centers, int64_t count,
+                                 Value* kept, Value* terms) {
 #pragma omp simd
   for (int64_t i = 0; i < count; ++i) {
-    const Value value = Norm::keep(values[i] - centers[i]);
+    const Value value = Norm::keep((Norm::kPivoted ? values[i] - pivot : values[i]) - centers[i]);
     kept[i] = value;
     terms[i] = Norm::term(value);
   }
+}
+
+template <class Norm, class Value, class Centers>
+void keep_run(const Value* values, Value pivot, Centers centers, int64_t count, Value* kept,
+              Value* terms) {
+  constexpr int64_t kLanes = kMostLanes<Value>;
+  const int64_t whole = Norm::kAffine ? count : count / kLanes * kLanes;
+  keep_each<Norm>(values, pivot, centers, whole, kept, terms);
+  if (whole == count) return;
+  std::array<Value, kLanes> last_kept{};
+  std::array<Value, kLanes> last_terms;
+  for (int64_t i = whole; i < count; ++i) last_kept[i - whole] = values[i] - centers[i];
+  keep_each<Norm>(last_kept.data(), pivot, Same<Value>{0}, kLanes, last_kept.data(),
+                  last_terms.data());
+  std::copy_n(last_kept.begin(), count - whole, kept + whole);
+  std::copy_n(last_terms.begin(), count - whole, terms + whole);
 }
 
 template <class Norm, class Value, class Scales>
@@ -71,24 +88,30 @@ void normalize_rows(const NormalizeProblem& problem) {
   const Value* const biases = read_parameters(problem.bias, bias_buffer);
 
   parallel_for(0, problem.lines.outer, grain_for(length), [&](int64_t first, int64_t last) {
-    std::vector<Value> buffer(elementSize(problem.result_type) < sizeof(Value) ? length : 0);
-    std::array<Value, kRunLength> terms;
+    // Aligned, so that no vector straddles two cache lines.
+    const DataPtr buffer = GetCPUAllocator()->allocate(
+        elementSize(problem.result_type) < sizeof(Value) ? length * sizeof(Value) : 0);
+    alignas(64) std::array<Value, kRunLength> terms;
     for (int64_t offset = first * length; offset < last * length; offset += length) {
-      Value* const kept = output.stage(offset, buffer.data());
+      Value* const kept = output.stage(offset, static_cast<Value*>(buffer.get()));
       const Value* const values = input.read(offset, 1, length, kept);
+      const Value pivot = math::pivot<Norm>(values, length);
       Same<Value> center{0};
       if constexpr (Norm::kCentered) {
         using Centering = typename Norm::Centering;
         const auto leaf = [&](int64_t i, int64_t n) {
-          return reduce_run<Centering>(values + i, n);
+          return Norm::kPivoted ? sum_deviations<false>(values + i, n, pivot)
+                                : reduce_run<Centering>(values + i, n);
         };
         center.value = Norm::center(reduce_pairwise<Centering>(0, length, kRunLength, leaf), count);
       }
       const Value sum = reduce_pairwise<Sum>(0, length, kRunLength, [&](int64_t i, int64_t n) {
-        keep_run<Norm>(values + i, center, n, kept + i, terms.data());
+        keep_run<Norm>(values + i, pivot, center, n, kept + i, terms.data());
         return reduce_run<Sum>(terms.data(), n);
       });
-      const Same<Value> scale{Norm::scale(sum, count, static_cast<Value>(problem.epsilon))};
+      const Same<Value> scale{math::scale_without_overflow<Norm>(
+          Norm::scale(sum, count, static_cast<Value>(problem.epsilon)), length,
+          [&](int64_t i) { return kept[i]; })};
       apply_run<Norm>(kept, scale, length, weights, biases);
       output.write(offset, length, kept);
     }
@@ -120,8 +143,8 @@ void normalize_columns(const NormalizeProblem& problem) {
     for (Value& center : centers) center = Norm::center(center, count);
     for (int64_t row = 0; row < lines.length; ++row) {
       Value* const kept = buffer + row * pitch;
-      keep_run<Norm>(input.read(start + row * lines.inner, 1, width, kept), centers.data(), width,
-                     kept, terms.data());
+      keep_run<Norm>(input.read(start + row * lines.inner, 1, width, kept), Value{0},
+                     centers.data(), width, kept, terms.data());
 #pragma omp simd
       for (int64_t i = 0; i < width; ++i) sums[i] += terms[i];
     }

@@ -72,6 +72,17 @@ auto reduce_numbered(math::Located<Extreme> /*tag*/, const Value* values, int64_
   return math::Located<Extreme>::lift(values[position], index + position);
 }
 
+/// A run stays in the cache, so two passes over it cost less than merging its elements.
+template <class Value>
+typename math::Moments<Value>::State reduce_numbered(math::Moments<Value> /*tag*/,
+                                                     const Value* values, int64_t count,
+                                                     int64_t /*index*/) {
+  if (count == 0) return math::Moments<Value>::identity();
+  const auto size = static_cast<Value>(count);
+  const Value mean = values[0] + sum_deviations<false>(values, count, values[0]) / size;
+  return {size, mean, sum_deviations<true>(values, count, mean)};
+}
+
 /// `Element` is what the loops load: the value itself, or BFloat16Bits straight from the input.
 template <class Reducer, class Element = typename Reducer::Value>
 class Reduction {

@@ -105,6 +105,33 @@ SCONCE_CPU_CLONES static typename Reducer::State reduce_run(const Element* value
   return state;
 }
 
+/// The sum of the values' distances from `center`, or of their squares.
+template <bool kSquared, class Value>
+SCONCE_CPU_CLONES static Value sum_deviations(const Value* values, int64_t count, Value center) {
+  constexpr int64_t kLanes = 16;
+  const auto term = [&](int64_t i) SCONCE_INLINE_LAMBDA {
+    const Value deviation = values[i] - center;
+    return kSquared ? deviation * deviation : deviation;
+  };
+  using Sum = math::Sum<Value>;
+  std::array<Value, kLanes> lanes{};
+  int64_t i = 0;
+  for (; i + kTreeWidth * kLanes <= count; i += kTreeWidth * kLanes) {
+#pragma omp simd
+    for (int64_t j = 0; j < kLanes; ++j) {
+      lanes[j] += math::merge_tree<Sum, kTreeWidth>(
+          [&](int k) SCONCE_INLINE_LAMBDA { return term(i + k * kLanes + j); });
+    }
+  }
+  for (; i + kLanes <= count; i += kLanes) {
+#pragma omp simd
+    for (int64_t j = 0; j < kLanes; ++j) lanes[j] += term(i + j);
+  }
+  Value sum = math::merge_tree<Sum, kLanes>([&](int j) SCONCE_INLINE_LAMBDA { return lanes[j]; });
+  for (; i < count; ++i) sum += term(i);
+  return sum;
+}
+
 /// Where the first NaN is, or else the first value equal to `wanted`; one of them must be there.
 template <class Value>
 SCONCE_CPU_CLONES static int64_t find_first(const Value* values, int64_t count, Value wanted) {

@@ -43,8 +43,12 @@ Standardize<math::opmath_t<T>> step_of(const StandardizeProblem& problem, int64_
   using Value = math::opmath_t<T>;
   const math::ChannelParameters& parameters = problem.parameters;
   if (problem.statistic_type == problem.type) return parameters.of<Value, T, T>(image, channel);
-  if (problem.parameter_type == problem.type) return parameters.of<Value, Value, T>(image, channel);
-  return parameters.of<Value, Value, Value>(image, channel);
+  const auto with = [&]<class Statistic>(Statistic /*tag*/) {
+    return problem.parameter_type == problem.type
+               ? parameters.of<Value, Statistic, T>(image, channel)
+               : parameters.of<Value, Statistic, Value>(image, channel);
+  };
+  return problem.statistic_type == kDouble ? with(double{}) : with(float{});
 }
 
 /// A row is the pixels of one channel or, with the channels last, the channels of one pixel.

@@ -91,12 +91,13 @@ __global__ void __launch_bounds__(max_row_threads(sizeof(typename Norm::Value) *
   for_each_held(
       [&](int k, int64_t position) { loaded[k] = load_vector<kWidth>(input + position); });
   const In loaded_edge = has_edge ? input[parts.edge_position(lane)] : In{};
+  const Value pivot = math::pivot<Norm>(input, length);
   if constexpr (kClustered) Cluster::wait_for_peers();
-  Value edge = math::cast<Value>(loaded_edge);
+  Value edge = math::cast<Value>(loaded_edge) - pivot;
   Vector<Value, kWidth> held[kVectors];
 #pragma unroll
   for (int i = 0; i < kVectors * kWidth; ++i)
-    held[i / kWidth][i % kWidth] = loaded[i / kWidth][i % kWidth];
+    held[i / kWidth][i % kWidth] = loaded[i / kWidth][i % kWidth] - pivot;
 
   Value center = 0;
   if constexpr (Norm::kCentered) {
@@ -116,7 +117,9 @@ __global__ void __launch_bounds__(max_row_threads(sizeof(typename Norm::Value) *
       return Norm::term(held[k][j]);
     });
   });
-  const Value scale = Norm::scale(merge_row<Sum, kGroup, 1, kClustered>(sum), length, args.epsilon);
+  const Value scale = math::scale_without_overflow<Norm>(
+      Norm::scale(merge_row<Sum, kGroup, 1, kClustered>(sum), length, args.epsilon), length,
+      [&](int64_t i) { return math::cast<Value>(input[i]) - pivot - center; });
 
   Out* const output = static_cast<Out*>(args.output) + row * length;
   for_each_held([&](int k, int64_t position) {
@@ -143,18 +146,23 @@ __global__ void __launch_bounds__(1024)
   const In* const input = static_cast<const In*>(args.input) + blockIdx.x * length;
   Out* const output = static_cast<Out*>(args.output) + blockIdx.x * length;
 
+  const Value pivot = math::pivot<Norm>(input, length);
   Value center = 0;
   if constexpr (Norm::kCentered) {
     const Value merged = reduce_row<Centering, Keep::Normally, kWidth>(
         input, length, 1, threadIdx.x, blockDim.x,
-        [](auto element, int64_t /*position*/) { return math::cast<Value>(element); });
+        [&](auto element, int64_t /*position*/) { return math::cast<Value>(element) - pivot; });
     center = Norm::center(merge_along_x<Centering, C10_WARP_SIZE, 0>(merged), length);
   }
-  const auto keep = [&](auto element) { return Norm::keep(math::cast<Value>(element) - center); };
+  const auto keep = [&](auto element) {
+    return Norm::keep(math::cast<Value>(element) - pivot - center);
+  };
   const Value sum = reduce_row<Sum, Keep::Normally, kWidth>(
       input, length, 1, threadIdx.x, blockDim.x,
       [&](auto element, int64_t /*position*/) { return Norm::term(keep(element)); });
-  const Value scale = Norm::scale(merge_along_x<Sum, C10_WARP_SIZE, 1>(sum), length, args.epsilon);
+  const Value scale = math::scale_without_overflow<Norm>(
+      Norm::scale(merge_along_x<Sum, C10_WARP_SIZE, 1>(sum), length, args.epsilon), length,
+      [&](int64_t i) { return keep(input[i]); });
 
   const RowParts<kWidth, int64_t> parts(element_number(input), length);
   for (int64_t i = threadIdx.x; i < parts.vectors; i += blockDim.x) {

@@ -1,0 +1,69 @@
+// Statistics of values that are far from 1, or close to each other.
+
+#include "Fixture.h"
+
+namespace reduce_test {
+namespace {
+
+TEST_ON_EACH_DEVICE(ExtremeValues);
+
+TEST_P(ExtremeValues, AConstantIsNormalisedToZero) {
+  for (const at::ScalarType dtype : {at::kFloat, at::kHalf, at::kBFloat16, at::kDouble}) {
+    for (const int64_t length : {7, 1001, 300'003}) {
+      SCOPED_TRACE(c10::str(dtype, " ", length));
+      const Tensor rows = at::full({3, length}, 3000.7, options(dtype));
+      const Tensor images = rows.unsqueeze(0);
+      for (const Tensor& result :
+           {at::layer_norm(rows, length), rows.std(1), rows.var(0), at::group_norm(images, 3),
+            at::batch_norm(images, {}, {}, {}, {}, true, 0, 1e-5, false)}) {
+        EXPECT_FALSE(result.any().item<bool>());
+      }
+    }
+  }
+}
+
+TEST_P(ExtremeValues, AnOffsetOrAnOutlierCostsNoPrecision) {
+  const Tensor offset = random({4, 777}, at::kFloat, 3000, 3000.1);
+  const Tensor outlier = random({4, 4096});
+  outlier.select(1, 0).fill_(1e5);
+  for (const Tensor& x : {offset, outlier}) {
+    const Tensor exact = x.cpu().to(at::kDouble);
+    EXPECT_TRUE(
+        is_close(at::layer_norm(x, x.size(1)), values_of(at::layer_norm(exact, x.size(1)))));
+    EXPECT_TRUE(is_close(x.var(1), values_of(exact.var(1))));
+  }
+}
+
+TEST_P(ExtremeValues, SquaresNeitherOverflowNorVanish) {
+  for (const at::ScalarType dtype : {at::kFloat, at::kBFloat16}) {
+    for (const double size : {0x1p66, 0x1p-100}) {
+      const Tensor pair = at::tensor({0.0, size}, options(dtype));
+      EXPECT_TRUE(is_close(pair.std() / size, {std::sqrt(0.5)}));
+      EXPECT_TRUE(
+          is_close(pair.unsqueeze(1).repeat({1, 16}).std(0) / size, Doubles(16, std::sqrt(0.5))));
+    }
+  }
+  for (const auto& [dtype, size] : {std::pair(at::kFloat, 6e19), {at::kDouble, 1e200}}) {
+    for (const int64_t pairs : {1, 20'000}) {
+      const Tensor signs = at::tensor({-1, 1}, options(dtype)).repeat(pairs);
+      EXPECT_TRUE(is_close(at::layer_norm((signs + 1) * size, 2 * pairs), values_of(signs)));
+      EXPECT_TRUE(is_close(at::rms_norm(signs * size, 2 * pairs), values_of(signs)));
+    }
+  }
+  const Tensor image = at::tensor({0.0, 6e19}, options()).view({1, 1, 2});
+  EXPECT_TRUE(is_close(at::group_norm(image, 1), {-1, 1}));
+  EXPECT_TRUE(is_close(at::batch_norm(image, {}, {}, {}, {}, true, 0, 1e-5, false), {-1, 1}));
+}
+
+TEST_P(ExtremeValues, EqualLogitsGetEqualProbabilities) {
+  for (const at::ScalarType dtype : {at::kFloat, at::kDouble}) {
+    const Tensor rows = random({50, 1}, dtype, -9, 0).repeat({1, 37});
+    rows.select(1, 0).zero_();
+    for (const Tensor& result : {rows.softmax(1), rows.t().contiguous().softmax(0).t()}) {
+      EXPECT_TRUE(result.slice(1, 1).eq(result.slice(1, 1, 2)).all().item<bool>());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace reduce_test
