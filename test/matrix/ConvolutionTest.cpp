@@ -123,6 +123,50 @@ TEST_P(Convolutions, ForwardAndFusedFormsMatchTheDefinition) {
   }
 }
 
+TEST_P(Convolutions, TakeABiasAtAnyOffset) {
+  const auto ones = [&](at::IntArrayRef sizes) { return here(at::ones(sizes), at::kHalf); };
+  const Tensor bias = ones({17}).slice(0, 1);
+  const int64_t unpadded = 0;
+  EXPECT_TRUE(
+      is_exactly(at::conv2d(ones({2, 33, 12, 6}), ones({16, 33, 3, 3}), bias, 1, unpadded, 2),
+                 at::full({2, 16, 8, 2}, 298.0)));
+  EXPECT_TRUE(
+      is_exactly(at::conv3d(ones({2, 33, 5, 12, 6}), ones({16, 33, 3, 3, 3}), bias, 1, unpadded, 2),
+                 at::full({2, 16, 1, 8, 2}, 892.0)));
+}
+
+TEST_P(Convolutions, ReluLetsNaNThrough) {
+  for (const at::ScalarType dtype : {at::kHalf, at::kBFloat16, at::kFloat, at::kDouble}) {
+    for (const int64_t channels : {3, 16, 64}) {
+      const Tensor x = here(at::full({2, channels, 8, 40}, NAN), dtype);
+      const Tensor weight = here(at::ones({16, channels, 3, 3}), dtype);
+      const Tensor bias = here(at::ones({16}), dtype);
+      for (const Tensor& image : {x, channels_last(x)}) {
+        const Tensor y = at::fused_convolution(image, weight, bias, {}, 1, 1, 1, 1, "relu");
+        EXPECT_TRUE(y.isnan().all().item<bool>()) << dtype << ", " << channels;
+      }
+    }
+  }
+}
+
+TEST_P(Convolutions, AHalfThatOverflowsIsInfinite) {
+  const Tensor x = channels_last(here(at::full({2, 3, 15, 20}, 1000), at::kHalf));
+  const Tensor weight = here(at::ones({16, 3, 7, 7}), at::kHalf);
+  EXPECT_TRUE(at::conv2d(x, weight, {}, 2).isinf().all().item<bool>());
+  EXPECT_TRUE(at::conv2d(-x, weight, {}, 2).isinf().all().item<bool>());
+}
+
+TEST_P(Convolutions, AnInfinitePixelReachesOnlyItsOwnWindows) {
+  const Tensor x = at::ones({1, 3, 32, 128}, at::kDouble);
+  x[0][1][16][64].fill_(INFINITY);
+  const Tensor weight = at::ones({64, 3, 7, 7}, at::kDouble);
+  for (const at::ScalarType dtype : {at::kHalf, at::kBFloat16, at::kFloat}) {
+    const Tensor y = at::conv2d(channels_last(here(x, dtype)), here(weight, dtype), {}, 2, 3);
+    EXPECT_EQ(y.isinf().sum().item<int64_t>(), 64 * 3 * 3);
+    EXPECT_TRUE(is_exactly(y, at::conv2d(x, weight, {}, 2, 3)));
+  }
+}
+
 // A gradient is right if it gives the same inner product with a random probe as the forward pass.
 TEST_P(Convolutions, GradientsAndTransposesAreAdjoints) {
   const auto inner = [](const Tensor& a, const Tensor& b) { return (a * b).sum().item<double>(); };

@@ -23,7 +23,8 @@ using at::Tensor;
 TEST(MatrixKernels, PortableOnesCompileEverywhere) {
   for (const KernelSource& source :
        {pause_source(), skinny_source(at::kBFloat16, 16, 8), small_gemm_source(at::kHalf),
-        generic_gemm_source(at::kChar), generic_conv_source(at::kHalf, ConvPass::InputGradient)}) {
+        generic_gemm_source(at::kChar), repair_conv_source(at::kHalf, ConvPass::Forward),
+        generic_conv_source(at::kHalf, ConvPass::InputGradient)}) {
     EXPECT_TRUE(compiles_everywhere(source));
   }
 }
@@ -34,7 +35,11 @@ TEST(MatrixKernels, TheOthersCompileForHopper) {
         tiled_source(at::kBFloat16, {1, 2, 1, 256}, true), split_source(at::kHalf, {32}),
         few_channels_source(at::kHalf, {3, 7, 7, 2, 2, 4}),
         few_channels_source(at::kBFloat16, {8, 1, 3, 2, 1, 2}), skinny_source(at::kHalf, 1, 4),
-        generic_gemm_source(at::kBFloat16), generic_conv_source(at::kLong, ConvPass::Forward),
+        generic_gemm_source(at::kBFloat16),
+        repair_conv_source(at::kDouble, ConvPass::InputGradient),
+        repair_conv_source(at::kBFloat16, ConvPass::Forward),
+        repair_conv_source(at::kFloat, ConvPass::Forward),
+        generic_conv_source(at::kLong, ConvPass::Forward),
         generic_conv_source(at::kDouble, ConvPass::WeightGradient)}) {
     EXPECT_FALSE(at::cuda::jit::compile(source, 90).cubin.empty());
   }
@@ -69,7 +74,9 @@ class EveryCandidate : public testing::Test {
         upload(at::constant_pad_nd(exact.flatten(), {kMargin, kMargin}, 99), buffer.scalar_type());
     for (const Candidate& candidate : candidates) {
       buffer.fill_(99);
-      candidate.build()(&problem);
+      const Runner run = candidate.build();
+      if (!run) continue;
+      run(&problem);
       EXPECT_TRUE(at::equal(buffer, wanted)) << candidate.name;
       names_.insert(candidate.name);
     }

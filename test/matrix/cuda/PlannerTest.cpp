@@ -43,6 +43,14 @@ TEST(Planner, TriesTheNextRouteAfterARefusalAndRemembersIt) {
   EXPECT_FALSE(run_cached_plan(key_number(2), nullptr));
 }
 
+TEST(Planner, PassesOverACandidateThatBuildsNothing) {
+  SCONCE_ON_FAKE_DRIVER();
+  const Route unfit{"unfit",
+                    [](PlanOptions) { return Candidates{{"only", [] { return Runner(); }}}; }};
+  plan_and_run(key_number(1), {}, {unfit, route_of("next", [] {})}, nullptr, nullptr);
+  EXPECT_EQ(find_plan(key_number(1))->name, "next only");
+}
+
 TEST(Planner, ReportsWhatIsNotARefusal) {
   SCONCE_ON_FAKE_DRIVER();
   const auto plan = [](const std::vector<Route>& routes) {

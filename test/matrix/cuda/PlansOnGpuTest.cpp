@@ -114,6 +114,23 @@ TEST_F(PlansOnGpu, AGraphOutlivesThePlanCache) {
   EXPECT_TRUE(is_exactly(product, matrix_.mm(matrix_)));
 }
 
+TEST_F(PlansOnGpu, ReluLetsNaNThroughInPlansMadeDuringACapture) {
+  const Tensor x = gpu(x_ * NAN);
+  const Tensor weight = gpu(weight_);
+  const Tensor bias = gpu(bias_);
+  const Tensor matrix = gpu(matrix_ * NAN);
+  Tensor y;
+  Tensor product;
+  at::cuda::CUDAGraph graph;
+  graph.capture([&] {
+    y = layer(x, weight, bias);
+    product = at::fused_linear(matrix.slice(0, 0, 13), matrix.slice(0, 0, 8), bias, "relu");
+  });
+  graph.replay();
+  EXPECT_TRUE(y.isnan().all().item<bool>());
+  EXPECT_TRUE(product.isnan().all().item<bool>());
+}
+
 TEST_F(PlansOnGpu, DeterministicModeRepeatsItsBits) {
   set_timed(true);
   at::globalContext().setDeterministicAlgorithms(true);

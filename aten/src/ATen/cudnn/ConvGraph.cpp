@@ -8,6 +8,13 @@ namespace {
 
 enum Uid : int64_t { kInput = 1, kWeight, kOutput, kBias, kResidual, kFirstIntermediate };
 
+// These ask a ReLU to let NaN through. They are deprecated, with nothing in their place.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+constexpr auto kNanPropagation = CUDNN_ATTR_POINTWISE_NAN_PROPAGATION;
+constexpr auto kPropagateNan = CUDNN_PROPAGATE_NAN;
+#pragma GCC diagnostic pop
+
 struct PassNames {
   cudnnBackendDescriptorType_t type;
   cudnnBackendAttributeName_t convolution, input, weight, output, alpha, beta;
@@ -124,6 +131,7 @@ ConvGraph::ConvGraph(const ConvProblem& p) {
     step.set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR,
              keep(Descriptor(CUDNN_BACKEND_POINTWISE_DESCRIPTOR)
                       .set(CUDNN_ATTR_POINTWISE_MODE, mode)
+                      .set(kNanPropagation, kPropagateNan)
                       .set(CUDNN_ATTR_POINTWISE_MATH_PREC, data_type(compute_type(p)))
                       .finalize()))
         .set(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, *result);

@@ -2,6 +2,7 @@
 
 #include <ATen/cudnn/ConvGraph.h>
 #include <ATen/native/cuda/plans/Planner.h>
+#include <ATen/native/cuda/plans/Probe.h>
 #include <ATen/native/cuda/plans/Routes.h>
 #include <c10/cuda/CUDALaunch.h>
 
@@ -9,6 +10,7 @@
 
 #include <memory>
 #include <mutex>
+#include <set>
 
 namespace at::inline sconce::native::cudnn {
 namespace {
@@ -16,13 +18,11 @@ namespace {
 using at::cuda::getCurrentCuDNNHandle;
 using cuda::PlanOptions;
 
-constexpr size_t kMostCandidates = 8;
-
 struct Engine {
   std::shared_ptr<Descriptor> config;
   std::string name;
+  int64_t index = 0;
   bool allowed = true;
-  bool transforms = false;  // FFT or large-tile Winograd, which lose digits.
 };
 
 template <class Note, size_t kCapacity>
@@ -42,16 +42,16 @@ Engine describe(Descriptor config, size_t rank, ScalarType dtype, PlanOptions op
   // Such an engine takes a second to start, and precompiled ones cover the same graphs.
   const bool compiles = behaves(CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION);
   const bool uses_tf32 = dtype == kFloat && has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+  // These mix a whole tile's pixels, so one NaN spoils its neighbours.
+  const bool transforms = has(CUDNN_NUMERICAL_NOTE_FFT) || has(CUDNN_NUMERICAL_NOTE_WINOGRAD);
+  const int64_t index = engine.get_integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
   return {.config = std::make_shared<Descriptor>(std::move(config)),
-          .name = fmt::format("engine {}, heuristic {}",
-                              engine.get_integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX), rank),
-          .allowed = !compiles && !has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS) &&
+          .name = fmt::format("engine {}, heuristic {}", index, rank),
+          .index = index,
+          .allowed = !compiles && !transforms && !has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS) &&
                      !has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION) &&
                      !(uses_tf32 && !options.tf32) &&
-                     !(has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) && options.deterministic),
-          .transforms = has(CUDNN_NUMERICAL_NOTE_FFT) ||
-                        has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6) ||
-                        has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13)};
+                     !(has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) && options.deterministic)};
 }
 
 struct Graph {
@@ -149,16 +149,20 @@ cuda::Candidates list_engines(const ConvProblem& problem, PlanOptions options) {
     });
   }
   std::erase_if(engines, [](const Engine& engine) { return !engine.allowed; });
-  if (!options.timed) std::ranges::stable_sort(engines, {}, &Engine::transforms);
-  if (options.timed && engines.size() > kMostCandidates) engines.resize(kMostCandidates);
 
+  // An engine comes in many configurations, which share its faults.
+  const auto failed = std::make_shared<std::set<int64_t>>();
   cuda::Candidates candidates;
   for (const Engine& engine : engines) {
-    candidates.push_back({engine.name, [graph, config = engine.config] {
-                            return cuda::runner<ConvProblem>(
-                                [plan = std::make_shared<ExecutionPlan>(graph, config)](
-                                    const ConvProblem& p) { plan->run(p); });
-                          }});
+    const auto build = [=]() -> cuda::Runner {
+      if (failed->contains(engine.index)) return nullptr;
+      const auto plan = std::make_shared<ExecutionPlan>(graph, engine.config);
+      cuda::Runner run = cuda::probed(
+          cuda::runner<ConvProblem>([plan](const ConvProblem& p) { plan->run(p); }), problem);
+      if (!run) failed->insert(engine.index);
+      return run;
+    };
+    candidates.push_back({engine.name, build});
   }
   return candidates;
 }
@@ -170,8 +174,9 @@ namespace at::inline sconce::native::cuda {
 
 Candidates cudnn_candidates(const ConvProblem& problem, PlanOptions options) {
   const bool fusable = problem.pass == ConvPass::Forward || !problem.has_epilogue();
-  return isFloatingType(problem.dtype) && fusable ? cudnn::list_engines(problem, options)
-                                                  : Candidates{};
+  // Some engines ignore the alignment that a tensor declares, and fault.
+  const bool applies = isFloatingType(problem.dtype) && fusable && is_aligned(problem);
+  return applies ? cudnn::list_engines(problem, options) : Candidates{};
 }
 
 }  // namespace at::inline sconce::native::cuda

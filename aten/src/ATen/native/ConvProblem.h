@@ -4,6 +4,8 @@
 #include <ATen/math/Epilogue.h>
 #include <c10/core/ScalarType.h>
 
+#include <array>
+
 namespace at::inline sconce::native {
 
 /// result = activation(pass(the other two tensors) + bias + residual). No size is 0.
@@ -17,6 +19,23 @@ struct ConvProblem {
   void* bias = nullptr;      ///< Per channel of the result, or null. Not for WeightGradient.
   void* residual = nullptr;  ///< Laid out as the output is, or null. For Forward only.
   Activation activation = Activation::None;  ///< For Forward only.
+
+  struct Operand {
+    void* ConvProblem::* field;
+    int64_t count;
+  };
+  /// The first three are in the order of the passes that write them.
+  std::array<Operand, 5> operands() const {
+    const int64_t outputs = shape.batch * shape.output_strides().outer;
+    const int64_t biases = pass == ConvPass::Forward ? shape.out_channels : shape.in_channels;
+    return {
+        {{&ConvProblem::output, outputs},
+         {&ConvProblem::input, shape.batch * shape.input_strides().outer},
+         {&ConvProblem::weight, shape.groups * shape.out_channels * shape.weight_strides().outer},
+         {&ConvProblem::bias, shape.groups * biases},
+         {&ConvProblem::residual, outputs}}};
+  }
+  Operand result() const { return operands()[static_cast<int>(pass)]; }
 
   bool has_epilogue() const {
     return bias != nullptr || residual != nullptr || activation != Activation::None;

@@ -202,28 +202,13 @@ void convert(const From* from, To* to, int64_t count) {
 template <class T>
 void run_widened(const ConvProblem& narrow) {
   using Sum = ProductSum<T>;
-  const ConvShape& shape = narrow.shape;
   ConvProblem wide = narrow;
   wide.dtype = std::is_integral_v<T> ? kLong : kFloat;
   if (std::is_integral_v<T>) wide.activation = Activation::None;  // It must see wrapped values.
 
-  struct Operand {
-    void* ConvProblem::* field;
-    int64_t count;
-  };
-  const int64_t outputs = shape.batch * shape.output_strides().outer;
-  const int64_t biases = narrow.pass == ConvPass::Forward ? shape.out_channels : shape.in_channels;
-  const Operand operands[] = {
-      // The first three are in the order of the passes that write them.
-      {&ConvProblem::output, outputs},
-      {&ConvProblem::input, shape.batch * shape.input_strides().outer},
-      {&ConvProblem::weight, shape.groups * shape.out_channels * shape.weight_strides().outer},
-      {&ConvProblem::bias, shape.groups * biases},
-      {&ConvProblem::residual, outputs}};
-  const Operand& result = operands[static_cast<int>(narrow.pass)];
-
+  const ConvProblem::Operand result = narrow.result();
   std::vector<std::unique_ptr<Sum[]>> buffers;
-  for (const auto& [field, count] : operands) {
+  for (const auto& [field, count] : narrow.operands()) {
     if (narrow.*field == nullptr) continue;
     Sum* const buffer = buffers.emplace_back(std::make_unique_for_overwrite<Sum[]>(count)).get();
     wide.*field = buffer;

@@ -62,18 +62,7 @@ Candidates pointwise_candidates(const ConvProblem& p, PlanOptions options) {
 }
 
 SCONCE_COLD void plan(const PlanKey& key, PlanOptions options, const ConvProblem& p) {
-  const auto route = [&](Candidates (*list)(const ConvProblem&, PlanOptions)) {
-    return [&p, list](PlanOptions wanted) { return list(p, wanted); };
-  };
-  plan_and_run(key, options,
-               {{"few-channels", route(few_channels_candidates)},
-                {"hopper", route(hopper_candidates)},
-                {"cudnn", route(cudnn_candidates)},
-                {"cublaslt", route(pointwise_candidates)},
-                {"padded", route(padded_candidates)},
-                {"unfused", route(unfused_candidates), true},
-                {"generic", route(generic_candidates), true}},
-               &p, &p);
+  plan_and_run(key, options, routes_for(p), &p, &p);
 }
 
 SCONCE_COLD void run_in_parts(const ConvProblem& p, int64_t images_per_part) {
@@ -100,6 +89,20 @@ SCONCE_COLD void run_in_parts(const ConvProblem& p, int64_t images_per_part) {
 }
 
 }  // namespace
+
+std::vector<Route> routes_for(const ConvProblem& p) {
+  const auto route = [&](Candidates (*list)(const ConvProblem&, PlanOptions)) {
+    return [&p, list](PlanOptions wanted) { return list(p, wanted); };
+  };
+  return {{"few-channels", route(few_channels_candidates)},
+          {"hopper", route(hopper_candidates)},
+          {"aligned", route(aligned_candidates)},
+          {"cudnn", route(cudnn_candidates)},
+          {"cublaslt", route(pointwise_candidates)},
+          {"padded", route(padded_candidates)},
+          {"unfused", route(unfused_candidates), true},
+          {"generic", route(generic_candidates), true}};
+}
 
 void run(const ConvProblem& problem) {
   const ConvShape& s = problem.shape;

@@ -51,9 +51,6 @@ PlanKey key_for(const GemmProblem& p, PlanOptions options) {
 }
 
 SCONCE_COLD void plan(const PlanKey& key, PlanOptions options, const GemmProblem& p) {
-  const auto route = [&](Candidates (*list)(const GemmProblem&, PlanOptions)) {
-    return [&p, list](PlanOptions wanted) { return list(p, wanted); };
-  };
   // Timing must not accumulate into the caller's tensor.
   GemmProblem trial = p;
   DataPtr scratch;
@@ -64,15 +61,7 @@ SCONCE_COLD void plan(const PlanKey& key, PlanOptions options, const GemmProblem
     trial.out.data = trial.addend.data =
         static_cast<char*>(scratch.get()) + common_alignment(p.out.data) % 16;
   }
-  plan_and_run(key, options,
-               {{"skinny", route(skinny_candidates)},
-                {"small", route(small_candidates)},
-                {"hopper", route(hopper_candidates)},
-                {"padded", route(padded_candidates)},
-                {"cublaslt", route(cublaslt_candidates)},
-                {"unfused", route(unfused_candidates), true},
-                {"generic", route(generic_candidates), true}},
-               &p, &trial);
+  plan_and_run(key, options, routes_for(p), &p, &trial);
 }
 
 SCONCE_COLD void run_in_parts(const GemmProblem& p) {
@@ -125,6 +114,17 @@ void run_whole(const GemmProblem& problem) {
 }
 
 }  // namespace
+
+std::vector<Route> routes_for(const GemmProblem& p) {
+  const auto route = [&](Candidates (*list)(const GemmProblem&, PlanOptions)) {
+    return [&p, list](PlanOptions wanted) { return list(p, wanted); };
+  };
+  return {
+      {"skinny", route(skinny_candidates)},         {"small", route(small_candidates)},
+      {"hopper", route(hopper_candidates)},         {"padded", route(padded_candidates)},
+      {"aligned", route(aligned_candidates)},       {"cublaslt", route(cublaslt_candidates)},
+      {"unfused", route(unfused_candidates), true}, {"generic", route(generic_candidates), true}};
+}
 
 void run(const GemmProblem& p) {
   if (std::max({p.m, p.n, p.k}) > kLongestSide || p.batch > kLargestBatch) [[unlikely]] {

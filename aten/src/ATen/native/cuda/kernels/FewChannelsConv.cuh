@@ -41,6 +41,34 @@ __device__ void stage_pixels(unsigned char* to, Source source) {
   }
 }
 
+// Redoes a thread's sums from the filter's own taps alone. `pixels` is the first window's corner.
+template <typename Format, FewChannelsShape kShape>
+__device__ void sum_tap_by_tap(float (&sums)[32], const unsigned short* pixels,
+                               const unsigned short* weights) {
+  constexpr int kStride = kShape.stride_x;
+  constexpr int kCell = 8;  // In elements.
+  const int first_window = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
+  const int first_channel = threadIdx.x % 4 * 2;
+#pragma unroll
+  for (float& sum : sums) sum = 0;
+#pragma unroll 1
+  for (int term = 0; term < kShape.filter_height * kShape.filter_width * kShape.channels; ++term) {
+    const int x = term / kShape.channels % kShape.filter_width;
+    const int y = term / kShape.channels / kShape.filter_width;
+    const int within_cell = x % kStride * (kCell / kStride) + term % kShape.channels;
+    const unsigned short* pixel =
+        pixels + (y * kShape.patch_cells() + x / kStride + first_window) * kCell + within_cell;
+    const unsigned short* weight =
+        weights + ((y * kShape.filter_cells() + x / kStride) * 64 + first_channel) * kCell +
+        within_cell;
+#pragma unroll
+    for (int i = 0; i < 32; ++i) {
+      sums[i] += Format::unpack(pixel[i / 2 % 2 * 8 * kCell]).x *
+                 Format::unpack(weight[(i / 4 * 8 + i % 2) * kCell]).x;
+    }
+  }
+}
+
 // blockIdx.y picks 64 output channels; blocks stride over the patches along x.
 template <typename Format, int kChannels, int kFilterHeight, int kFilterWidth, int kStrideY,
           int kStrideX, int kRows>
@@ -93,8 +121,8 @@ __global__ void __launch_bounds__(kGroupThreads, 4)
     __syncthreads();
 
     for (int row = 0; row < kRows && out_y + row < args.out_height; ++row) {
-      const wgmma::Descriptor a =
-          wgmma::cells(shared_address(patch) + row * kStrideY * kPatchWidth * 4 * kWords, 16);
+      const unsigned char* corner = patch + row * kStrideY * kPatchWidth * 4 * kWords;
+      const wgmma::Descriptor a = wgmma::cells(shared_address(corner), 16);
       const wgmma::Descriptor b = wgmma::cells(shared_address(weights), 64 * 16);
       float sums[32] = {};
       wgmma::pin(sums);
@@ -107,6 +135,12 @@ __global__ void __launch_bounds__(kGroupThreads, 4)
       wgmma::commit();
       wgmma::wait<0>();
       wgmma::pin(sums);
+      // Zeros widen the filter to whole cells. Where one meets an infinity or a NaN beside a
+      // window, all of that window's channels become NaN, so it is enough to look at one.
+      if (__any_sync(~0U, isnan(sums[0]) || isnan(sums[2]))) {
+        sum_tap_by_tap<Format, kShape>(sums, reinterpret_cast<const unsigned short*>(corner),
+                                       reinterpret_cast<const unsigned short*>(weights));
+      }
 
       if (threadIdx.x == 0) tma::drain_stores();
       __syncthreads();

@@ -37,4 +37,15 @@ struct GenericConvArgs {
   void* output;
 };
 
+inline constexpr int kRepairBytes = 32;  // Of results, for each thread.
+
+struct RepairConvArgs {
+  ConvShape shape;
+  const void *image, *weight, *bias, *residual;  // The last two may be null.
+  void* result;                                  // Aligned to 16 bytes.
+  int64_t count;
+  double largest;  // Finite value of the dtype.
+  Activation activation;
+};
+
 }  // namespace at::inline sconce::native::cuda

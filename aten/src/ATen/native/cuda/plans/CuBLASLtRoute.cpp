@@ -2,6 +2,7 @@
 
 #include <ATen/cuda/CuBLAS.h>
 #include <ATen/native/cuda/plans/Planner.h>
+#include <ATen/native/cuda/plans/Probe.h>
 #include <ATen/native/cuda/plans/Routes.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDALaunch.h>
@@ -149,15 +150,18 @@ Candidates cublaslt_candidates(const GemmProblem& p, PlanOptions options) {
                                             p.out.line_stride}) > INT_MAX) {
     return {};
   }
+  // The heuristic offers kernels that fault on a bias of the very alignment that it was shown.
+  if (common_alignment(p.bias) != 16) return {};
   const auto descriptors = std::make_shared<Descriptors>(p, options.tf32);
   const auto call = p.dtype == kDouble ? multiply<double> : multiply<float>;
   Candidates candidates;
   for (const cublasLtMatmulHeuristicResult_t& choice :
        ask_heuristic(*descriptors, p, options.timed ? kTimedAlgorithms : 2)) {
     candidates.push_back({fmt::format("heuristic {}", candidates.size()), [=] {
-                            return runner<GemmProblem>([=](const GemmProblem& problem) {
-                              call(*descriptors, choice, problem);
-                            });
+                            return probed(runner<GemmProblem>([=](const GemmProblem& problem) {
+                                            call(*descriptors, choice, problem);
+                                          }),
+                                          p);
                           }});
   }
   return candidates;

@@ -155,8 +155,7 @@ Candidates hopper_candidates(const ConvProblem& p, PlanOptions options) {
   const ConvShape& s = p.shape;
   if (!takes(p.dtype, p.activation) || p.pass != ConvPass::Forward || !s.channels_last ||
       s.groups != 1 || s.depth.in != 1 || !s.depth.is_pointwise() || !can_gather(s.height) ||
-      !can_gather(s.width) || s.in_channels % 8 != 0 || s.out_channels % 8 != 0 ||
-      common_alignment(p.input, p.weight, p.output, p.bias, p.residual) != 16) {
+      !can_gather(s.width) || s.in_channels % 8 != 0 || s.out_channels % 8 != 0 || !is_aligned(p)) {
     return {};
   }
   // Each tap's channels are padded to whole steps.

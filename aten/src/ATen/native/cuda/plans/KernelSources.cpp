@@ -60,6 +60,11 @@ KernelSource generic_conv_source(ScalarType dtype, ConvPass pass) {
                       fmt::format("at::native::ConvPass({})", static_cast<int>(pass))});
 }
 
+KernelSource repair_conv_source(ScalarType dtype, ConvPass pass) {
+  return instantiate("RepairConv.cuh", "repair_conv",
+                     {c10::detail::cpp_name(dtype), pass == ConvPass::Forward ? "true" : "false"});
+}
+
 KernelSource pause_source() { return instantiate("Pause.cuh", "pause", {"long long"}); }
 
 std::shared_ptr<const at::cuda::jit::Kernel> load(const KernelSource& source) {

@@ -24,6 +24,7 @@ KernelSource skinny_source(ScalarType dtype, int rows, int warps);
 KernelSource small_gemm_source(ScalarType dtype);
 KernelSource generic_gemm_source(ScalarType dtype);
 KernelSource generic_conv_source(ScalarType dtype, ConvPass pass);
+KernelSource repair_conv_source(ScalarType dtype, ConvPass pass);
 KernelSource pause_source();
 
 /// For the current device.

@@ -21,13 +21,15 @@ namespace {
 
 using at::cuda::jit::BlobStore;
 
+constexpr int kMostTimedPerRoute = 8;
+
 std::string disk_key(const PlanKey& key) {
   using at::cuda::CuBLASLt, at::cuda::CuDNN;
   const cudaDeviceProp& card = c10::cuda::device_properties();
   int driver_version = 0;
   C10_CUDA_DRIVER_CHECK(c10::cuda::driver().cuDriverGetVersion(&driver_version));
   return fmt::format(
-      "plan 1; {} x{}; driver {}; cuBLASLt {}; cuDNN {}; {}; {}", card.name,
+      "plan 2; {} x{}; driver {}; cuBLASLt {}; cuDNN {}; {}; {}", card.name,
       card.multiProcessorCount, driver_version,
       CuBLASLt::library.problem() == nullptr ? at::cuda::cublaslt().cublasLtGetVersion() : 0,
       CuDNN::library.problem() == nullptr ? at::cuda::cudnn().cudnnGetVersion() : 0, key.options,
@@ -46,11 +48,11 @@ class Selection {
       for (const Candidate& candidate : route.candidates(options)) {
         if (!wanted.empty() && wanted != name_of(route, candidate)) continue;
         std::shared_ptr<const Plan> plan;
-        const bool ran = attempt([&] {
+        const bool accepted = attempt([&] {
           plan = build(route, candidate);
-          run(plan);
+          if (plan != nullptr) run(plan);
         });
-        if (ran) return plan;
+        if (accepted && plan != nullptr) return plan;
       }
     }
     return nullptr;
@@ -62,10 +64,14 @@ class Selection {
     double best_seconds = std::numeric_limits<double>::infinity();
     for (const Route& route : routes_) {
       if (route.last_resort) continue;
+      int timed = 0;
       for (const Candidate& candidate : route.candidates(options)) {
+        if (timed == kMostTimedPerRoute) break;
         try {
           attempt([&] {
             const std::shared_ptr<const Plan> plan = build(route, candidate);
+            if (plan == nullptr) return;
+            ++timed;
             const double seconds = time_on_device([&] { plan->run(trial); }, best_seconds);
             if (c10::detail::settings().log_plans) {
               fmt::print(stderr, "sconce:   {:9.1f} us  {}\n", seconds * 1e6, plan->name);
@@ -97,7 +103,9 @@ class Selection {
   }
 
   static std::shared_ptr<const Plan> build(const Route& route, const Candidate& candidate) {
-    return std::make_shared<const Plan>(Plan{name_of(route, candidate), candidate.build()});
+    Runner built = candidate.build();
+    if (!built) return nullptr;
+    return std::make_shared<const Plan>(Plan{name_of(route, candidate), std::move(built)});
   }
 
   // A library that is broken, out of memory or has lost its context is reported, not avoided.

@@ -81,39 +81,79 @@ void run_padded(const ConvProblem& p) {
   run(padded);
 }
 
+void run_aligned(const GemmProblem& p) {
+  const Tensor bias = at::from_blob(p.bias, {p.n}, options_on_device(p.dtype)).clone();
+  GemmProblem aligned = p;
+  aligned.bias = bias.data_ptr();
+  run(aligned);
+}
+
+void run_aligned(const ConvProblem& p) {
+  const auto flat = [](const ConvProblem& problem, ConvProblem::Operand operand) {
+    return at::from_blob(problem.*operand.field, {operand.count}, options_on_device(problem.dtype));
+  };
+  const ConvProblem::Operand result = p.result();
+  ConvProblem aligned = p;
+  std::vector<Tensor> copies;
+  for (const ConvProblem::Operand operand : p.operands()) {
+    if (common_alignment(p.*operand.field) == 16) continue;
+    const Tensor original = flat(p, operand);
+    copies.push_back(operand.field == result.field ? at::empty_like(original) : original.clone());
+    aligned.*operand.field = copies.back().data_ptr();
+  }
+  run(aligned);
+  if (aligned.*result.field != p.*result.field) flat(p, result).copy_(flat(aligned, result));
+}
+
+// Only the activation is split off, so the rest of the epilogue may still be fused.
+template <class Problem>
+void run_then_activate(Problem p, const Tensor& result) {
+  const Activation activation = std::exchange(p.activation, Activation::None);
+  run(p);
+  activate_(result, activation);
+}
+
 // The bias goes in first, as an addend, where the result is then rounded only once.
 void run_unfused(const GemmProblem& p) {
   const Tensor out = view_of(p.out, {p.batch, p.m, p.n}, p.dtype);
-  const Tensor bias = p.bias != nullptr ? view_of({p.bias}, {1, 1, p.n}, p.dtype) : Tensor();
+  if (p.activation != Activation::None) return run_then_activate(p, out);
+  const Tensor bias = view_of({p.bias}, {1, 1, p.n}, p.dtype);
   GemmProblem plain = p;
   plain.bias = nullptr;
-  plain.activation = Activation::None;
-  if (bias.defined() && p.addend.data == nullptr) {
+  if (p.addend.data == nullptr) {
     out.copy_(bias);
     plain.addend = p.out;
     plain.beta = 1;
   }
   run(plain);
-  if (bias.defined() && p.addend.data != nullptr) out.add_(bias);
-  activate_(out, p.activation);
+  if (p.addend.data != nullptr) out.add_(bias);
 }
 
 void run_unfused(const ConvProblem& p) {
+  const Tensor result = p.pass == ConvPass::Forward ? output_view(p) : input_view(p);
+  if (p.activation != Activation::None) return run_then_activate(p, result);
   ConvProblem plain = p;
   plain.bias = plain.residual = nullptr;
-  plain.activation = Activation::None;
   run(plain);
-  const Tensor result = p.pass == ConvPass::Forward ? output_view(p) : input_view(p);
   if (p.bias != nullptr)
     result.add_(view_of(p.bias, 1, result.size(1), {result.size(1), 1, 1}, p.dtype));
   if (p.residual != nullptr) {
     plain.output = p.residual;
     result.add_(output_view(plain));
   }
-  activate_(result, p.activation);
 }
 
 }  // namespace
+
+Candidates aligned_candidates(const GemmProblem& p, PlanOptions /*options*/) {
+  const bool applies = isFloatingType(p.dtype) && common_alignment(p.bias) != 16;
+  return applies ? only<GemmProblem>("bias", run_aligned) : Candidates{};
+}
+
+Candidates aligned_candidates(const ConvProblem& p, PlanOptions /*options*/) {
+  const bool applies = isFloatingType(p.dtype) && !is_aligned(p);
+  return applies ? only<ConvProblem>("to 16 bytes", run_aligned) : Candidates{};
+}
 
 Candidates padded_candidates(const GemmProblem& p, PlanOptions /*options*/) {
   const auto aligned = [&](const Matrix& matrix) { return alignment_of(matrix, p.dtype) == 16; };

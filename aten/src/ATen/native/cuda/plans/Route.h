@@ -32,7 +32,8 @@ Runner runner(Run run) {
 struct Candidate {
   /// Unique within its route, and the same in every process: it is what the disk cache keeps.
   std::string name;
-  /// May be slow. It or its result may throw a vendor's error, to refuse the problem.
+  /// May be slow. To refuse the problem it returns null, or it or its result throws a vendor's
+  /// error.
   std::function<Runner()> build;
 };
 using Candidates = std::vector<Candidate>;
@@ -42,7 +43,9 @@ template <class Problem, class Translate>
 Candidates translated(Candidates candidates, Translate translate) {
   for (Candidate& candidate : candidates) {
     candidate.build = [build = std::move(candidate.build), translate] {
-      return runner<Problem>([run = build(), translate](const Problem& problem) {
+      Runner inner = build();
+      if (!inner) return inner;
+      return runner<Problem>([run = std::move(inner), translate](const Problem& problem) {
         const auto other = translate(problem);
         run(&other);
       });

@@ -22,7 +22,10 @@ int64_t far_corner(const ConvAxis& axis) {
 
 }  // namespace
 
-bool is_hopper() { return c10::cuda::device_properties().major == 9; }
+bool is_hopper() {
+  const cudaDeviceProp& card = c10::cuda::device_properties();
+  return card.major == 9 && card.minor == 0;  // Code for sm_90a runs on nothing else.
+}
 
 TensorMap tiled_map(int64_t width, MapAxis middle, MapAxis outer) {
   const auto word = [](int64_t value) { return static_cast<cuuint64_t>(value); };
