@@ -36,7 +36,22 @@ KernelSource fill_source(int value = 1) {
 
 TEST(Compiler, CompilesEmbeddedHeadersForEachArchitecture) {
   EXPECT_TRUE(sconce_test::compiles_everywhere(fill_source()));
-  EXPECT_TRUE(compile(fill_source(), 90).cubin.starts_with("\177ELF"));
+  EXPECT_TRUE(compile(fill_source(), 90).image.starts_with("\177ELF"));
+}
+
+TEST(Compiler, AnUnknownCardGetsALowerMinorVersionsCubinOrElsePtx) {
+  KernelSource source = fill_source();
+  EXPECT_EQ(compile(source, 99).image, compile(source, 90).image);
+  source.architecture_specific = true;
+  EXPECT_EQ(compile(source, 99).image, compile(fill_source(), 90).image);
+
+  const TempFolder folder;
+  BlobStore store(folder.path(), kAmpleBytes);
+  const std::string ptx = compile_cached(source, 990, store).image;
+  EXPECT_TRUE(mentions(ptx, {".target sm_1", ".entry"}));
+  EXPECT_EQ(ptx.back(), '\0');
+  EXPECT_EQ(compile_cached(source, 990, store).image, ptx);
+  EXPECT_TRUE(mentions(thrown<c10::Error>([&] { compile(source, 52); }).what(), {"sm_52"}));
 }
 
 TEST(Compiler, AnErrorInAHeaderGivesThatHeadersLine) {
@@ -52,7 +67,7 @@ TEST(CompilerCache, IsKeyedOnAllThatChangesTheCode) {
   const uint64_t compiles = jit_counters().compiles;
   const CompiledKernel first = compile_cached(fill_source(), 90, store);
   const CompiledKernel second = compile_cached(fill_source(), 90, store);
-  EXPECT_EQ(first.cubin, second.cubin);
+  EXPECT_EQ(first.image, second.image);
   EXPECT_EQ(first.lowered_name, second.lowered_name);
   EXPECT_EQ(jit_counters().compiles, compiles + 1);
 
@@ -72,7 +87,7 @@ TEST(CompilerCache, IsKeyedOnAllThatChangesTheCode) {
 TEST(CompilerCache, ReplacesADamagedEntry) {
   const TempFolder folder;
   BlobStore store(folder.path(), kAmpleBytes);
-  const std::string cubin = compile_cached(fill_source(), 90, store).cubin;
+  const std::string cubin = compile_cached(fill_source(), 90, store).image;
   const fs::path entry = *fs::directory_iterator(folder.path());
   std::ifstream file(entry, std::ios::binary);
   const std::string good(std::istreambuf_iterator<char>(file), {});
@@ -82,8 +97,8 @@ TEST(CompilerCache, ReplacesADamagedEntry) {
   for (const std::string& damaged : {std::string(), good.substr(0, good.size() / 2), flipped}) {
     folder.write(entry.filename(), damaged);
     const auto before = jit_counters();
-    EXPECT_EQ(compile_cached(fill_source(), 90, store).cubin, cubin);
-    EXPECT_EQ(compile_cached(fill_source(), 90, store).cubin, cubin);
+    EXPECT_EQ(compile_cached(fill_source(), 90, store).image, cubin);
+    EXPECT_EQ(compile_cached(fill_source(), 90, store).image, cubin);
     EXPECT_EQ(jit_counters().compiles, before.compiles + 1);
     EXPECT_EQ(jit_counters().disk_hits, before.disk_hits + 1);
   }
@@ -93,10 +108,10 @@ TEST(CompilerCache, SixteenProcessesStartOnAColdCache) {
   SCONCE_IN_CHILD_PROCESS();  // One that has no threads, and so may fork.
   const TempFolder folder;
   BlobStore store(folder / "cache", kAmpleBytes);
-  const std::string cubin = compile(fill_source(), 90).cubin;
+  const std::string cubin = compile(fill_source(), 90).image;
   for (int i = 0; i < 16; ++i) {
     if (fork() == 0) {
-      const auto is_right = [&] { return compile_cached(fill_source(), 90, store).cubin == cubin; };
+      const auto is_right = [&] { return compile_cached(fill_source(), 90, store).image == cubin; };
       const bool cold_was_right = is_right();
       _exit(cold_was_right && is_right() && jit_counters().disk_hits > 0 ? 0 : 1);
     }

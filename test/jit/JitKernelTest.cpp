@@ -1,10 +1,14 @@
 #include <ATen/ATen.h>
+#include <ATen/cuda/ElementwiseKernel.h>
 #include <ATen/cuda/JitKernel.h>
+#include <ATen/cuda/NVRTC.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAGraph.h>
 #include <c10/cuda/CUDAGuard.h>
+#include <c10/cuda/FaultInjection.h>
 
 #include <support/Gpu.h>
+#include <support/TempFolder.h>
 #include <support/Thrown.h>
 
 #include <thread>
@@ -60,6 +64,40 @@ TEST(JitKernel, RunsFromAnyThreadAndInAGraphThatOutlivesIt) {
   }
   graph.replay();
   EXPECT_TRUE(x.cpu().equal(at::full({1000}, 6, at::kHalf)));
+}
+
+TEST(JitKernel, RunsOnACardNewerThanNvrtcKnows) {
+  SCONCE_NEEDS_GPU();
+  const at::Tensor x = at::ones({8}, at::kCUDA);
+  const at::cuda::NVRTC& nvrtc = at::cuda::nvrtc();
+  const c10::cuda::ReplacedEntry one(nvrtc.nvrtcGetNumSupportedArchs, [](int* count) {
+    *count = 1;
+    return NVRTC_SUCCESS;
+  });
+  const c10::cuda::ReplacedEntry oldest(nvrtc.nvrtcGetSupportedArchs, [](int* architectures) {
+    *architectures = 75;
+    return NVRTC_SUCCESS;
+  });
+  JitKernel("__global__ void target(float* x) { x[threadIdx.x] = __CUDA_ARCH__; }", "target")
+      .launch({1, 8}, x);
+  EXPECT_TRUE(x.cpu().equal(at::full({8}, 750.0)));
+}
+
+TEST(JitKernel, FollowsAnEditedHeader) {
+  SCONCE_NEEDS_GPU();
+  const sconce_test::TempFolder folder;
+  const at::Tensor x = at::zeros({1}, at::kCUDA);
+  for (const int value : {1, 2, 1}) {
+    const std::string path = folder.write("value.h", c10::str("#define VALUE ", value));
+    JitKernel("#include <value.h>\n__global__ void set(float* x) { *x = VALUE; }", "set",
+              {.nvrtc_options = {"-I" + folder.path()}})
+        .launch({1, 1}, x);
+    EXPECT_EQ(x.item<int>(), value);
+    const at::cuda::ElementwiseKernel shift(
+        "#include \"" + path + "\"\ntemplate <class T> T shift(T x) { return x + VALUE; }",
+        "shift");
+    EXPECT_EQ(shift({x})[0].item<int>(), 2 * value);
+  }
 }
 
 TEST(JitKernel, ChecksArgumentsAndLimits) {

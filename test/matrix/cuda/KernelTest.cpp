@@ -41,7 +41,7 @@ TEST(MatrixKernels, TheOthersCompileForHopper) {
         repair_conv_source(at::kFloat, ConvPass::Forward),
         generic_conv_source(at::kLong, ConvPass::Forward),
         generic_conv_source(at::kDouble, ConvPass::WeightGradient)}) {
-    EXPECT_FALSE(at::cuda::jit::compile(source, 90).cubin.empty());
+    EXPECT_FALSE(at::cuda::jit::compile(source, 90).image.empty());
   }
 }
 

@@ -1,5 +1,8 @@
 #include <ATen/cuda/ElementwiseKernel.h>
 
+#include <ATen/cuda/jit/Checksum.h>
+#include <ATen/cuda/jit/DiskHeaders.h>
+#include <ATen/native/Elementwise.h>
 #include <ATen/native/RunAsOp.h>
 #include <ATen/native/cuda/Elementwise.h>
 
@@ -58,6 +61,9 @@ struct ElementwiseKernel::State {
     statements +=
         fmt::format("{}::{}<T>({});\n", outputs_by_reference ? "" : "const auto y0 = ", name,
                     fmt::join(arguments, ", "));
+    // Equal bodies share their kernels, so a body must change with the headers that it includes.
+    const std::string headers = jit::find_disk_headers({source, name}).version;
+    if (!headers.empty()) statements += fmt::format("// headers {:x}\n", jit::checksum(headers));
     const bool asserts = source.find("SCONCE_KERNEL_CHECK") != std::string::npos ||
                          source.find("CUDA_KERNEL_ASSERT2") != std::string::npos;
     return {"user_" + name, statements + stores, outputs(), asserts, {{name + ".cu", source}}};
@@ -78,6 +84,7 @@ std::vector<Tensor> ElementwiseKernel::operator()(TensorList inputs, ArrayRef<Sc
   SmallVector<const Tensor*, 8> tensors;
   for (const Tensor& input : inputs) tensors.push_back(&input);
   return native::run_as_op("ElementwiseKernel", site, tensors, [&] {
+    TORCH_CHECK(native::elementwise_recorder == nullptr, state_->name, " cannot be fused");
     TORCH_CHECK(std::ranges::any_of(inputs, &Tensor::is_cuda), state_->name,
                 " needs an input on CUDA");
     SmallVector<native::Operand, 8> operands(inputs.begin(), inputs.end());

@@ -3,19 +3,39 @@
 #include <ATen/cuda/NVRTC.h>
 #include <ATen/cuda/jit/BlobStore.h>
 #include <ATen/cuda/jit/Counters.h>
+#include <ATen/cuda/jit/DiskHeaders.h>
 #include <ATen/cuda/jit/EmbeddedHeaders.h>
 #include <c10/util/ScopeGuard.h>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 namespace at::inline sconce::cuda::jit {
 namespace {
 
-std::vector<std::string> options_for(const KernelSource& source, int architecture) {
-  const bool specific = source.architecture_specific && architecture >= 90;
+struct Target {
+  int architecture;
+  bool exact;  ///< Only then may code use the features of that architecture alone.
+  bool ptx;
+};
+
+Target target_for(int card) {
+  int count = 0;
+  AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcGetNumSupportedArchs(&count));
+  std::vector<int> known(count);
+  AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcGetSupportedArchs(known.data()));
+  std::erase_if(known, [&](int architecture) { return architecture > card; });
+  const int nearest = known.empty() ? card : std::ranges::max(known);  // NVRTC refuses an old one.
+  return {nearest, nearest == card, nearest / 10 != card / 10};
+}
+
+std::vector<std::string> options_for(const KernelSource& source, Target target) {
+  const bool specific = source.architecture_specific && target.exact && target.architecture >= 90;
   std::vector<std::string> options = {
-      fmt::format("--gpu-architecture=sm_{}{}", architecture, specific ? "a" : ""),
+      fmt::format("--gpu-architecture={}_{}{}", target.ptx ? "compute" : "sm", target.architecture,
+                  specific ? "a" : ""),
       "--std=c++20",
       "--device-as-default-execution-space",
       // Files that happen to lie in the working directory must not shadow the embedded ones.
@@ -49,13 +69,24 @@ nvrtcProgram create_program(const KernelSource& source) {
   return program;
 }
 
-std::string disk_key(const KernelSource& source, int architecture) {
+std::string image_of(nvrtcProgram program, Target target) {
+  size_t size = 0;
+  AT_CUDA_NVRTC_CHECK(target.ptx ? nvrtc().nvrtcGetPTXSize(program, &size)
+                                 : nvrtc().nvrtcGetCUBINSize(program, &size));
+  std::string image(size, '\0');
+  if (size == 0) return image;
+  AT_CUDA_NVRTC_CHECK(target.ptx ? nvrtc().nvrtcGetPTX(program, image.data())
+                                 : nvrtc().nvrtcGetCUBIN(program, image.data()));
+  return image;
+}
+
+std::string disk_key(const KernelSource& source, Target target, const DiskHeaders& headers) {
   int major = 0;
   int minor = 0;
   AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcVersion(&major, &minor));
-  return fmt::format("kernel 1, NVRTC {}.{}, headers {}, {}\n{}", major, minor,
-                     embedded_headers_digest(), fmt::join(options_for(source, architecture), " "),
-                     fingerprint(source));
+  return fmt::format("kernel 2, NVRTC {}.{}, headers {}, {}\n{}\n{}", major, minor,
+                     embedded_headers_digest(), fmt::join(options_for(source, target), " "),
+                     fingerprint(source), headers.contents);
 }
 
 }  // namespace
@@ -73,7 +104,8 @@ CompiledKernel compile(const KernelSource& source, int architecture) {
   const char* const expression = source.name_expression.c_str();
   AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcAddNameExpression(program, expression));
 
-  const std::vector<std::string> options = options_for(source, architecture);
+  const Target target = target_for(architecture);
+  const std::vector<std::string> options = options_for(source, target);
   std::vector<const char*> words;
   words.reserve(options.size());
   for (const std::string& option : options) {
@@ -86,24 +118,24 @@ CompiledKernel compile(const KernelSource& source, int architecture) {
 
   const char* lowered_name = nullptr;
   AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcGetLoweredName(program, expression, &lowered_name));
-  size_t size = 0;
-  AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcGetCUBINSize(program, &size));
-  TORCH_CHECK(size > 0, "NVRTC made no machine code for ", expression, " with the options ",
-              fmt::format("{}", fmt::join(options, " ")));
-  CompiledKernel kernel{lowered_name, std::string(size, '\0')};
-  AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcGetCUBIN(program, kernel.cubin.data()));
+  CompiledKernel kernel{lowered_name, image_of(program, target)};
+  TORCH_CHECK(!kernel.image.empty(), "NVRTC made no machine code for ", expression,
+              " with the options ", fmt::format("{}", fmt::join(options, " ")));
   return kernel;
 }
 
 CompiledKernel compile_cached(const KernelSource& source, int architecture, BlobStore& store) {
-  const std::string key = disk_key(source, architecture);
+  const DiskHeaders headers = find_disk_headers(source);
+  if (!headers.complete) return compile(source, architecture);
+  const std::string key = disk_key(source, target_for(architecture), headers);
   if (const auto entry = store.load(key)) {
     const size_t name_end = entry->find('\0');
     ++counters::disk_hits;
     return {entry->substr(0, name_end), entry->substr(name_end + 1)};
   }
   CompiledKernel kernel = compile(source, architecture);
-  store.store(key, kernel.lowered_name + '\0' + kernel.cubin);
+  const bool edited_meanwhile = find_disk_headers(source).version != headers.version;
+  if (!edited_meanwhile) store.store(key, kernel.lowered_name + '\0' + kernel.image);
   return kernel;
 }
 

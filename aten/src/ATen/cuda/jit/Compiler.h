@@ -37,20 +37,21 @@ struct KernelSource {
 
 struct CompiledKernel {
   std::string lowered_name;
-  std::string cubin;
+  std::string image;  ///< A CUBIN, or PTX with its final NUL.
 };
 
 /// The source of `name<arguments...>`, a kernel template in at::native::cuda that `header` defines.
 KernelSource instantiate(std::string_view header, std::string_view name,
                          std::initializer_list<std::string_view> arguments);
 
-/// Runs NVRTC for an architecture such as 90. Needs no GPU and touches no cache.
+/// Runs NVRTC for an architecture such as 90. Needs no GPU and touches no cache. One that NVRTC
+/// does not know gets the CUBIN of a lower minor version, or else PTX.
 CompiledKernel compile(const KernelSource& source, int architecture);
 
 /// The same through a disk cache.
 CompiledKernel compile_cached(const KernelSource& source, int architecture, BlobStore& store);
 
-/// A string that two sources share only if they are equal.
+/// A string that two sources share only if they are equal, headers on disk aside.
 std::string fingerprint(const KernelSource& source);
 
 }  // namespace at::inline sconce::cuda::jit

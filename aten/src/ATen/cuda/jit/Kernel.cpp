@@ -39,7 +39,7 @@ std::shared_ptr<const Kernel> Kernel::build(DeviceIndex device, const KernelSour
   const c10::cuda::detail::RelaxedCaptureMode relaxed;
   CUlibrary library = nullptr;
   C10_CUDA_DRIVER_CHECK(C10_CUDA_RETRY_OOM(driver().cuLibraryLoadData(
-      &library, compiled.cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0)));
+      &library, compiled.image.data(), nullptr, nullptr, 0, nullptr, nullptr, 0)));
   kernel->library_.reset(library);
   CUkernel handle = nullptr;
   C10_CUDA_DRIVER_CHECK(C10_CUDA_RETRY_OOM(

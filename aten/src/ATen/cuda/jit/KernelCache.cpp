@@ -1,6 +1,7 @@
 #include <ATen/cuda/jit/KernelCache.h>
 
 #include <ATen/cuda/jit/Counters.h>
+#include <ATen/cuda/jit/DiskHeaders.h>
 #include <ATen/cuda/jit/OnceCache.h>
 #include <c10/util/internal/PerThread.h>
 
@@ -77,8 +78,9 @@ const Kernel& detail::find_shared(const KernelKey& key, KernelSource (*make_sour
 
 std::shared_ptr<const Kernel> load_kernel(DeviceIndex device, const KernelSource& source) {
   ++counters::thread_lookups;
-  return shared_kernels().get("source " + std::to_string(device) + " " + fingerprint(source),
-                              [&] { return Kernel::build(device, source); });
+  const std::string key = c10::str("source ", int{device}, ' ', fingerprint(source), '\n',
+                                   find_disk_headers(source).version);
+  return shared_kernels().get(key, [&] { return Kernel::build(device, source); });
 }
 
 }  // namespace at::inline sconce::cuda::jit

@@ -59,7 +59,7 @@ const Kernel& get_kernel(DeviceIndex device, const Variant& variant) {
   return get_kernel(device, variant, [&] { return kernel_source(variant); });
 }
 
-/// The kernel for this very source. Hashes the text, so keep the result.
+/// The kernel for this very source and its headers as they are now. Reads them, so keep the result.
 std::shared_ptr<const Kernel> load_kernel(DeviceIndex device, const KernelSource& source);
 
 }  // namespace at::inline sconce::cuda::jit
