@@ -38,19 +38,16 @@ BENCH_ROW("launch/add_over_plain_launch") {
   bench::time_over_bare_call(state, launch, add_to_square(random()), plain);
 }
 
-BENCH_ROW("launch/fused_silu_mul_add") {
-  const auto gated = at::fuse([](const at::Tensor& x, const at::Tensor& y, const at::Tensor& z) {
+void time_fused(bench::State& state, at::Record when) {
+  const auto chain = [](const at::Tensor& x, const at::Tensor& y, const at::Tensor& z) {
     return at::silu(x) * y + z;
-  });
+  };
+  const auto gated = at::fuse(chain, when);
   time_op(state, [&, x = random(), y = random(), z = random()] { return gated(x, y, z); });
 }
 
-// A callable that captures is recorded at every call.
-BENCH_ROW("launch/fused_with_capture") {
-  const at::Tensor weights = random();
-  const auto gated = at::fuse([&](const at::Tensor& x) { return at::silu(x) * weights + x; });
-  time_op(state, [&, x = random()] { return gated(x); });
-}
+BENCH_ROW("launch/fused_silu_mul_add") { time_fused(state, at::Record::EveryCall); }
+BENCH_ROW("launch/fused_recorded_once") { time_fused(state, at::Record::OncePerSignature); }
 #endif
 
 BENCH_ROW("launch/add") { time_op(state, add_to_square(random())); }

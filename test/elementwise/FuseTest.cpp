@@ -28,11 +28,13 @@ TEST_P(Fuse, GivesTheAnswerOfTheOpsOneByOne) {
 
 int recordings = 0;
 
-TEST_P(Fuse, RecordsOncePerSignature) {
-  const auto fused = at::fuse([](const Tensor& x) {
-    ++recordings;
-    return x * 2 + 1;
-  });
+TEST_P(Fuse, RecordsOncePerSignatureIfAsked) {
+  const auto fused = at::fuse(
+      [](const Tensor& x) {
+        ++recordings;
+        return x * 2 + 1;
+      },
+      at::Record::OncePerSignature);
   recordings = 0;
   for (const double value : {1.0, 2.0, 3.0}) {
     EXPECT_EQ(values_of(fused(at::full(2, value, on()))), std::vector<double>(2, 2 * value + 1));
@@ -56,6 +58,50 @@ TEST_P(Fuse, BakesInNothingThatChanges) {
     EXPECT_EQ(values_of(by_size(x.narrow(0, 0, k)))[0], k);
     EXPECT_EQ(values_of(by_capture(x))[0], 11 * k);
   }
+}
+
+double global_factor = 0;
+
+TEST_P(Fuse, ReadsGlobalsAtEveryCall) {
+  const auto fused =
+      at::fuse([](const Tensor& x) { return global_factor < 0 ? x.neg() : x * global_factor; });
+  for (const double factor : {2.0, 3.0, -1.0, 2.0}) {
+    global_factor = factor;
+    EXPECT_EQ(values_of(fused(at::ones(1, on())))[0], factor);
+  }
+}
+
+TEST_P(Fuse, BranchesOnTheRealDevice) {
+  const auto by_device = [](const Tensor& x) {
+    const Tensor y = (x + 1).to(x.device());
+    return y * (x.is_cuda() ? 2 : 3) + (y.is_cpu() ? 10 : 20) + y.get_device();
+  };
+  for (const at::Record when : {at::Record::EveryCall, at::Record::OncePerSignature}) {
+    const auto fused = at::fuse(by_device, when);
+    for (const Tensor& x : {at::ones(2, on()), at::ones(2)})
+      EXPECT_EQ(values_of(fused(x)), values_of(by_device(x)));
+  }
+}
+
+TEST_P(Fuse, ShowsTheCallableTheRealLayouts) {
+  const auto describe = [](const Tensor& a, const Tensor& b) {
+    const Tensor sum = a + b;
+    return sum + (sum.stride(0) + 10 * a.relu().stride(1) + 100 * b.storage_offset() +
+                  (a.is_same(b) ? 1000 : 0) + (a.is_alias_of(b) ? 10000 : 0));
+  };
+  const auto fused = at::fuse(describe);
+  const Tensor x = at::zeros({3, 3}, on());
+  for (const Tensor& a : {x, x.t()}) {
+    for (const Tensor& b : {x, x.t(), x[1], x.clone()})
+      EXPECT_EQ(values_of(fused(a, b)), values_of(describe(a, b)));
+  }
+}
+
+TEST_P(Fuse, RefusesToLeaveATensorWithoutValues) {
+  Tensor kept;
+  const auto fused = at::fuse([&](const Tensor& x) { return (kept = x * 2) + 1; });
+  EXPECT_ERROR(c10::Error, fused(at::ones(4, on())), "kept a tensor", "FuseTest.cpp");
+  EXPECT_EQ((kept + 1).numel(), 0);
 }
 
 TEST_P(Fuse, ReturnsSeveralResultsOfAnyDtype) {

@@ -14,11 +14,14 @@ using Signature = SmallVector<int64_t, 48>;
 
 constexpr size_t kMaxSignatures = 64;
 
-// All that the callable could learn from its arguments, and so turn into a constant.
 Signature signature_of(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> numbers) {
   Signature signature{static_cast<int64_t>(tensors.size())};
   for (const Tensor* tensor : tensors) {
-    signature.push_back(tensor->dim() << 8 | static_cast<int64_t>(tensor->scalar_type()));
+    const Device device = tensor->device();
+    const int64_t traits[] = {tensor->dim(), static_cast<int64_t>(tensor->scalar_type()),
+                              static_cast<int64_t>(device.type()), device.index(),
+                              static_cast<int64_t>(native::first_use_of(*tensor, tensors))};
+    signature.append(std::begin(traits), std::end(traits));
     signature.append(tensor->sizes().begin(), tensor->sizes().end());
     signature.append(tensor->strides().begin(), tensor->strides().end());
   }
@@ -69,13 +72,6 @@ struct Recording {
   Chain chain;
   std::shared_ptr<const native::cuda::CustomElementwise> kernel;
 
-  // A tensor that the callable found by itself may be another one next time.
-  bool is_repeatable() const {
-    return std::ranges::all_of(chain.captured, [](const Tensor& tensor) {
-      return tensor.unsafeGetTensorImpl()->is_wrapped_number();
-    });
-  }
-
   bool has_the_kernel_of(const Chain& other) const {
     return chain.steps == other.steps && chain.results == other.results &&
            std::ranges::equal(chain.numbers, other.numbers, {}, &Scalar::type, &Scalar::type);
@@ -85,7 +81,7 @@ struct Recording {
 struct FusedChains::Cache {
   using Entry = std::shared_ptr<const Recording>;
 
-  explicit Cache(bool stateless) : stateless(stateless) {}
+  explicit Cache(Record when) : keeps(when == Record::OncePerSignature) {}
 
   Entry find(const Signature& signature) {
     const std::scoped_lock lock(mutex);
@@ -106,19 +102,19 @@ struct FusedChains::Cache {
     }
     recording->kernel = latest.kernel;
 #endif
-    if (!stateless || !recording->is_repeatable()) return recording;
+    if (!keeps) return recording;
     if (entries.size() == kMaxSignatures) entries.pop_back();
     entries.insert(entries.begin(), recording);
     return recording;
   }
 
-  const bool stateless;
+  const bool keeps;
   std::mutex mutex;
   std::vector<Entry> entries;  // the newest first
   Recording latest;            // spares a new signature the making of the same source again
 };
 
-FusedChains::FusedChains(bool stateless) : cache_(std::make_shared<Cache>(stateless)) {}
+FusedChains::FusedChains(Record when) : cache_(std::make_shared<Cache>(when)) {}
 
 FusedResults FusedChains::run(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> numbers,
                               Replay replay, const void* call, CallSite site) const {
@@ -129,8 +125,8 @@ FusedResults FusedChains::run(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> 
     return replay(call, arguments);
   }
 
-  Signature signature = signature_of(tensors, numbers);
-  Cache::Entry recording = cache_->find(signature);
+  Signature signature = cache_->keeps ? signature_of(tensors, numbers) : Signature();
+  Cache::Entry recording = cache_->keeps ? cache_->find(signature) : nullptr;
   if (recording == nullptr) {
     const c10::detail::OpFrame frame("fuse", site);
     for (const Tensor* tensor : tensors)

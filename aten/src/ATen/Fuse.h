@@ -3,6 +3,15 @@
 #include <ATen/core/Tensor.h>
 
 namespace at::inline sconce {
+
+/// When at::fuse runs its callable, to learn which ops it calls.
+enum class Record {
+  EveryCall,
+  /// Once for each set of devices, dtypes, sizes, strides and number arguments. This is quicker,
+  /// but whatever else the callable reads, captured or global, stays as it was then.
+  OncePerSignature
+};
+
 namespace detail {
 
 using FusedResults = SmallVector<Tensor, 1>;
@@ -13,8 +22,7 @@ class TORCH_API FusedChains {
   /// Calls the callable with these tensors in place of its tensor arguments.
   using Replay = FusedResults (*)(const void* call, TensorList tensors);
 
-  /// Only a stateless callable is sure to do the same again for the same signature.
-  explicit FusedChains(bool stateless);
+  explicit FusedChains(Record when);
 
   FusedResults run(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> numbers, Replay replay,
                    const void* call, CallSite site) const;
@@ -27,9 +35,7 @@ class TORCH_API FusedChains {
 template <class Callable>
 class Fused {
  public:
-  explicit Fused(Callable callable)
-      : callable_(std::move(callable)),
-        chains_(std::is_empty_v<Callable> || std::is_pointer_v<Callable>) {}
+  Fused(Callable callable, Record when) : callable_(std::move(callable)), chains_(when) {}
 
   template <class... Rest>
   auto operator()(TensorAtSite first, const Rest&... rest) const {
@@ -89,11 +95,10 @@ class Fused {
 
 /// Turns a chain of elementwise ops into a callable that runs it as one kernel on CUDA, and op by
 /// op elsewhere. `callable` takes a tensor, then any tensors and numbers, and returns a tensor or a
-/// tuple of tensors. A number that may change must be passed or captured, not read from a global.
-/// See docs/jit.md.
+/// tuple of tensors. See docs/jit.md.
 template <class Callable>
-detail::Fused<Callable> fuse(Callable callable) {
-  return detail::Fused<Callable>(std::move(callable));
+detail::Fused<Callable> fuse(Callable callable, Record when = Record::EveryCall) {
+  return detail::Fused<Callable>(std::move(callable), when);
 }
 
 }  // namespace at::inline sconce

@@ -52,7 +52,8 @@ TEST(WarmCall, IsOneLookupOneLaunchAndTheResultsOwnAllocations) {
   SCONCE_ON_FAKE_DRIVER();
   Tensor x = at::empty({32, 32}, at::kCUDA);
   const Tensor row = at::empty(32, at::kCUDA);
-  const auto fused = at::fuse([](const Tensor& a, const Tensor& b) { return at::silu(a) * a + b; });
+  const auto fused = at::fuse([](const Tensor& a, const Tensor& b) { return at::silu(a) * a + b; },
+                              at::Record::OncePerSignature);
   double number = 1;
   expect_warm("add", [&] { return x + x; });
   expect_warm("broadcast", [&] { return x + row; });

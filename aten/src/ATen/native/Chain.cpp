@@ -1,10 +1,8 @@
 #include <ATen/native/Chain.h>
 
 #include <ATen/core/Library.h>
-#include <ATen/native/Allocate.h>
+#include <ATen/native/StandIn.h>
 #include <c10/util/ScopeGuard.h>
-
-#include <unordered_map>
 
 namespace at::inline sconce::native {
 namespace {
@@ -13,48 +11,89 @@ using Value = Chain::Value;
 
 class Recorder final : public ElementwiseRecorder {
  public:
-  Tensor stand_in_for(const Tensor& argument, size_t index) {
-    return remember(allocate(argument.sizes(), argument.strides(), argument.scalar_type(), kMeta),
-                    {Value::kArgument, index});
+  Recorder() = default;
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+
+  // An op on a stand-in that the callable kept would read memory that is not there.
+  ~Recorder() {
+    for (const auto& [tensor, value] : known_) {
+      if (is_kept_outside(tensor, value))
+        tensor.unsafeGetTensorImpl()->set_sizes_and_strides({0}, {1}, 0);
+    }
+  }
+
+  SmallVector<Tensor, 6> stand_ins_for(ArrayRef<const Tensor*> arguments) {
+    SmallVector<Tensor, 6> stand_ins;
+    for (const Tensor* argument : arguments) {
+      const size_t index = stand_ins.size();
+      if (const size_t first = first_use_of(*argument, arguments); first < index) {
+        stand_ins.push_back(Tensor(stand_ins[first]));
+        continue;
+      }
+      size_t alias = 0;
+      while (!arguments[alias]->is_alias_of(*argument)) ++alias;
+      Storage storage =
+          alias < index ? stand_ins[alias].storage() : stand_in_for(argument->storage());
+      stand_ins.push_back(
+          remember(stand_in_for(*argument, std::move(storage)), {Value::kArgument, index}));
+    }
+    return stand_ins;
   }
 
   Tensor record(const Computation& computation, Destination destination,
                 ArrayRef<Operand> inputs) override {
     Chain::Step step{computation, {}};
-    DimVector sizes;
     for (const Operand& input : inputs) {
       step.inputs.push_back(input.tensor != nullptr ? value_of(*input.tensor)
                                                     : number(input.number));
-      if (input.tensor != nullptr) sizes = broadcast_sizes(sizes, input.tensor->sizes());
     }
     const Value result = add(std::move(step));
-    if (destination.tensor == nullptr)
-      return remember(allocate(sizes, computation.result, kMeta), result);
+    const Tensor made = stand_in_for_result(inputs, computation.result);
+    if (destination.tensor == nullptr) return remember(made, result);
 
     const Tensor& out = *destination.tensor;
     TORCH_CHECK(value_of(out).kind == Value::kStep,
                 "cannot be fused: it writes to a tensor from outside the chain");
-    TORCH_CHECK(out.sizes() == IntArrayRef(sizes), "a result of sizes ", sizes,
+    TORCH_CHECK(out.sizes() == made.sizes(), "a result of sizes ", made.sizes(),
                 " cannot be written to a tensor of sizes ", out.sizes());
-    remember(out, copy_of(result, out.scalar_type()));
+    find(out)->value = copy_of(result, out.scalar_type());
     return {};
   }
 
-  Chain finish(TensorList results) && {
+  void note_results(TensorList results) {
     for (const Tensor& result : results) {
       TORCH_CHECK(result.defined(), "the callable returned an undefined tensor");
       TORCH_CHECK(result.sizes() == results[0].sizes(), "results of sizes ", results[0].sizes(),
                   " and ", result.sizes(), " cannot come from one kernel");
+      TORCH_CHECK(result.device() == results[0].device(), "results on ", results[0].device(),
+                  " and ", result.device(), " cannot come from one kernel");
       const Value value = value_of(result);
       chain_.results.push_back(value.kind == Value::kStep ? value
                                                           : copy_of(value, result.scalar_type()));
       chain_.result_types.push_back(result.scalar_type());
+    }
+  }
+
+  Chain finish() && {
+    for (const auto& [tensor, value] : known_) {
+      TORCH_CHECK(!is_kept_outside(tensor, value),
+                  "the callable kept a tensor that it did not return, which has no values");
     }
     drop_unused_steps();
     return std::move(chain_);
   }
 
  private:
+  struct Known {
+    Tensor tensor;  // Holding it keeps its address from being taken by another.
+    Value value;
+  };
+
+  static bool is_kept_outside(const Tensor& tensor, Value value) {
+    return value.kind != Value::kCaptured && tensor.use_count() > 1;
+  }
+
   Value add(Chain::Step step) {
     chain_.steps.push_back(std::move(step));
     return {Value::kStep, chain_.steps.size() - 1};
@@ -69,15 +108,18 @@ class Recorder final : public ElementwiseRecorder {
     return {Value::kNumber, chain_.numbers.size() - 1};
   }
 
-  // Holding the tensor keeps its address from being taken by another.
   Tensor remember(const Tensor& tensor, Value value) {
-    known_.insert_or_assign(tensor.unsafeGetTensorImpl(), std::pair(tensor, value));
+    known_.push_back({tensor, value});
     return tensor;
   }
 
+  Known* find(const Tensor& tensor) {
+    return std::ranges::find_if(known_,
+                                [&](const Known& each) { return each.tensor.is_same(tensor); });
+  }
+
   Value value_of(const Tensor& tensor) {
-    const TensorImpl* impl = tensor.unsafeGetTensorImpl();
-    if (const auto found = known_.find(impl); found != known_.end()) return found->second.second;
+    if (const Known* found = find(tensor); found != known_.end()) return found->value;
     chain_.captured.push_back(tensor);
     const Value value{Value::kCaptured, chain_.captured.size() - 1};
     remember(tensor, value);
@@ -111,7 +153,7 @@ class Recorder final : public ElementwiseRecorder {
   }
 
   Chain chain_;
-  std::unordered_map<const TensorImpl*, std::pair<Tensor, Value>> known_;
+  SmallVector<Known, 16> known_;
 };
 
 // The kernels of the ops let through here end in elementwise(), which hands them to the recorder.
@@ -129,19 +171,18 @@ void admit_to_chain(const OperatorHandle& op, DispatchKeySet keys, Stack* stack)
 Chain record_chain(ArrayRef<const Tensor*> arguments, at::detail::FusedChains::Replay replay,
                    const void* call) {
   Recorder recorder;
-  std::vector<Tensor> stand_ins;
-  for (const Tensor* argument : arguments)
-    stand_ins.push_back(recorder.stand_in_for(*argument, stand_ins.size()));
-
-  const c10::impl::IncludeDispatchKeyGuard recording(DispatchKey::Fuse);
-  // Errors in the callable should name its ops and their lines.
-  const c10::detail::OpCall outer = std::exchange(c10::detail::current_op, {});
-  elementwise_recorder = &recorder;
-  const auto restore = make_scope_exit([&] {
-    elementwise_recorder = nullptr;
-    c10::detail::current_op = outer;
-  });
-  return std::move(recorder).finish(replay(call, stand_ins));
+  {
+    const c10::impl::IncludeDispatchKeyGuard recording(DispatchKey::Fuse);
+    // Errors in the callable should name its ops and their lines.
+    const c10::detail::OpCall outer = std::exchange(c10::detail::current_op, {});
+    elementwise_recorder = &recorder;
+    const auto restore = make_scope_exit([&] {
+      elementwise_recorder = nullptr;
+      c10::detail::current_op = outer;
+    });
+    recorder.note_results(replay(call, recorder.stand_ins_for(arguments)));
+  }
+  return std::move(recorder).finish();
 }
 
 }  // namespace at::inline sconce::native

@@ -33,7 +33,13 @@ struct Chain {
   }
 };
 
-/// Runs a callable on Meta tensors shaped like `arguments`. Throws at an op that cannot be fused.
+/// The position of the first of `arguments` that is this very tensor. Repeats share its stand-in.
+inline size_t first_use_of(const Tensor& tensor, ArrayRef<const Tensor*> arguments) {
+  const auto is_it = [&](const Tensor* argument) { return argument->is_same(tensor); };
+  return std::ranges::find_if(arguments, is_it) - arguments.begin();
+}
+
+/// Runs a callable on stand-ins for `arguments`. Throws at an op that cannot be fused.
 Chain record_chain(ArrayRef<const Tensor*> arguments, at::detail::FusedChains::Replay replay,
                    const void* call);
 
