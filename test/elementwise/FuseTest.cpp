@@ -104,6 +104,11 @@ TEST_P(Fuse, RefusesToLeaveATensorWithoutValues) {
   EXPECT_EQ((kept + 1).numel(), 0);
 }
 
+TEST_P(Fuse, GivesTheCallableNoPointer) {
+  const auto fused = at::fuse([](const Tensor& x) { return x * *x.data_ptr<float>(); });
+  EXPECT_ERROR(c10::Error, fused(at::ones(4, on())), "has no memory", "at::fuse");
+}
+
 TEST_P(Fuse, ReturnsSeveralResultsOfAnyDtype) {
   const auto fused = at::fuse([](const Tensor& x) {
     Tensor doubled = x * 2;

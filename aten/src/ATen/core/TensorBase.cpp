@@ -35,6 +35,11 @@ void TensorBase::check_readable() const {
   is_cpu() ? c10::detail::throw_if_failed(data) : c10::detail::note_pointer_escape(data);
 }
 
+void TensorBase::check_needs_no_memory() const {
+  TORCH_CHECK(numel() == 0 || !(is_cpu() || is_cuda()), "a tensor of sizes ", sizes(), " on ",
+              device(), " has no memory; those inside at::fuse are stand-ins");
+}
+
 void TensorBase::check_accessor(size_t rank, int64_t largest_offset) const {
   TORCH_CHECK(sizes().size() == rank, "an accessor of ", rank, " dimensions cannot view sizes ",
               sizes());

@@ -103,7 +103,9 @@ class TORCH_API TensorBase {
     if (C10_UNLIKELY(!defined() || !storage().unsafeGetStorageImpl()->tickets().empty())) {
       check_readable();
     }
-    return impl_->raw_data();
+    void* const first = impl_->raw_data();
+    if (C10_UNLIKELY(first == nullptr)) check_needs_no_memory();
+    return first;
   }
   void* mutable_data_ptr() const { return data_ptr(); }
   const void* const_data_ptr() const { return data_ptr(); }
@@ -148,6 +150,7 @@ class TORCH_API TensorBase {
  private:
   static void release(TensorImpl* impl) noexcept;
   void check_readable() const;
+  void check_needs_no_memory() const;
   void check_accessor(size_t rank, int64_t largest_offset) const;
   [[noreturn]] void throw_wrong_dtype(ScalarType wanted) const;
 
