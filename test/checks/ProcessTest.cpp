@@ -7,7 +7,7 @@
 #include <c10/cuda/FaultInjection.h>
 
 #include <support/FakeMathLibraries.h>
-#include <sys/wait.h>
+#include <support/Fork.h>
 #include <unistd.h>
 
 #include <latch>
@@ -38,20 +38,6 @@ std::string expect_cuda_unavailable() {
   EXPECT_TRUE(c10::cuda::health().ok());
   EXPECT_TRUE(cpu_ops_work());
   return error.what();
-}
-
-void expect_success_in_fork(const std::function<void()>& body) {
-  std::fflush(nullptr);
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    body();
-    std::fflush(nullptr);
-    _exit(testing::Test::HasFailure() ? 1 : 0);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
 }
 
 // Each test runs in a fresh process, on the fake driver and on a real GPU.

@@ -8,23 +8,29 @@ namespace internal {
 inline constexpr int64_t GRAIN_SIZE = 32768;
 }
 
-/// For the whole process. The default is OpenMP's, and one in a forked child.
+/// For the whole process. It sets OpenMP's count too: at once on this thread, and on each other
+/// at its next parallel op or init_num_threads().
 TORCH_API void set_num_threads(int count);
+TORCH_API void init_num_threads();
 TORCH_API int get_num_threads();
+/// Which piece of the innermost parallel_for this thread is running; 0 outside of one.
 TORCH_API int get_thread_num();
 TORCH_API bool in_parallel_region();
 
 namespace detail {
+TORCH_API extern SCONCE_THREAD_LOCAL int current_piece;
 TORCH_API void run_in_parallel(int64_t begin, int64_t end, int64_t grain,
                                void (*call)(const void*, int64_t, int64_t), const void* body);
-}
+}  // namespace detail
 
 /// Calls `body(first, last)` on pieces of [begin, end), each on its own thread and of about `grain`
 /// or more. The first exception is rethrown here.
 template <class Body>
 void parallel_for(int64_t begin, int64_t end, int64_t grain, const Body& body) {
   if (begin >= end) return;
-  if (end - begin <= grain) return static_cast<void>(body(begin, end));
+  if (end - begin <= grain && detail::current_piece == 0) {
+    return static_cast<void>(body(begin, end));
+  }
   const auto call = [](const void* erased, int64_t first, int64_t last) {
     (*static_cast<const Body*>(erased))(first, last);
   };

@@ -1,0 +1,104 @@
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+
+#include <omp.h>
+#include <support/ChildProcess.h>
+#include <support/Fork.h>
+
+#include <latch>
+#include <set>
+#include <thread>
+
+namespace sconce_test {
+namespace {
+
+int size_of_a_users_team() {
+  int size = 0;
+#pragma omp parallel reduction(+ : size)
+  ++size;
+  return size;
+}
+
+void expect_pieces_on_threads_of_their_own(int count) {
+  std::vector<std::thread::id> threads(count);
+  at::parallel_for(0, count, 1, [&](int64_t first, int64_t last) {
+    EXPECT_EQ(last, first + 1);
+    EXPECT_EQ(at::get_thread_num(), first);
+    EXPECT_TRUE(at::in_parallel_region());
+    threads[first] = std::this_thread::get_id();
+  });
+  EXPECT_EQ(threads[0], std::this_thread::get_id());
+  EXPECT_EQ(std::set(threads.begin(), threads.end()).size(), count);
+}
+
+void expect_one_piece_numbered_zero() {
+  for (const int64_t grain : {1, 100}) {
+    at::parallel_for(0, 100, grain, [](int64_t first, int64_t last) {
+      EXPECT_EQ(last - first, 100);
+      EXPECT_EQ(at::get_thread_num(), 0);
+    });
+  }
+}
+
+TEST(ParallelFor, NumbersOnlyItsOwnPieces) {
+  SCONCE_IN_CHILD_PROCESS();
+  at::set_num_threads(4);
+  expect_pieces_on_threads_of_their_own(4);
+#pragma omp parallel num_threads(4)
+  {
+    EXPECT_EQ(at::get_thread_num(), 0);
+    EXPECT_TRUE(at::in_parallel_region());
+    expect_one_piece_numbered_zero();
+  }
+  at::parallel_for(0, 4, 1, [](int64_t first, int64_t /*last*/) {
+    expect_one_piece_numbered_zero();
+    EXPECT_EQ(at::get_thread_num(), first);
+  });
+  EXPECT_FALSE(at::in_parallel_region());
+}
+
+TEST(ParallelFor, SharesItsThreadCountWithTheUsersOpenMP) {
+  SCONCE_IN_CHILD_PROCESS("OMP_NUM_THREADS=2");
+  std::latch has_asked(1);
+  std::latch is_set(1);
+  const std::jthread older([&] {
+    EXPECT_EQ(at::get_num_threads(), 2);
+    has_asked.count_down();
+    is_set.wait();
+    EXPECT_EQ(at::get_num_threads(), 3);
+  });
+  has_asked.wait();
+  at::set_num_threads(3);
+  is_set.count_down();
+  EXPECT_EQ(size_of_a_users_team(), 3);
+  std::thread([] {
+    at::init_num_threads();
+    EXPECT_EQ(size_of_a_users_team(), 3);
+  }).join();
+  omp_set_num_threads(5);
+  EXPECT_EQ(at::get_num_threads(), 5);
+}
+
+TEST(ParallelFor, AForkedChildHasThreadsWhateverItsParentRan) {
+  SCONCE_IN_CHILD_PROCESS("OMP_NUM_THREADS=3");
+  const auto uses_threads = [] {
+    EXPECT_EQ(at::get_num_threads(), 3);
+    for (int i = 0; i < 20; ++i) expect_pieces_on_threads_of_their_own(3);
+    const auto fail_last = [](int64_t first, int64_t /*last*/) { TORCH_CHECK(first < 2); };
+    EXPECT_THROW(at::parallel_for(0, 3, 1, fail_last), c10::Error);
+    at::set_num_threads(2);
+    expect_pieces_on_threads_of_their_own(2);
+    at::set_num_threads(3);
+  };
+  expect_success_in_fork(uses_threads);
+  EXPECT_EQ(size_of_a_users_team(), 3);
+  expect_success_in_fork(uses_threads);
+  uses_threads();
+  expect_success_in_fork([&] {
+    uses_threads();
+    expect_success_in_fork(uses_threads);
+  });
+}
+
+}  // namespace
+}  // namespace sconce_test
