@@ -2,12 +2,12 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/ceil_div.h>
-
-#include <cblas.h>
+#include <ATen/native/cpu/OpenBlasLibrary.h>
 
 #include <algorithm>
 #include <climits>
-#include <mutex>
+#include <optional>
+#include <utility>
 #include <vector>
 
 namespace at::inline sconce::native::cpu {
@@ -21,18 +21,12 @@ constexpr int64_t kWidenedEdge = 256;
 // out = alpha * a * b + beta * out, where beta is 0 or 1.
 template <class T>
 void call_blas(const GemmProblem& p, T alpha, T beta) {
-  constexpr bool kSingle = std::is_same_v<T, float>;
-  constexpr auto gemm = [] {
-    if constexpr (kSingle)
-      return cblas_sgemm;
+  const OpenBlasLibrary& blas = openblas();
+  const auto [gemm, gemv] = [&] {
+    if constexpr (std::is_same_v<T, float>)
+      return std::pair(blas.cblas_sgemm, blas.cblas_sgemv);
     else
-      return cblas_dgemm;
-  }();
-  constexpr auto gemv = [] {
-    if constexpr (kSingle)
-      return cblas_sgemv;
-    else
-      return cblas_dgemv;
+      return std::pair(blas.cblas_dgemm, blas.cblas_dgemv);
   }();
   const auto data = [](const Matrix& matrix) { return static_cast<T*>(matrix.data); };
   const auto order = [](const Matrix& matrix) {
@@ -180,29 +174,7 @@ TileShape choose_tile(const GemmProblem& p, int64_t threads, int64_t longest_edg
   return {std::min(best.rows, longest_edge), std::min(best.columns, longest_edge)};
 }
 
-struct BlasThreads {
-  std::mutex mutex;
-  int holders = 0;
-  int users_count = 1;
-};
-constinit BlasThreads blas_threads;
-
 }  // namespace
-
-SerialBlas::SerialBlas() {
-  const std::lock_guard lock(blas_threads.mutex);
-  if (blas_threads.holders++ > 0) return;
-  blas_threads.users_count =
-      openblas_get_parallel() == OPENBLAS_THREAD ? openblas_get_num_threads() : 1;
-  if (blas_threads.users_count > 1) openblas_set_num_threads(1);
-}
-
-SerialBlas::~SerialBlas() {
-  const std::lock_guard lock(blas_threads.mutex);
-  if (--blas_threads.holders == 0 && blas_threads.users_count > 1) {
-    openblas_set_num_threads(blas_threads.users_count);
-  }
-}
 
 void multiply(const GemmProblem& p) {
   const bool fits_blas =
@@ -228,6 +200,8 @@ void multiply(const GemmProblem& p) {
   const int64_t across = ceil_div(p.n, tile.columns);
   const int64_t tiles = p.batch * down * across;
   parallel_for(0, tiles, threads == 1 ? tiles : 1, [&](int64_t begin, int64_t end) {
+    std::optional<BlasSeat> seat;
+    if (isFloatingType(p.dtype)) seat.emplace();
     for (int64_t i = begin; i < end; ++i) {
       const int64_t row = i / across % down * tile.rows;
       const int64_t column = i % across * tile.columns;

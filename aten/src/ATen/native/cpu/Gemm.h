@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/native/GemmProblem.h>
+#include <ATen/native/cpu/BlasThreads.h>
 
 #include <type_traits>
 
@@ -10,16 +11,6 @@ namespace at::inline sconce::native::cpu {
 template <class T>
 using ProductSum = std::conditional_t<std::is_integral_v<T>, uint64_t,
                                       std::conditional_t<std::is_same_v<T, double>, double, float>>;
-
-/// While one exists, OpenBLAS stays on its caller's thread. Sconce spreads products over OpenMP's
-/// threads itself; a pthread build of OpenBLAS would spin a second pool against them.
-class SerialBlas {
- public:
-  SerialBlas();
-  ~SerialBlas();
-  SerialBlas(const SerialBlas&) = delete;
-  SerialBlas& operator=(const SerialBlas&) = delete;
-};
 
 /// run(), for a caller that holds a SerialBlas. Inside a parallel region it uses one thread.
 void multiply(const GemmProblem& problem);
