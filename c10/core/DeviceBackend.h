@@ -19,6 +19,8 @@ struct DeviceBackend {
   virtual Allocator* allocator() = 0;
   virtual Allocator* pinned_allocator() = 0;
   virtual bool is_pinned(const void* pointer) = 0;
+  /// As locate_memory, for at least one byte.
+  virtual Device locate(const void* data, size_t bytes, Device claimed) = 0;
 
  protected:
   ~DeviceBackend() = default;
@@ -29,5 +31,9 @@ C10_API void register_cuda_backend(DeviceBackend* backend) noexcept;
 /// Throws in a CPU-only build.
 C10_API DeviceBackend& cuda_backend();
 C10_API bool has_cuda_device() noexcept;
+
+/// The device of a tensor that views this memory: `claimed`, with its index filled in. Throws if
+/// the memory is somewhere else.
+C10_API Device locate_memory(const void* data, size_t bytes, Device claimed);
 
 }  // namespace c10::inline sconce::detail

@@ -63,7 +63,7 @@ C10_API void raw_delete(void* pointer);
 // that stream at the time has finished. Memory from elsewhere is ignored.
 C10_API void recordStream(const DataPtr& memory, CUDAStream stream);
 
-// Returns what is cached to the driver. Does nothing to a device that is capturing a graph.
+// Returns what is cached to the driver. Does nothing while the caller's stream is being captured.
 C10_API void emptyCache();
 
 // While off, each block outside a capture is its own driver allocation of the exact size, which

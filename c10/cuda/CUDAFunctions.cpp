@@ -7,6 +7,8 @@
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/PinnedAllocator.h>
 #include <c10/cuda/internal/Devices.h>
+#include <c10/cuda/internal/PointerDevice.h>
+#include <c10/cuda/internal/WaitGate.h>
 
 #include <algorithm>
 
@@ -38,13 +40,22 @@ DeviceIndex device_of_current(CUcontext context) {
   return static_cast<DeviceIndex>(device);
 }
 
-C10_NOINLINE DeviceIndex switch_device(DeviceIndex device, CUcontext current) {
-  const DeviceIndex previous = device_of_current(current);
+CUcontext primary_context(DeviceIndex device) {
   if (primary_contexts[device].load() == nullptr) {
     const detail::RelaxedCaptureMode relaxed;
     primary_contexts[device].store(cuda_try<&DriverAPI::cuDevicePrimaryCtxRetain>(device));
   }
-  C10_CUDA_DRIVER_CHECK(driver().cuCtxSetCurrent(primary_contexts[device].load()));
+  return primary_contexts[device].load();
+}
+
+C10_NOINLINE DeviceIndex switch_device(DeviceIndex device, CUcontext current) {
+  const DeviceIndex previous = device_of_current(current);
+  // Putting it back afterwards would not do: the caller's work there is not ordered with Sconce's.
+  TORCH_CHECK(current == nullptr || current == primary_context(previous),
+              "this thread's CUDA context is not the primary context of cuda:", int{previous},
+              ", which Sconce works on; pop it with cuCtxPopCurrent first, or use "
+              "cuDevicePrimaryCtxRetain in place of cuCtxCreate");
+  C10_CUDA_DRIVER_CHECK(driver().cuCtxSetCurrent(primary_context(device)));
   return previous;
 }
 
@@ -57,6 +68,9 @@ struct Backend final : c10::detail::DeviceBackend {
   Allocator* allocator() override { return CUDACachingAllocator::get(); }
   Allocator* pinned_allocator() override { return PinnedAllocator::get(); }
   bool is_pinned(const void* pointer) override { return PinnedAllocator::is_pinned(pointer); }
+  Device locate(const void* data, size_t bytes, Device claimed) override {
+    return detail::locate_memory(data, bytes, claimed);
+  }
 };
 
 // Early, so that a user's static tensor can be made on the GPU even in a static link.
@@ -102,17 +116,8 @@ DeviceIndex ExchangeDevice(DeviceIndex device) {
 
 void detail::restore_device(DeviceIndex device) noexcept {
   if (known_device_count.load(std::memory_order_relaxed) <= 1) return;
-  CUcontext context = primary_contexts[device].load();
-  // A thread without a context counts as being on device 0. Any other device was really current,
-  // though perhaps only the runtime has retained its context so far.
-  unsigned flags = 0;
-  int active = 0;
-  if (context == nullptr &&
-      driver().cuDevicePrimaryCtxGetState(device, &flags, &active) == CUDA_SUCCESS && active != 0) {
-    C10_CUDA_CHECK_WARN(driver().cuDevicePrimaryCtxRetain(&context, device));
-    primary_contexts[device].store(context);
-  }
-  C10_CUDA_CHECK_WARN(driver().cuCtxSetCurrent(context));
+  // Null only for a thread that had no context, which counts as being on device 0.
+  C10_CUDA_CHECK_WARN(driver().cuCtxSetCurrent(primary_contexts[device].load()));
 }
 
 bool hasPrimaryContext(DeviceIndex device) {
@@ -124,6 +129,7 @@ bool hasPrimaryContext(DeviceIndex device) {
 void device_synchronize() {
   const DeviceIndex device = current_device();
   set_device(device);
+  const detail::DeviceWaitTurn turn(device);
   const detail::StreamWait wait(device);
   C10_CUDA_DRIVER_CHECK(driver().cuCtxSynchronize());
   wait.finished();

@@ -19,14 +19,16 @@ C10_API DeviceIndex device_count_ensure_non_zero();
 // Creates no context.
 C10_API DeviceIndex current_device();
 // Makes the device's primary context current on this thread, and returns the device that was.
+// Throws if the thread has a context of the caller's own.
 C10_API DeviceIndex ExchangeDevice(DeviceIndex device);
 inline void set_device(DeviceIndex device) { ExchangeDevice(device); }
 C10_API bool hasPrimaryContext(DeviceIndex device);
 
-// Waits for the current device, then throws any device assertion that the caller owns.
+// Waits for other threads' captures and for the current device, then throws any device assertion
+// that the caller owns.
 C10_API void device_synchronize();
 
-// Read once. The fields on textures, surfaces and interoperation are left zero.
+// Read once.
 C10_API const cudaDeviceProp& device_properties(DeviceIndex device = -1);
 
 namespace detail {

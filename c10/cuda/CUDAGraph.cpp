@@ -5,6 +5,7 @@
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/internal/Capture.h>
 #include <c10/cuda/internal/GraphReplayer.h>
+#include <c10/cuda/internal/WaitGate.h>
 #include <c10/util/ScopeGuard.h>
 
 #include <map>
@@ -80,6 +81,7 @@ struct CUDAGraph::State {
 
   CUDAStream stream;
   MempoolId_t pool;
+  std::optional<detail::CaptureTurn> turn{std::in_place, device()};
   bool allocating = true;
   bool capturing = false;
   std::unique_ptr<detail::Capture> capture;
@@ -135,6 +137,7 @@ void CUDAGraph::capture_end() {
   state_->capturing = false;
   C10_CUDA_DRIVER_CHECK(driver().cuStreamEndCapture(state_->stream, &graph));
   detail::CaptureResult result = std::exchange(state_->capture, nullptr)->finish();
+  state_->turn.reset();
   state_->replayer = std::make_unique<detail::GraphReplayer>(graph, std::move(result));
 }
 

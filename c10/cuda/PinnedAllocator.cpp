@@ -55,8 +55,8 @@ struct Cache {
   }
 
   void release_idle() {
-    // Freeing waits for the device, which no capture survives.
-    if (detail::capture_in_progress() || getCurrentCUDAStream().is_capturing()) return;
+    // Freeing in relaxed mode leaves other threads' captures unharmed.
+    if (getCurrentCUDAStream().is_capturing()) return;
     std::erase_if(free_by_size, [this](const auto& entry) {
       char* const address = entry.second->address;
       if (!entry.second->is_idle()) return false;

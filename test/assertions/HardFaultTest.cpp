@@ -54,7 +54,8 @@ INSTANTIATE_TEST_SUITE_P(, HardFault, testing::Bool(),
 TEST_P(HardFault, NamesASconceKernel) {
   SCONCE_NEEDS_GPU();
   SCONCE_IN_CHILD_PROCESS();
-  const Tensor wild = at::from_blob(kIllegal, {1024}, at::device(at::kCUDA));
+  const Tensor wild = at::detail::from_blob({kIllegal, at::kCPU}, {1024}, std::nullopt,
+                                            at::Device(at::kCUDA, 0), {}, /*device_is_known=*/true);
   const auto plant = [&](const Tensor& x) { x.mul_(wild); };
   const int line = __LINE__ - 1;
   const std::string suspects = suspects_of(cudaErrorIllegalAddress, GetParam(), plant);

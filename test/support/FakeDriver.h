@@ -26,6 +26,9 @@ void install(Options options = {});
 void keep_busy(CUstream stream);
 void finish(CUstream stream);
 
+// A context other than the primary one, as from cuCtxCreate.
+CUcontext own_context(int device);
+
 // From now on every call that needs the context returns `status`.
 void lose_context(CUresult status = CUDA_ERROR_ILLEGAL_ADDRESS);
 

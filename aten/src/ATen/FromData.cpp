@@ -6,13 +6,10 @@
 namespace at::inline sconce::detail {
 
 Tensor from_blob(DataPtr owner, IntArrayRef sizes, OptionalIntArrayRef strides,
-                 const TensorOptions& options, CallSite site) {
+                 const TensorOptions& options, CallSite site, bool device_is_known) {
   const c10::detail::OpFrame frame("from_blob", site);
   Device device = options.device();
   if (device.is_cpu()) device = kCPU;
-  if (device.is_cuda() && !device.has_index()) {
-    device.set_index(c10::detail::cuda_backend().current_device());
-  }
   const ScalarType dtype = options.dtype().toScalarType();
   const auto itemsize = static_cast<int64_t>(elementSize(dtype));
   const DimVector steps = strides ? DimVector(*strides) : c10::detail::strides_for(sizes);
@@ -22,6 +19,7 @@ Tensor from_blob(DataPtr owner, IntArrayRef sizes, OptionalIntArrayRef strides,
               " is a null pointer");
   TORCH_CHECK(reinterpret_cast<uintptr_t>(data) % itemsize == 0, "the address ", data,
               " is not aligned for ", dtype);
+  if (!device_is_known) device = c10::detail::locate_memory(data, bytes, device);
   DataPtr placed(data, owner.release_context(), owner.get_deleter(), device);
   return Tensor(
       make_intrusive<TensorImpl>(Storage({}, bytes, std::move(placed)), dtype, sizes, steps, 0));
@@ -29,8 +27,8 @@ Tensor from_blob(DataPtr owner, IntArrayRef sizes, OptionalIntArrayRef strides,
 
 Tensor from_values(const void* values, size_t count, ScalarType dtype, const TensorOptions& options,
                    CallSite site) {
-  const Tensor borrowed = at::from_blob(const_cast<void*>(values), static_cast<int64_t>(count),
-                                        TensorOptions(dtype), site);
+  const Tensor borrowed = from_blob({const_cast<void*>(values), kCPU}, static_cast<int64_t>(count),
+                                    std::nullopt, dtype, site, /*device_is_known=*/true);
   return borrowed.to(options, false, true, std::nullopt, site);
 }
 

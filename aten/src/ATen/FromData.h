@@ -6,9 +6,11 @@
 namespace at::inline sconce {
 namespace detail {
 
-/// `owner` is released with the last view, or at once if this throws.
+/// `owner` is released with the last view, or at once if this throws. Where `device_is_known`,
+/// `options` holds it, index and all, and the driver is not asked.
 TORCH_API Tensor from_blob(DataPtr owner, IntArrayRef sizes, OptionalIntArrayRef strides,
-                           const TensorOptions& options, CallSite site);
+                           const TensorOptions& options, CallSite site,
+                           bool device_is_known = false);
 TORCH_API Tensor from_values(const void* values, size_t count, ScalarType dtype,
                              const TensorOptions& options, CallSite site);
 
@@ -30,7 +32,8 @@ concept BlobDeleter = std::is_invocable_v<Deleter&, void*>;
 
 }  // namespace detail
 
-/// Views memory that stays the caller's. `options` must name the device that it is on.
+/// Views memory that stays the caller's. `options` must name the kind of device that it is on;
+/// pinned and managed memory may be viewed from either.
 inline Tensor from_blob(void* data, IntArrayRef sizes, const TensorOptions& options = {},
                         CallSite site = std::source_location::current()) {
   return detail::from_blob({data, kCPU}, sizes, std::nullopt, options, site);

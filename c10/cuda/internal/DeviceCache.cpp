@@ -66,10 +66,13 @@ void DeviceCache::update_diverted() {
   device_tallies[device_].diverted = !caching_ || !captures_.empty();
 }
 
-// Freeing memory waits for the whole device, which no capture survives.
-bool DeviceCache::is_capturing() const {
-  return !captures_.empty() || CUDAStream(current_stream(device_)).is_capturing();
+// Freeing in relaxed mode leaves other threads' captures unharmed.
+bool DeviceCache::caller_is_capturing() const {
+  return CUDAStream(current_stream(device_)).is_capturing();
 }
+
+// Mere tidying is put off while any thread captures.
+bool DeviceCache::is_capturing() const { return !captures_.empty() || caller_is_capturing(); }
 
 Arena& DeviceCache::arena_for(const StreamState& stream) {
   const auto capture = std::find_if(captures_.rbegin(), captures_.rend(),
@@ -85,20 +88,25 @@ Block* DeviceCache::allocate(size_t bytes, size_t size, const StreamState& strea
   const CUDAGuard guard(device_);
   const RelaxedCaptureMode relaxed;
   CUresult status = CUDA_SUCCESS;
+  bool keeps_cache = false;
   {
     const std::lock_guard lock(mutex_);
     const auto busy = set_during_scope(busy_);
     Arena& arena = arena_for(stream);
     if (Block* block = try_allocate(bytes, size, arena, status)) return block;
-    if (status == CUDA_ERROR_OUT_OF_MEMORY && !is_capturing()) {
+    keeps_cache = status == CUDA_ERROR_OUT_OF_MEMORY && caller_is_capturing();
+    if (status == CUDA_ERROR_OUT_OF_MEMORY && !keeps_cache) {
       ++stats_.num_alloc_retries;
       release_everything();
       if (Block* block = try_allocate(bytes, size, arena, status)) return block;
     }
     if (status == CUDA_ERROR_OUT_OF_MEMORY) ++stats_.num_ooms;
   }
-  fail(status, {"cuMemAlloc", __FILE__, __func__, __LINE__},
-       [&] { return fmt::format("asked for {}", format_bytes(bytes)); });
+  fail(status, {"cuMemAlloc", __FILE__, __func__, __LINE__}, [&] {
+    return fmt::format(
+        "asked for {}{}", format_bytes(bytes),
+        keeps_cache ? "; call emptyCache() before a capture, which cannot empty the cache" : "");
+  });
 }
 
 Block* DeviceCache::try_allocate(size_t bytes, size_t size, Arena& arena, CUresult& status) {
@@ -144,10 +152,10 @@ void DeviceCache::free(Block* block) noexcept {
   try {
     const std::lock_guard lock(mutex_);
     const auto busy = set_during_scope(busy_);
-    const CUDAGuard guard(device_);
-    const RelaxedCaptureMode relaxed;
     Waiting& waiting = waiting_.emplace_back(Waiting{block, {}});
     if (!captures_.empty()) return;
+    const CUDAGuard guard(device_);
+    const RelaxedCaptureMode relaxed;
     mark_uses(waiting);
     if (block->is_uncached && !is_capturing()) reclaim_waiting(/*wait=*/false);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
@@ -159,7 +167,11 @@ void DeviceCache::free(Block* block) noexcept {
 void DeviceCache::mark_uses(Waiting& waiting) {
   std::vector<const StreamState*>& streams = waiting.block->other_streams;
   while (!streams.empty() && !CUDAStream(*streams.back()).is_capturing()) {
-    waiting.events.emplace_back().record(CUDAStream(*streams.back()));
+    CUDAEvent event;
+    event.record(CUDAStream(*streams.back()));
+    // It may have begun just now. It cannot have ended too, since that takes the lock.
+    if (!captures_.empty() && CUDAStream(*streams.back()).is_capturing()) return;
+    waiting.events.push_back(std::move(event));
     streams.pop_back();
   }
 }
@@ -231,7 +243,7 @@ void DeviceCache::empty() {
   const auto busy = set_during_scope(busy_);
   const CUDAGuard guard(device_);
   const RelaxedCaptureMode relaxed;
-  if (!is_capturing()) release_everything();
+  if (!caller_is_capturing()) release_everything();
 }
 
 void DeviceCache::begin_pool(MempoolId_t id, std::function<bool(cudaStream_t)> filter) {

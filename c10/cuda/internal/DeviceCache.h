@@ -57,6 +57,7 @@ class DeviceCache {
   explicit DeviceCache(DeviceIndex device);
 
   void update_diverted();
+  bool caller_is_capturing() const;
   bool is_capturing() const;
   Arena& arena_for(const StreamState& stream);
   Block* try_allocate(size_t bytes, size_t size, Arena& arena, CUresult& status);

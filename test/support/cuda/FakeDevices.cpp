@@ -9,8 +9,9 @@
 namespace sconce_test::fake_driver {
 namespace {
 
-// A context's handle is the address of its "is active" flag.
-std::array<bool, 16> active_contexts{};
+// A context's handle is the address of its "is active" flag. The primary ones come first.
+constexpr int kMostDevices = 16;
+std::array<bool, 2 * kMostDevices> active_contexts{};
 
 // An H100's answers.
 int attribute_value(CUdevice_attribute attribute) {
@@ -72,7 +73,7 @@ void define_contexts() {
   SCONCE_FAKE(Nothing, cuCtxSetCurrent, [](CUcontext context) { current_context() = context; });
   SCONCE_FAKE(Nothing, cuCtxGetDevice, [](CUdevice* out) {
     if (current_context() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
-    *out = static_cast<int>(reinterpret_cast<bool*>(current_context()) - active_contexts.data());
+    *out = current_device();
     return CUDA_SUCCESS;
   });
   SCONCE_FAKE(CurrentContext, cuCtxSynchronize, [] { return wait_for_device(); });
@@ -92,6 +93,15 @@ State& state() {
 CUcontext& current_context() {
   thread_local CUcontext context = nullptr;
   return context;
+}
+
+int current_device() {
+  const auto place = reinterpret_cast<bool*>(current_context()) - active_contexts.data();
+  return static_cast<int>(place) % kMostDevices;
+}
+
+CUcontext own_context(int device) {
+  return reinterpret_cast<CUcontext>(&active_contexts.at(kMostDevices + device));
 }
 
 CUresult refuse(CUresult status, const std::string& why) {

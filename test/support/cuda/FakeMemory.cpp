@@ -10,6 +10,7 @@ namespace {
 struct Allocation {
   size_t size;
   CUmemorytype type;
+  int device;
 };
 
 auto& allocations() {
@@ -39,18 +40,32 @@ CUresult allocate(CUdeviceptr* out, size_t size, CUmemorytype type) {
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;
   *out = reinterpret_cast<CUdeviceptr>(memory);
-  count(allocations()[*out] = {size, type}, 1);
+  count(allocations()[*out] = {size, type, current_device()}, 1);
   return CUDA_SUCCESS;
 }
 
 CUresult release(CUdeviceptr address) {
   const auto found = allocations().find(address);
   if (found == allocations().end()) return refuse(CUDA_ERROR_INVALID_VALUE, "not an allocation");
-  if (const CUresult status = wait_for_device()) return status;
+  if (const CUresult status = check_unsafe_call()) return status;
+  finish_queued_work();
   munmap(host(address), found->second.size);
   count(found->second, -1);
   allocations().erase(found);
   return CUDA_SUCCESS;
+}
+
+void describe(CUdeviceptr address, CUpointer_attribute asked, void* out) {
+  const auto entry = allocations().lower_bound(address);
+  const bool known = entry != allocations().end() && address < entry->first + entry->second.size;
+  if (asked == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) {
+    *static_cast<CUdeviceptr*>(out) = known ? address : 0;
+  } else if (asked == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
+    *static_cast<int*>(out) = known ? entry->second.device : CU_DEVICE_INVALID;
+  } else {
+    const bool is_type = asked == CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    *static_cast<unsigned*>(out) = known && is_type ? entry->second.type : 0;
+  }
 }
 
 CUresult copy(void* to, const void* from, size_t size, CUstream stream) {
@@ -84,13 +99,7 @@ void define_allocation() {
   });
   SCONCE_FAKE(Nothing, cuPointerGetAttributes,
               [](unsigned count, CUpointer_attribute* asked, void** out, CUdeviceptr address) {
-                const auto entry = allocations().lower_bound(address);
-                const bool known =
-                    entry != allocations().end() && address < entry->first + entry->second.size;
-                for (unsigned i = 0; i < count; ++i) {
-                  const bool is_type = asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-                  *static_cast<unsigned*>(out[i]) = known && is_type ? entry->second.type : 0;
-                }
+                for (unsigned i = 0; i < count; ++i) describe(address, asked[i], out[i]);
               });
 }
 

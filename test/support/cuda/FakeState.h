@@ -48,6 +48,8 @@ struct State {
 
 State& state();
 CUcontext& current_context();
+// Needs a current context.
+int current_device();
 
 // Appends to the driver's log.
 CUresult refuse(CUresult status, const std::string& why);
@@ -55,6 +57,8 @@ CUresult refuse(CUresult status, const std::string& why);
 CUresult enqueue(CUstream stream, std::function<void()> step);
 // For calls that a capture forbids unless the thread is in relaxed mode.
 CUresult check_unsafe_call();
+// What freeing memory does. Unlike the next, it does not concern streams that are being captured.
+void finish_queued_work();
 // For calls that wait for the whole device.
 CUresult wait_for_device();
 

@@ -157,12 +157,16 @@ CUresult check_unsafe_call() {
   return CUDA_SUCCESS;
 }
 
-CUresult wait_for_device() {
+void finish_queued_work() {
   ++state().counts.synchronizations;
+  for (auto& [handle, stream] : state().streams) *stream.busy = false;
+}
+
+CUresult wait_for_device() {
   for (auto& [handle, stream] : state().streams) {
     if (stream.capture) return spoil(*stream.capture);
-    *stream.busy = false;
   }
+  finish_queued_work();
   return CUDA_SUCCESS;
 }
 

@@ -13,19 +13,22 @@ inline TensorOptions options_on_device(ScalarType dtype) {
   return TensorOptions().dtype(dtype).device(Device(kCUDA, c10::cuda::current_device()));
 }
 
+inline Tensor view_on_device(void* data, IntArrayRef sizes, IntArrayRef strides, ScalarType dtype) {
+  return at::detail::from_blob({data, kCPU}, sizes, strides, options_on_device(dtype), {},
+                               /*device_is_known=*/true);
+}
+
 /// `sizes` are the batch, the rows and the columns.
 inline Tensor view_of(const Matrix& matrix, IntArrayRef sizes, ScalarType dtype) {
-  return at::from_blob(matrix.data, sizes,
-                       {matrix.batch_stride, matrix.row_stride(), matrix.column_stride()},
-                       options_on_device(dtype));
+  return view_on_device(matrix.data, sizes,
+                        {matrix.batch_stride, matrix.row_stride(), matrix.column_stride()}, dtype);
 }
 
 /// [outer, channels, pixels, 1]: four dimensions, so that it can be channels-last.
 inline Tensor view_of(void* data, int64_t outer, int64_t channels, ConvStrides strides,
                       ScalarType dtype) {
-  return at::from_blob(data, {outer, channels, strides.outer / channels, 1},
-                       {strides.outer, strides.channel, strides.pixel, strides.pixel},
-                       options_on_device(dtype));
+  return view_on_device(data, {outer, channels, strides.outer / channels, 1},
+                        {strides.outer, strides.channel, strides.pixel, strides.pixel}, dtype);
 }
 
 inline Tensor input_view(const ConvProblem& p) {
