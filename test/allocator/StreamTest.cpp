@@ -5,8 +5,10 @@
 #include <c10/cuda/CUDATry.h>
 
 #include <support/FakeDriver.h>
+#include <support/Gpu.h>
 #include <support/Thrown.h>
 
+#include <cstring>
 #include <thread>
 #include <unordered_set>
 
@@ -49,6 +51,17 @@ TEST(Device, OneThatDoesNotExistIsNamed) {
   EXPECT_TRUE(mentions(thrown<c10::CUDAError>([] { set_device(99); }).what(), {"cuda:99"}));
   EXPECT_THROW(getCurrentCUDAStream(-2), c10::CUDAError);
   EXPECT_THROW(CUDAGuard(c10::Device(c10::kCPU)), c10::Error);
+}
+
+TEST(Device, PropertiesAreTheRuntimes) {
+  SCONCE_NEEDS_GPU();
+  const cudaDeviceProp want = cuda_try<cudaGetDeviceProperties>(0);
+  const auto* ours = reinterpret_cast<const char*>(&device_properties(0));
+  const auto* theirs = reinterpret_cast<const char*>(&want);
+  for (size_t at = offsetof(cudaDeviceProp, totalGlobalMem);
+       at < offsetof(cudaDeviceProp, reserved); at += sizeof(int)) {
+    EXPECT_EQ(std::memcmp(ours + at, theirs + at, sizeof(int)), 0) << "at byte " << at;
+  }
 }
 
 TEST(Stream, CurrentIsPerThreadAndPerDevice) {
