@@ -6,9 +6,12 @@
 
 #include <cmath>
 #include <cstdio>
+#include <optional>
 
 #if SCONCE_WITH_CUDA
 #include <c10/cuda/CUDAFailureHooks.h>
+#include <c10/cuda/CUDAGraphsC10Utils.h>
+#include <c10/cuda/CUDALaunch.h>
 
 #include <nvtx3/nvToolsExt.h>
 #endif
@@ -55,6 +58,11 @@ Finiteness finiteness(const IValue& value) {
     return std::isnan(value.toDouble()) ? Finiteness::NotANumber : Finiteness::Infinite;
   }
   const c10::impl::ExcludeDispatchKeyGuard unobserved(kModes);
+#if SCONCE_WITH_CUDA
+  // So that reading the answer spares another thread's capture.
+  std::optional<c10::cuda::detail::RelaxedCaptureMode> relaxed;
+  if (c10::cuda::detail::capture_in_progress()) relaxed.emplace();
+#endif
   Finiteness worst = Finiteness::Finite;
   value.for_each_tensor([&](const Tensor& tensor) {
     if (!tensor.is_floating_point() || tensor.is_meta() || tensor.isfinite().all().item<bool>())
@@ -77,7 +85,7 @@ bool computes_values(const FunctionSchema& schema) {
 void check_finite(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   bool checks = computes_values(op.schema());
 #if SCONCE_WITH_CUDA
-  checks = checks && !c10::cuda::detail::capture_in_progress();
+  checks = checks && !c10::cuda::current_stream_is_capturing();
 #endif
   if (!checks) return continue_below(DispatchKey::CheckFinite, op, keys, stack);
 
