@@ -3,6 +3,8 @@
 #if __has_include(<dlpack/dlpack.h>)
 #include <ATen/DLConvertor.h>
 
+#include <support/Gpu.h>
+
 namespace sconce_test {
 namespace {
 
@@ -65,7 +67,31 @@ TEST(DLPack, ARefusedImportStaysWithItsOwner) {
   }
 }
 
+TEST(DLPack, HostMemoryDoesNotPassForAGpus) {
+  Foreign foreign;
+  foreign.managed.dl_tensor.device = {kDLCUDA, 0};
+  EXPECT_TRUE(fails_with([&] { at::fromDLPack(&foreign.managed); },
+                         {has_gpu() ? "neither on a GPU nor pinned" : "CUDA is not available"}));
+  EXPECT_EQ(foreign.freed, 0);
+}
+
+TEST(DLPack, AReadOnlyImportIsACopy) {
+  Foreign foreign;
+  const at::Tensor tensor = at::detail::import_dlpack(&foreign.managed, {}, /*read_only=*/true);
+  EXPECT_EQ(foreign.freed, 1);
+  EXPECT_EQ(tensor.add_(1).sum().item<float>(), 12);
+  EXPECT_EQ(foreign.values[1], 2);
+}
+
 #ifdef DLPACK_MAJOR_VERSION
+TEST(DLPack, FollowsTheReadOnlyFlag) {
+  const at::Tensor tensor = at::ones({3}, has_gpu() ? at::kCUDA : at::kCPU);
+  DLManagedTensorVersioned* exported = at::toDLPackVersioned(tensor);
+  exported->flags = DLPACK_FLAG_BITMASK_READ_ONLY;
+  EXPECT_EQ(at::fromDLPackVersioned(exported).add_(1).sum().item<float>(), 6);
+  EXPECT_EQ(tensor.sum().item<float>(), 3);
+}
+
 TEST(DLPack, ReleasesAnotherMajorVersionUnread) {
   const at::Tensor tensor = at::randn({3});
   EXPECT_EQ(at::fromDLPackVersioned(at::toDLPackVersioned(tensor)).data_ptr(), tensor.data_ptr());

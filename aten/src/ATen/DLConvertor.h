@@ -79,7 +79,7 @@ inline Device dlpack_device(DLDevice device) {
 }
 
 template <class Managed>
-Tensor import_dlpack(Managed* source, std::function<void(void*)> deleter) {
+Tensor import_dlpack(Managed* source, std::function<void(void*)> deleter, bool read_only) {
   const DLTensor& view = source->dl_tensor;
   TORCH_CHECK(view.ndim == 0 || (view.ndim > 0 && view.shape != nullptr),
               "fromDLPack: the tensor has ", view.ndim, " dimensions and no shape");
@@ -104,8 +104,11 @@ Tensor import_dlpack(Managed* source, std::function<void(void*)> deleter) {
           ? at::from_blob(data, sizes, release, options)
           : at::from_blob(data, sizes, IntArrayRef(view.strides, view.ndim), release, options);
   TORCH_CHECK(data != nullptr || tensor.numel() == 0, "fromDLPack: the tensor has no data");
+  Tensor result = read_only ? tensor.clone() : tensor;
+  // The source is about to be released, so the copy must have finished.
+  if (read_only && result.is_cuda() && result.numel() > 0) result.as_strided({1}, {1}).cpu();
   *armed = std::move(deleter);
-  return tensor;
+  return result;
 }
 
 }  // namespace detail
@@ -119,7 +122,7 @@ inline DLManagedTensor* toDLPack(const Tensor& source) {
 /// Takes over `source`, unless it throws. `deleter` is called in place of the source's own.
 inline Tensor fromDLPack(DLManagedTensor* source, std::function<void(void*)> deleter = {}) {
   TORCH_CHECK(source != nullptr, "fromDLPack: the tensor is null");
-  return detail::import_dlpack(source, std::move(deleter));
+  return detail::import_dlpack(source, std::move(deleter), /*read_only=*/false);
 }
 
 #ifdef DLPACK_MAJOR_VERSION
@@ -130,7 +133,8 @@ inline DLManagedTensorVersioned* toDLPackVersioned(const Tensor& source) {
   return managed;
 }
 
-/// As fromDLPack, but a tensor of another major version is released, as DLPack requires.
+/// As fromDLPack, but a tensor of another major version is released, as DLPack requires. One that
+/// is read-only is copied and released, since any tensor can be written to.
 inline Tensor fromDLPackVersioned(DLManagedTensorVersioned* source,
                                   std::function<void(void*)> deleter = {}) {
   TORCH_CHECK(source != nullptr, "fromDLPack: the tensor is null");
@@ -138,7 +142,8 @@ inline Tensor fromDLPackVersioned(DLManagedTensorVersioned* source,
     if (source->deleter != nullptr) source->deleter(source);
     AT_ERROR("fromDLPack: the tensor is of DLPack ", major, ", not ", DLPACK_MAJOR_VERSION);
   }
-  return detail::import_dlpack(source, std::move(deleter));
+  return detail::import_dlpack(source, std::move(deleter),
+                               (source->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0);
 }
 
 #endif
