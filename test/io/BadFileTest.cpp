@@ -42,11 +42,18 @@ TEST_F(BadFile, SaysWhatItIsInstead) {
 TEST_F(BadFile, IsNoFileAtAll) {
   EXPECT_TRUE(path_fails(folder_ / "absent", "No such file"));
   EXPECT_TRUE(path_fails(folder_.path(), "holds neither"));
-  folder_.write("model.safetensors", "");
-  folder_.write("model.safetensors.index.json", "");
-  EXPECT_TRUE(path_fails(folder_.path(), "holds both"));
   ASSERT_EQ(mkfifo((folder_ / "pipe").c_str(), 0600), 0);
   EXPECT_TRUE(path_fails(folder_ / "pipe", "not a regular file"));
+}
+
+TEST_F(BadFile, IsAFolderWithoutOneWholeCheckpoint) {
+  folder_.write("model-00001-of-00002.safetensors", "");
+  EXPECT_TRUE(path_fails(folder_.path(), "shard model-00001-of-00002.safetensors but no index"));
+  folder_.write("a.safetensors", "");
+  EXPECT_TRUE(path_fails(folder_.path(), "holds a.safetensors and model-00001"));
+  folder_.write("model.safetensors", "");
+  folder_.write("model.safetensors.index.json", R"({"weight_map":{"a":"a.safetensors"}})");
+  EXPECT_TRUE(path_fails(folder_.path(), "model.safetensors and model.safetensors.index.json"));
 }
 
 TEST_F(BadFile, IsCutOffAnywhere) {
@@ -114,7 +121,8 @@ TEST_F(BadFile, IsAnUnsoundIndex) {
   EXPECT_TRUE(index_fails(R"({"weight_map":{"a":"../one"}})", "outside its folder"));
   EXPECT_TRUE(index_fails(R"({"weight_map":{"a":")" + folder_ / "one" + R"("}})", "outside"));
   EXPECT_TRUE(index_fails(R"({"weight_map":{"b":"one"}})", "lists tensor 'b'"));
-  EXPECT_TRUE(index_fails(R"({"weight_map":{"a":"one","b":"two"}})", "'a' is in both"));
+  EXPECT_TRUE(index_fails(R"({"weight_map":{"c":"one","b":"two"}})", "'a' is in both"));
+  EXPECT_TRUE(index_fails(R"({"weight_map":{"a":"one","a":"two"}})", "'a' in two shards"));
   const std::string index = folder_.write("index.json", R"({"weight_map":{"a":"three"}})");
   EXPECT_TRUE(fails_with([&] { at::io::load_safetensors(index); }, {"three", "No such file"}));
 }

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <support/TempFolder.h>
 #include <sys/resource.h>
 
@@ -102,6 +103,19 @@ TEST_F(Safetensors, AKillLeavesTheOldFile) {
   expect_same(load_safetensors(path_), old);
 }
 
+TEST_F(Safetensors, AKillLeavesNothingBehind) {
+  const int nameless = open(folder_.path().c_str(), O_WRONLY | O_TMPFILE, 0600);
+  if (nameless < 0) GTEST_SKIP() << "the file system has no nameless files";
+  close(nameless);
+  const auto die_in_the_second_shard = [&] {
+    const FileSizeLimit limit(1000, [](int) { std::raise(SIGKILL); });
+    save_sharded_safetensors(index_, {{"a", at::ones({9})}, {"b", at::ones({999})}}, 80);
+  };
+  GTEST_FLAG_SET(death_test_style, "fast");
+  EXPECT_EXIT(die_in_the_second_shard(), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EQ(folder_.count_entries(), 0);
+}
+
 TEST_F(Safetensors, SavingKeepsPermissionsAndSparesALinksTarget) {
   const std::string blob = folder_.write("blob", "shared with others");
   fs::permissions(blob, fs::perms::owner_read | fs::perms::owner_write);
@@ -142,6 +156,55 @@ TEST_F(Safetensors, ReplacesAShardedCheckpointAsAWhole) {
   save_sharded_safetensors(index_, fresh, 80);
   expect_same(load_safetensors(index_), fresh);
   EXPECT_EQ(folder_.count_entries(), 3);
+}
+
+TEST_F(Safetensors, SavesMoreShardsThanItKeepsOpen) {
+  TensorMap tensors;
+  for (int i = 0; i < 260; ++i) tensors[std::to_string(i)] = at::full({1}, i);
+  save_sharded_safetensors(index_, tensors, 1);
+  expect_same(load_safetensors(index_), tensors);
+}
+
+TEST_F(Safetensors, LoadsAFolderWhoseIndexNamesItsOneFile) {
+  const TensorMap tensors{{"w", at::randn({4})}};
+  save_safetensors(path_, tensors);
+  save_safetensors(folder_ / "consolidated.safetensors", {});
+  for (const char* name : {"model.safetensors", "./model.safetensors"}) {
+    folder_.write("model.safetensors.index.json",
+                  c10::str(R"({"weight_map":{"w":")", name, "\"}}"));
+    expect_same(load_safetensors(folder_.path()), tensors);
+  }
+}
+
+TEST_F(Safetensors, LoadsAFoldersOnlyCheckpointWhateverItsName) {
+  const TensorMap tensors = assorted_tensors();
+  for (const char* name : {"adapter_model.safetensors", "W.SAFETENSORS",
+                           "model-00001-of-00001.safetensors", "unet.safetensors.index.json"}) {
+    const TempFolder folder;
+    folder.write("config.json", "{}");
+    folder.write("._weights.safetensors", "from macOS");
+    std::string_view(name).ends_with(".json")
+        ? save_sharded_safetensors(folder / name, tensors, 100)
+        : save_safetensors(folder / name, tensors);
+    expect_same(load_safetensors(folder.path()), tensors);
+  }
+}
+
+TEST_F(Safetensors, TheIndexChoosesBetweenCopies) {
+  const auto filled = [](double value) {
+    return TensorMap{
+        {"a", at::full({2}, value)}, {"b", at::full({3}, value)}, {"c", at::full({4}, value)}};
+  };
+  save_safetensors(folder_ / "one", filled(1));
+  save_safetensors(folder_ / "two", filled(2));
+  const std::string index =
+      folder_.write("INDEX.JSON", R"({"weight_map":{"a":"one","b":"two","c":"one"}})");
+  TensorMap want = filled(1);
+  want["b"].fill_(2);
+  std::pair<int64_t, int64_t> last;
+  const auto record = [&](int64_t done, int64_t total) { last = {done, total}; };
+  expect_same(load_safetensors(index, at::kCPU, {.progress = record}), want);
+  EXPECT_EQ(last, (std::pair<int64_t, int64_t>(36, 36)));
 }
 
 TEST_F(Safetensors, FollowsTheLinksOfAHuggingFaceCache) {

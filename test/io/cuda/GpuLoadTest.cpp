@@ -1,3 +1,4 @@
+#include <ATen/cuda/CUDAGraph.h>
 #include <ATen/cuda/CuFile.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/FaultInjection.h>
@@ -8,6 +9,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <thread>
 
 #include "../Checkpoints.h"
 
@@ -51,6 +53,18 @@ TEST(GpuLoad, EveryRouteDeliversTheData) {
 
   save_safetensors(file.path, file.load(Route::Automatic));
   expect_same(load_safetensors(file.path), tensors);
+}
+
+TEST(GpuLoad, SparesAnotherThreadsCapture) {
+  SCONCE_ON_FAKE_DRIVER();
+  const SavedFile file;
+  const c10::cuda::CUDAStreamGuard guard(c10::cuda::getStreamFromPool());
+  TensorMap loaded;
+  at::cuda::CUDAGraph graph;
+  graph.capture_begin();
+  std::thread([&] { EXPECT_NO_THROW(loaded = file.load(Route::PinnedBuffers)); }).join();
+  graph.capture_end();
+  expect_same(loaded, file.tensors);
 }
 
 TEST(GpuLoad, SaysWhenThereIsNoGpu) {

@@ -1,73 +1,17 @@
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 #include <ATen/io/Safetensors.h>
-#include <ATen/io/internal/Header.h>
-#include <ATen/io/internal/ShardIndex.h>
+#include <ATen/io/internal/Checkpoint.h>
 #include <ATen/io/internal/Transfer.h>
-
-#include <deque>
-#include <filesystem>
 
 namespace at::inline sconce::io {
 namespace {
-
-namespace fs = std::filesystem;
 
 // Starting cuFile takes 0.2 to 0.6 s, in which pinned buffers move this much from a fast disk.
 constexpr int64_t kLeastBytesForCuFile = int64_t{1} << 30;
 constexpr int64_t kBytesPerProgressCall = 64 << 20;
 
 thread_local std::string fallback_reason;
-
-struct Shard {
-  explicit Shard(const std::string& path) : file(path), header(read_header(file)) {}
-
-  InputFile file;
-  Header header;
-};
-
-fs::path find_checkpoint(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::is_directory(path, ignored)) return path;
-  const fs::path whole = path / "model.safetensors";
-  const fs::path index = path / "model.safetensors.index.json";
-  const bool has_whole = fs::exists(fs::symlink_status(whole, ignored));
-  TORCH_CHECK(
-      has_whole != fs::exists(fs::symlink_status(index, ignored)), "cannot load ", path.string(),
-      has_whole ? ": the folder holds both model.safetensors and model.safetensors.index.json; "
-                  "name the one that is current"
-                : ": the folder holds neither model.safetensors nor model.safetensors.index.json");
-  return has_whole ? whole : index;
-}
-
-/// Checks every header, so that a bad last shard is found before the first is read.
-std::deque<Shard> open_shards(const std::string& given) {
-  const fs::path path = find_checkpoint(given);
-  std::deque<Shard> shards;
-  if (path.extension() != ".json") {
-    shards.emplace_back(path);
-    return shards;
-  }
-  const InputFile index(path);
-  std::map<std::string_view, const Shard*> owners;
-  for (const auto& [file_name, listed] : read_shard_index(index)) {
-    const Shard& shard = shards.emplace_back(path.parent_path() / file_name);
-    for (const TensorEntry& entry : shard.header.entries) {
-      const auto [owner, added] = owners.emplace(entry.name, &shard);
-      if (!added) {
-        index.refuse("tensor ", excerpt(entry.name), " is in both ", owner->second->file.path(),
-                     " and ", shard.file.path());
-      }
-    }
-    for (const std::string& name : listed) {
-      const auto owner = owners.find(name);
-      if (owner == owners.end() || owner->second != &shard) {
-        index.refuse("it lists tensor ", excerpt(name), ", which is not in ", shard.file.path());
-      }
-    }
-  }
-  return shards;
-}
 
 /// Booleans arrive as bytes, since a file may hold values that no bool can.
 Tensor allocate(const Shard& shard, const TensorEntry& entry, Device device) {
@@ -118,9 +62,11 @@ Route choose_route(Route asked, const std::deque<Shard>& shards, int64_t bytes) 
 }  // namespace
 
 TensorMap load_safetensors(const std::string& path, Device device, const LoadOptions& options) {
-  const std::deque<Shard> shards = open_shards(path);
+  const std::deque<Shard> shards = open_checkpoint(path);
   int64_t total = 0;
-  for (const Shard& shard : shards) total += shard.header.data_bytes();
+  for (const Shard& shard : shards) {
+    for (const TensorEntry* entry : shard.wanted) total += entry->end - entry->begin;
+  }
   const Route route = device.is_cuda() ? choose_route(options.route, shards, total) : options.route;
   int64_t done = 0;
   const auto advance = [&](int64_t bytes) {
@@ -131,16 +77,20 @@ TensorMap load_safetensors(const std::string& path, Device device, const LoadOpt
   TensorMap tensors;
   for (const Shard& shard : shards) {
     const int64_t data_offset = shard.file.size() - shard.header.data_bytes();
-    Transfer transfer{shard.file, {}, advance};
-    for (const TensorEntry& entry : shard.header.entries) {
-      const Tensor& tensor = tensors[entry.name] = allocate(shard, entry, device);
-      if (entry.begin == entry.end || device.is_meta()) continue;
-      transfer.pieces.push_back({data_offset + entry.begin, entry.end - entry.begin,
-                                 static_cast<std::byte*>(tensor.data_ptr())});
+    std::vector<Transfer> runs;
+    for (const TensorEntry* entry : shard.wanted) {
+      const Tensor& tensor = tensors[entry->name] = allocate(shard, *entry, device);
+      if (entry->begin == entry->end || device.is_meta()) continue;
+      const Piece piece{data_offset + entry->begin, entry->end - entry->begin,
+                        static_cast<std::byte*>(tensor.data_ptr())};
+      if (runs.empty() || runs.back().pieces.back().end() != piece.offset) {
+        runs.push_back({shard.file, {}, advance});
+      }
+      runs.back().pieces.push_back(piece);
     }
-    if (!transfer.pieces.empty()) fill(transfer, device, route);
-    for (const TensorEntry& entry : shard.header.entries) {
-      if (entry.dtype == kBool) tensors[entry.name] = tensors[entry.name].to(kBool);
+    for (const Transfer& run : runs) fill(run, device, route);
+    for (const TensorEntry* entry : shard.wanted) {
+      if (entry->dtype == kBool) tensors[entry->name] = tensors[entry->name].to(kBool);
     }
   }
   return tensors;
@@ -148,7 +98,7 @@ TensorMap load_safetensors(const std::string& path, Device device, const LoadOpt
 
 Metadata load_safetensors_metadata(const std::string& path) {
   Metadata metadata;
-  for (Shard& shard : open_shards(path)) metadata.merge(shard.header.metadata);
+  for (Shard& shard : open_checkpoint(path)) metadata.merge(shard.header.metadata);
   return metadata;
 }
 

@@ -31,8 +31,8 @@ struct LoadOptions {
   Route route = Route::Automatic;
 };
 
-/// Loads a .safetensors file, a sharded checkpoint's .json index, or a folder that holds
-/// model.safetensors or its index.
+/// Loads a .safetensors file, a sharded checkpoint's .json index, or a folder that holds one
+/// checkpoint, or one named model.safetensors among others.
 TORCH_API TensorMap load_safetensors(const std::string& path, Device device = kCPU,
                                      const LoadOptions& options = {});
 

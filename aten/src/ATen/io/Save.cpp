@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 
 namespace at::inline sconce::io {
@@ -15,6 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kIndexSuffix = ".safetensors.index.json";
+// Each takes a file descriptor, of which a process may have as few as 1,024.
+constexpr size_t kMostUncommittedShards = 256;
 
 void check_savable(const std::string& path, const TensorMap& tensors) {
   for (const auto& [name, tensor] : tensors) {
@@ -87,18 +90,23 @@ std::vector<fs::path> own_shards(const fs::path& index_path, const fs::path& ste
   return paths;
 }
 
-}  // namespace
-
-void save_safetensors(const std::string& path, const TensorMap& tensors, const Metadata& metadata) {
-  check_savable(path, tensors);
+void write_tensors(ReplacementFile& file, const TensorMap& tensors, const Metadata& metadata) {
   const Header header = lay_out(tensors, metadata);
-  ReplacementFile file(path);
   file.write(encode_header(header));
   for (const TensorEntry& entry : header.entries) {
     const Tensor host = tensors.at(entry.name).contiguous().cpu();
     file.write(
         {static_cast<const char*>(host.const_data_ptr()), static_cast<size_t>(bytes_of(host))});
   }
+  file.flush();
+}
+
+}  // namespace
+
+void save_safetensors(const std::string& path, const TensorMap& tensors, const Metadata& metadata) {
+  check_savable(path, tensors);
+  ReplacementFile file(path);
+  write_tensors(file, tensors, metadata);
   file.commit();
 }
 
@@ -121,16 +129,23 @@ void save_sharded_safetensors(const std::string& index_path, const TensorMap& te
     for (const fs::path& path : *unwanted) fs::remove(path, ignored);
   });
   ReplacementFile index_file(index_path);
+  std::deque<ReplacementFile> uncommitted;
+  const auto commit_shards = [&] {
+    for (; !uncommitted.empty(); uncommitted.pop_front()) uncommitted.front().commit();
+  };
   ShardIndex index;
   int64_t total_bytes = 0;
   for (size_t i = 0; i < shards.size(); ++i) {
-    save_safetensors(paths[i], shards[i], metadata);
+    if (uncommitted.size() == kMostUncommittedShards) commit_shards();
+    write_tensors(uncommitted.emplace_back(paths[i]), shards[i], metadata);
     for (const auto& [name, tensor] : shards[i]) {
       index[paths[i].filename()].push_back(name);
       total_bytes += bytes_of(tensor);
     }
   }
   index_file.write(encode_shard_index(index, total_bytes));
+  index_file.flush();
+  commit_shards();
   index_file.commit();
   unwanted = &old_paths;
 }

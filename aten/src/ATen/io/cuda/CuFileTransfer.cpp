@@ -58,7 +58,7 @@ std::string try_cufile_transfer(const Transfer& transfer, c10::cuda::CUDAStream 
                                 Route route) {
   // Only O_DIRECT gets the path that skips host memory. Reopening the descriptor, not the name,
   // keeps to the file whose header was read.
-  const std::string same_file = "/proc/self/fd/" + std::to_string(transfer.file.descriptor());
+  const std::string same_file = path_of_descriptor(transfer.file.descriptor());
   const int direct = ::open(same_file.c_str(), O_RDONLY | O_DIRECT | O_CLOEXEC);
   const auto close = c10::make_scope_exit([&] {
     if (direct >= 0) ::close(direct);

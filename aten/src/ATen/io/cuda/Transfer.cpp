@@ -5,6 +5,7 @@
 #include <ATen/ceil_div.h>
 #include <ATen/cuda/CUDAEvent.h>
 #include <ATen/io/internal/CuFileTransfer.h>
+#include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/DriverAPI.h>
 #include <c10/util/ScopeGuard.h>
@@ -50,6 +51,7 @@ class StagedTransfer {
   void read_chunks(std::byte* buffers) {
     const auto stop_the_others = c10::make_scope_fail([&] { next_ = end_; });
     const c10::cuda::CUDAGuard guard(stream_.device_index());
+    const c10::cuda::detail::RelaxedCaptureMode relaxed;
     std::array<cuda::CUDAEvent, 2> copied;
     for (int turn = 0;; turn ^= 1) {
       const int64_t begin = next_.fetch_add(kChunkBytes);
@@ -91,6 +93,8 @@ std::string transfer_to_gpu(const Transfer& transfer, Device device, Route route
   if (capture != CU_STREAM_CAPTURE_STATUS_NONE) {
     transfer.file.refuse("a CUDA graph is being captured on the current stream");
   }
+  // Otherwise waiting for the stream would spoil another thread's capture.
+  const c10::cuda::detail::RelaxedCaptureMode relaxed;
   std::string refusal;
   if (route != Route::PinnedBuffers) {
     refusal = try_cufile_transfer(transfer, stream, route);

@@ -66,12 +66,15 @@ ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {
   const bool exists = ::stat(path_.c_str(), &old) == 0;
   TORCH_CHECK(!exists || S_ISREG(old.st_mode), "cannot save ", path_,
               ": it exists and is not a regular file");
-  static std::atomic<uint64_t> counter;
-  do {
-    temporary_ = folder_of(path_) / fmt::format(".sconce-{}-{}.tmp", ::getpid(), counter++);
-    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  } while (descriptor_ < 0 && errno == EEXIST);
-  check(descriptor_ >= 0);
+  if (::access("/proc/self/fd", X_OK) == 0) {
+    descriptor_ = ::open(folder_of(path_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  }
+  if (descriptor_ < 0) {
+    claim_temporary_name([this](const char* name) {
+      descriptor_ = ::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      return descriptor_ >= 0;
+    });
+  }
   // Some file systems have no permissions, and a save should work there too.
   if (exists) ::fchmod(descriptor_, old.st_mode & 0777);
 }
@@ -89,8 +92,16 @@ void ReplacementFile::write(std::string_view bytes) {
   }
 }
 
+void ReplacementFile::flush() { check(::fsync(descriptor_) == 0); }
+
 void ReplacementFile::commit() {
-  check(::fsync(descriptor_) == 0);
+  flush();
+  // A link cannot replace a file, so it takes two steps.
+  if (temporary_.empty()) {
+    claim_temporary_name([source = path_of_descriptor(descriptor_)](const char* name) {
+      return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+    });
+  }
   check(::rename(temporary_.c_str(), path_.c_str()) == 0);
   temporary_.clear();
   // Makes the new name outlast a power cut. Either way the path holds one whole file.
@@ -105,6 +116,20 @@ void ReplacementFile::check(bool succeeded) const {
   if (succeeded) return;
   const std::string reason = last_error();
   TORCH_CHECK(false, "cannot save ", path_, ": ", reason);
+}
+
+void ReplacementFile::claim_temporary_name(const std::function<bool(const char*)>& create) {
+  static std::atomic<uint64_t> counter;
+  while (temporary_.empty()) {
+    const std::string name =
+        folder_of(path_) / fmt::format(".sconce-{}-{}.tmp", ::getpid(), counter++);
+    if (create(name.c_str())) temporary_ = name;
+    check(!temporary_.empty() || errno == EEXIST);
+  }
+}
+
+std::string path_of_descriptor(int descriptor) {
+  return fmt::format("/proc/self/fd/{}", descriptor);
 }
 
 std::string excerpt(std::string_view text) {

@@ -3,6 +3,7 @@
 #include <c10/util/Exception.h>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -37,7 +38,8 @@ class InputFile {
   int64_t size_ = 0;
 };
 
-/// A file that takes the place of `path` when it is committed, and is removed if it never is.
+/// A file that takes the place of `path` when it is committed. Until then it has no name, so that
+/// not even a kill leaves it behind; on a file system without such files, it has a temporary one.
 class ReplacementFile {
  public:
   explicit ReplacementFile(std::string path);
@@ -46,15 +48,21 @@ class ReplacementFile {
   ~ReplacementFile();
 
   void write(std::string_view bytes);
+  /// Waits for the disk. Done beforehand, it makes commit() quick.
+  void flush();
   void commit();
 
  private:
   void check(bool succeeded) const;
+  void claim_temporary_name(const std::function<bool(const char*)>& create);
 
   std::string path_;
   std::string temporary_;
   int descriptor_ = -1;
 };
+
+/// A path that leads to an open file, whatever has become of its name.
+std::string path_of_descriptor(int descriptor);
 
 /// A name from a file, quoted and cut to a length that suits a message.
 std::string excerpt(std::string_view text);

@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <filesystem>
+
 namespace at::inline sconce::io {
 namespace {
 
@@ -34,7 +36,7 @@ ShardIndex read_shard_index(const InputFile& file) {
     const std::string shard(value.text);
     if (!stays_in_folder(shard))
       file.refuse("the shard ", excerpt(shard), " is outside its folder");
-    index[shard].push_back(path[1]);
+    index[std::filesystem::path(shard).lexically_normal()].push_back(path[1]);
   });
   if (!has_map) file.refuse("it has no weight_map, so it is not a sharded checkpoint's index");
   return index;

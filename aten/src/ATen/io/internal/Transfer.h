@@ -19,7 +19,7 @@ struct Piece {
   int64_t end() const { return offset + size; }
 };
 
-/// One file's tensor data, on its way to a device.
+/// A run of one file's tensor data, on its way to a device.
 struct Transfer {
   const InputFile& file;
   std::vector<Piece> pieces;             // At least one; none is empty, and each adjoins the next.
