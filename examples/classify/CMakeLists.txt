@@ -1,8 +1,15 @@
+find_library(EXIF_LIBRARY exif)
+find_path(EXIF_INCLUDE_DIR libexif/exif-data.h)
+if(NOT EXIF_LIBRARY OR NOT EXIF_INCLUDE_DIR)
+  message(STATUS "Sconce: examples/classify is left out (libexif was not found)")
+  return()
+endif()
 find_package(CLI11 REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 
 add_executable(classify Image.cpp Main.cpp Orientation.cpp Preprocess.cpp ResNet.cpp)
-target_link_libraries(classify PRIVATE sconce::aten CLI11::CLI11 JPEG::JPEG PNG::PNG)
+target_link_libraries(classify PRIVATE sconce::aten CLI11::CLI11 JPEG::JPEG PNG::PNG ${EXIF_LIBRARY})
+target_include_directories(classify SYSTEM PRIVATE ${EXIF_INCLUDE_DIR})
 # Optimising CLI11 takes longer than all the rest, and gains nothing.
 set_source_files_properties(Main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -65,7 +65,15 @@ Image read_png(std::FILE* file, std::string path) {
   std::vector<png_bytep> rows(image.height);
   for (int64_t y = 0; y < image.height; ++y) rows[y] = &image.rgb[y * image.width * 3];
   png_read_image(png, rows.data());
-  return image;
+  try {
+    png_read_end(png, info);  // The EXIF block may follow the pixels.
+  } catch (const c10::Error&) {
+    // Ignored: the picture is whole.
+  }
+  png_bytep exif = nullptr;
+  png_uint_32 exif_bytes = 0;
+  if (png_get_eXIf_1(png, info, &exif_bytes, &exif) == 0) return image;
+  return upright(std::move(image), {exif, exif_bytes});
 }
 
 [[noreturn]] void refuse_jpeg(j_common_ptr jpeg) {
@@ -88,6 +96,15 @@ void limit_jpeg_scans(j_common_ptr jpeg) {
   }
 }
 
+// JPEG files store each ink as Adobe does: as the share of light that it lets through.
+void inks_to_rgb(std::span<const uint8_t> cmyk, uint8_t* rgb) {
+  for (size_t pixel = 0; pixel < cmyk.size() / 4; ++pixel) {
+    for (size_t colour = 0; colour < 3; ++colour) {
+      rgb[3 * pixel + colour] = (cmyk[4 * pixel + colour] * cmyk[4 * pixel + 3] + 127) / 255;
+    }
+  }
+}
+
 Image read_jpeg(std::FILE* file, std::string path) {
   jpeg_error_mgr errors{};
   jpeg_progress_mgr progress{};
@@ -104,14 +121,17 @@ Image read_jpeg(std::FILE* file, std::string path) {
   jpeg_stdio_src(&jpeg, file);
   jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xFFFF);
   jpeg_read_header(&jpeg, TRUE);
-  if (jpeg.out_color_space == JCS_CMYK) refuse(path.c_str(), "CMYK is not supported");
   Image image = blank_image(path, jpeg.image_width, jpeg.image_height);
 
-  jpeg.out_color_space = JCS_RGB;
+  const bool is_cmyk = jpeg.out_color_space == JCS_CMYK;
+  if (!is_cmyk) jpeg.out_color_space = JCS_RGB;
   jpeg_start_decompress(&jpeg);
+  std::vector<uint8_t> inks(is_cmyk ? image.width * 4 : 0);
   for (int64_t y = 0; y < image.height; ++y) {
-    JSAMPROW row = &image.rgb[y * image.width * 3];
+    uint8_t* const rgb = &image.rgb[y * image.width * 3];
+    JSAMPROW row = is_cmyk ? inks.data() : rgb;
     jpeg_read_scanlines(&jpeg, &row, 1);
+    inks_to_rgb(inks, rgb);
   }
   for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr; marker = marker->next) {
     const std::span<const uint8_t> data(marker->data, marker->data_length);

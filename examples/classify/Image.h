@@ -14,7 +14,7 @@ struct Image {
 };
 
 /// Decodes a PNG or JPEG file of at most 2^27 pixels, whatever its colour type and depth. Alpha is
-/// dropped. Throws a c10::Error that names the file.
+/// dropped, and the picture is turned upright. Throws a c10::Error that names the file.
 Image read_image(const std::string& path);
 
 }  // namespace classify

@@ -1,33 +1,30 @@
 #include "Orientation.h"
 
+#include <libexif/exif-data.h>
+
 #include <algorithm>
+#include <memory>
+#include <new>
 
 namespace classify {
 namespace {
 
 // From 1, for upright, to 8.
-size_t orientation_in(std::span<const uint8_t> exif) {
-  constexpr size_t kOrientationTag = 0x112;
-  constexpr size_t kEntryBytes = 12;
-  const auto number = [&](size_t offset, size_t bytes) {
-    size_t value = 0;
-    for (size_t i = 0; i < bytes && offset + bytes <= exif.size(); ++i) {
-      value = value << 8 | exif[offset + (exif[0] == 'M' ? i : bytes - 1 - i)];
-    }
-    return value;
-  };
-  const size_t directory = number(4, 4);
-  for (size_t i = 0; i < number(directory, 2); ++i) {
-    const size_t entry = directory + 2 + i * kEntryBytes;
-    if (number(entry, 2) == kOrientationTag) return number(entry + 8, 2);
-  }
-  return 1;
+int orientation_in(std::span<const uint8_t> exif) {
+  std::vector<uint8_t> block{'E', 'x', 'i', 'f', 0, 0};  // libexif wants it as a JPEG holds it
+  block.insert(block.end(), exif.begin(), exif.end());
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> data(
+      exif_data_new_from_data(block.data(), block.size()), exif_data_unref);
+  if (!data) throw std::bad_alloc();
+  const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT) return 1;
+  return exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
 }
 
 }  // namespace
 
 Image upright(Image image, std::span<const uint8_t> exif) {
-  const size_t code = orientation_in(exif);
+  const int code = orientation_in(exif);
   if (code < 2 || code > 8) return image;
   const bool transposed = code >= 5;
   const bool from_right = code == 2 || code == 3 || code == 7 || code == 8;

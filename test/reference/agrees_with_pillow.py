@@ -1,5 +1,6 @@
 """The classifier sees the pixels that Pillow, and so timm, would give it."""
 
+import itertools
 import struct
 import zlib
 from pathlib import Path
@@ -22,12 +23,22 @@ def preprocess(image: Image.Image) -> np.ndarray:
     return ((pixels - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1)
 
 
+def orientation(code: int) -> Image.Exif:
+    exif = Image.Exif()
+    exif.endian = "<>"[code % 2]
+    exif[0x112] = code
+    return exif
+
+
+def chunk(content: bytes) -> bytes:
+    return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+
+
 def deep_png(width: int, height: int, colour_type: int, rows: bytes) -> bytes:
     """16 bits a sample, which Pillow does not write in colour."""
     header = struct.pack(">IIBBBBB", width, height, 16, colour_type, 0, 0, 0)
     chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND"]
-    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
 
 
 class Agreement(ConvertTest):
@@ -61,7 +72,7 @@ class Agreement(ConvertTest):
 
     def test_jpeg(self) -> None:
         path = self.folder / "a.jpg"
-        for mode, progressive in [("RGB", False), ("RGB", True), ("L", False), ("L", True)]:
+        for mode, progressive in itertools.product(["RGB", "L"], [False, True]):
             with self.subTest(mode=mode, progressive=progressive):
                 noise(301, 260).convert(mode).save(path, progressive=progressive)
                 with Image.open(path) as image:
@@ -69,16 +80,35 @@ class Agreement(ConvertTest):
                         path, image, levels=2
                     )  # Builds of libjpeg may round apart.
 
-    def test_a_cameras_orientation(self) -> None:
+    def test_cmyk_jpeg(self) -> None:
         path = self.folder / "a.jpg"
-        for code in range(1, 9):
-            with self.subTest(code):
-                exif = Image.Exif()
-                exif.endian = "<>"[code % 2]
-                exif[0x112] = code
-                noise(90, 70).save(path, exif=exif)
+        inks = np.random.default_rng(0).integers(0, 256, (70, 90, 4), np.uint8)
+        Image.frombytes("CMYK", (90, 70), inks.tobytes()).save(path)
+        plain = path.read_bytes()
+        transform = plain.index(b"Adobe") + 11
+        for stored_as, code in [("CMYK", b"\0"), ("YCCK", b"\2")]:
+            path.write_bytes(plain[:transform] + code + plain[transform + 1 :])
+            with self.subTest(stored_as), Image.open(path) as image:
+                self.assert_reads_as(path, image, levels=2)
+
+    def test_a_cameras_orientation(self) -> None:
+        for name, code in itertools.product(["a.jpg", "a.png"], range(1, 9)):
+            with self.subTest(name=name, code=code):
+                path = self.folder / name
+                noise(90, 70).save(path, exif=orientation(code))
                 with Image.open(path) as image:
                     self.assert_reads_as(path, ImageOps.exif_transpose(image), levels=2)
+
+    def test_what_follows_a_pngs_pixels(self) -> None:
+        path = self.folder / "a.png"
+        noise(90, 70).save(path)
+        pixels, end = path.read_bytes()[:-12], chunk(b"IEND")
+        exif = orientation(6).tobytes().removeprefix(b"Exif\0\0")
+        path.write_bytes(pixels + chunk(b"eXIf" + exif) + end)
+        self.assert_reads_as(path, noise(90, 70).transpose(Image.Transpose.ROTATE_270))
+        for harmless in [b"", chunk(b"eXIf" + exif[:11]) + end]:
+            path.write_bytes(pixels + harmless)
+            self.assert_reads_as(path, noise(90, 70))
 
     def test_bad_files(self) -> None:
         for name, phrase in [("a.png", "cut off"), ("a.jpg", "Premature end")]:
