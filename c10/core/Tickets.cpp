@@ -1,7 +1,7 @@
 #include <c10/core/Tickets.h>
 
 #include <c10/core/Storage.h>
-#include <c10/core/internal/Ticket.h>
+#include <c10/core/internal/failure/Ticket.h>
 
 #include <algorithm>
 #include <thread>

@@ -1,7 +1,7 @@
 #include <c10/cuda/CUDADeviceAssertionHost.h>
 
-#include <c10/cuda/internal/Delivery.h>
 #include <c10/cuda/internal/Lane.h>
+#include <c10/cuda/internal/failure/Delivery.h>
 #include <c10/util/Settings.h>
 
 namespace c10::inline sconce::cuda {

@@ -5,8 +5,8 @@
 #include <c10/cuda/CUDATry.h>
 #include <c10/cuda/internal/Capture.h>
 #include <c10/cuda/internal/LaunchDebugging.h>
-#include <c10/cuda/internal/LaunchTicket.h>
 #include <c10/cuda/internal/Streams.h>
+#include <c10/cuda/internal/failure/LaunchTicket.h>
 
 #include <fmt/format.h>
 

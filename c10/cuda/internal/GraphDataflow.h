@@ -1,6 +1,6 @@
 #pragma once
 
-#include <c10/core/internal/Ticket.h>
+#include <c10/core/internal/failure/Ticket.h>
 
 #include <unordered_map>
 #include <vector>

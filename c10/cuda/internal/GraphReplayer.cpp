@@ -4,7 +4,7 @@
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/internal/LaunchDebugging.h>
 #include <c10/cuda/internal/LaunchMemory.h>
-#include <c10/cuda/internal/LaunchTicket.h>
+#include <c10/cuda/internal/failure/LaunchTicket.h>
 #include <c10/util/ScopeGuard.h>
 
 #include <list>

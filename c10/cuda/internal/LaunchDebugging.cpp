@@ -3,7 +3,7 @@
 #include <c10/cuda/CUDAFailureHooks.h>
 #include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/DriverAPI.h>
-#include <c10/cuda/internal/LaunchTicket.h>
+#include <c10/cuda/internal/failure/LaunchTicket.h>
 
 #include <execinfo.h>
 #include <fmt/format.h>

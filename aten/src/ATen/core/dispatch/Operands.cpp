@@ -1,6 +1,6 @@
 #include <ATen/core/dispatch/Operands.h>
 
-#include <c10/core/internal/Ticket.h>
+#include <c10/core/internal/failure/Ticket.h>
 
 namespace c10::inline sconce::detail {
 

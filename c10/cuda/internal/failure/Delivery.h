@@ -2,7 +2,7 @@
 
 // Who gets told of a failure, and when. All of this is off the path of a good launch.
 
-#include <c10/cuda/internal/Failure.h>
+#include <c10/cuda/internal/failure/Failure.h>
 
 #include <vector>
 

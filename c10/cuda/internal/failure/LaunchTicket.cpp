@@ -1,8 +1,8 @@
-#include <c10/cuda/internal/LaunchTicket.h>
+#include <c10/cuda/internal/failure/LaunchTicket.h>
 
 #include <c10/cuda/internal/CapturedGraph.h>
-#include <c10/cuda/internal/Delivery.h>
 #include <c10/cuda/internal/LaunchMemory.h>
+#include <c10/cuda/internal/failure/Delivery.h>
 #include <c10/util/internal/PerThread.h>
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-#include <c10/cuda/internal/Failure.h>
+#include <c10/cuda/internal/failure/Failure.h>
 
 #include <c10/cuda/CUDAErrors.h>
 #include <c10/cuda/CUDAHealth.h>

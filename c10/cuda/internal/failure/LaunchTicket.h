@@ -1,9 +1,9 @@
 #pragma once
 
-#include <c10/core/internal/Ticket.h>
-#include <c10/cuda/internal/Failure.h>
+#include <c10/core/internal/failure/Ticket.h>
 #include <c10/cuda/internal/Lane.h>
-#include <c10/cuda/internal/Owner.h>
+#include <c10/cuda/internal/failure/Failure.h>
+#include <c10/cuda/internal/failure/Owner.h>
 
 namespace c10::inline sconce::cuda::detail {
 

@@ -1,8 +1,8 @@
-#include <c10/cuda/internal/Owner.h>
+#include <c10/cuda/internal/failure/Owner.h>
 
 #include <c10/cuda/CUDAFailureHooks.h>
-#include <c10/cuda/internal/Delivery.h>
 #include <c10/cuda/internal/LaunchMemory.h>
+#include <c10/cuda/internal/failure/Delivery.h>
 #include <c10/util/Exception.h>
 #include <c10/util/internal/PerThread.h>
 

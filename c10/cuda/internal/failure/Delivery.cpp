@@ -1,9 +1,9 @@
-#include <c10/cuda/internal/Delivery.h>
+#include <c10/cuda/internal/failure/Delivery.h>
 
 #include <c10/cuda/CUDAFailureHooks.h>
 #include <c10/cuda/internal/Capture.h>
 #include <c10/cuda/internal/LaunchMemory.h>
-#include <c10/cuda/internal/LaunchTicket.h>
+#include <c10/cuda/internal/failure/LaunchTicket.h>
 #include <c10/util/Warning.h>
 
 #include <deque>
