@@ -10,11 +10,14 @@ namespace c10::inline sconce {
 /// The memory that a tensor and its views share.
 class StorageImpl final : public intrusive_ptr_target, public detail::Recycled {
  public:
-  /// Without an allocator the storage cannot grow.
+  /// Over memory whose address the caller knows. Without an allocator the storage cannot grow.
   StorageImpl(size_t bytes, DataPtr data, Allocator* allocator)
-      : data_(std::move(data)), bytes_(bytes), allocator_(allocator) {}
-  StorageImpl(size_t bytes, Allocator* allocator)
-      : data_(allocator->allocate(bytes)), bytes_(bytes), allocator_(allocator) {}
+      : data_(std::move(data)), bytes_(bytes), allocator_(allocator), tickets_(/*exposed=*/true) {}
+  StorageImpl(size_t bytes, Allocator* allocator, bool resizable = true)
+      : data_(allocator->allocate(bytes)),
+        bytes_(bytes),
+        allocator_(resizable ? allocator : nullptr),
+        tickets_(/*exposed=*/false) {}
 
   const DataPtr& data_ptr() const noexcept { return data_; }
   const void* data() const noexcept { return data_.get(); }
@@ -44,15 +47,20 @@ class Storage {
   Storage() = default;
   Storage(intrusive_ptr<StorageImpl> impl) : impl_(std::move(impl)) {}
   Storage(use_byte_size_t /*tag*/, size_t bytes, Allocator* allocator, bool resizable = false)
-      : Storage({}, bytes, allocator->allocate(bytes), allocator, resizable) {}
+      : impl_(make_intrusive<StorageImpl>(bytes, allocator, resizable)) {}
   Storage(use_byte_size_t /*tag*/, size_t bytes, DataPtr data, Allocator* allocator = nullptr,
           bool resizable = false)
       : impl_(
             make_intrusive<StorageImpl>(bytes, std::move(data), resizable ? allocator : nullptr)) {}
 
-  const DataPtr& data_ptr() const { return impl_->data_ptr(); }
-  const void* data() const { return impl_->data(); }
-  void* mutable_data() const { return impl_->mutable_data(); }
+  /// These throw if any of the data is known to have failed.
+  const DataPtr& data_ptr() const {
+    detail::expose(*impl_);
+    return impl_->data_ptr();
+  }
+  const void* data() const { return data_ptr().get(); }
+  void* mutable_data() const { return data_ptr().get(); }
+
   size_t nbytes() const { return impl_->nbytes(); }
   Device device() const { return impl_->device(); }
   bool resizable() const { return impl_->resizable(); }

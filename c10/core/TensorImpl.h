@@ -44,7 +44,8 @@ class C10_API TensorImpl final : public intrusive_ptr_target, public detail::Rec
 
   /// The first element, with no check of tickets. Null for an empty or Meta tensor.
   void* raw_data() const noexcept {
-    auto* base = numel_ != 0 ? static_cast<char*>(storage_.mutable_data()) : nullptr;
+    StorageImpl* const storage = storage_.unsafeGetStorageImpl();
+    auto* base = numel_ != 0 ? static_cast<char*>(storage->mutable_data()) : nullptr;
     return base != nullptr ? base + offset_ * itemsize_ : nullptr;
   }
 

@@ -1,24 +1,31 @@
 #pragma once
 
-// How a failure on a device follows the data. See docs/assertions.md.
+// What a storage knows of the failures that its data may derive from. See docs/architecture.md.
 
-#include <c10/util/ArrayRef.h>
+#include <c10/macros/Macros.h>
 
 #include <atomic>
+#include <cstdint>
 
 namespace c10::inline sconce {
 
 class StorageImpl;
+class TensorImpl;
 
 namespace detail {
 
-class Ticket;
+struct PartialMarks;
 class TicketWatch;
+
+/// Counts the tickets issued, which orders allocations against launches.
+C10_API extern std::atomic<uint64_t> ticket_clock;
+/// Grows as this thread enters each operator of a user's. No two threads share a value but zero.
+C10_API extern SCONCE_THREAD_LOCAL uint64_t foreign_op_count;
 
 /// The unsettled launches that a storage's data derives from. Usually none.
 class TicketSet {
  public:
-  TicketSet() = default;
+  explicit TicketSet(bool exposed) noexcept : exposed_(exposed) {}
   TicketSet(const TicketSet&) = delete;
   TicketSet& operator=(const TicketSet&) = delete;
   ~TicketSet() {
@@ -26,39 +33,41 @@ class TicketSet {
   }
 
   bool empty() const noexcept { return word_.load(std::memory_order_relaxed) == 0; }
-  C10_API void clear() noexcept;
+  /// Whether code outside Sconce may hold a pointer to the data.
+  bool exposed() const noexcept { return exposed_.load(std::memory_order_relaxed); }
+  bool was_allocated_after(uint64_t time) const noexcept { return birth_ > time; }
+  bool was_allocated_by(uint64_t foreign_op) const noexcept {
+    return maker_ >= foreign_op && maker_ <= foreign_op_count;
+  }
+  /// True the first time.
+  bool expose() noexcept {
+    return !exposed() && !exposed_.exchange(true, std::memory_order_relaxed);
+  }
 
  private:
-  friend class TicketSetLock;
+  friend class Marks;
   friend class TicketWatch;
 
   C10_API void destroy() noexcept;
 
-  std::atomic<uintptr_t> word_ = 0;  // a Ticket*, with a lock in the lowest bit
+  std::atomic<uintptr_t> word_ = 0;  // the whole storage's Ticket*, a lock, and "has parts_"
+  PartialMarks* parts_ = nullptr;
   TicketWatch* watch_ = nullptr;
+  uint64_t birth_ = ticket_clock.load(std::memory_order_relaxed);
+  uint64_t maker_ = foreign_op_count;
+  std::atomic<bool> exposed_;
 };
 
-struct WrittenStorage {
-  StorageImpl* storage;
-  bool overwritten;     ///< Every byte was replaced, and the op did not read this storage.
-  bool result = false;  ///< The op returned it, and it is not one of its arguments.
-};
+/// Called when the host is about to see a tensor's data, after any wait.
+C10_API void throw_if_failed(const TensorImpl& tensor);
 
-/// Non-zero while this thread's ops must reach pass_tickets even if no operand has a ticket: the
-/// op in progress launched something that can assert, or a graph is being captured.
-C10_API extern SCONCE_THREAD_LOCAL uint32_t ticket_attention;
+/// For data that goes to another library, which could not learn of a failure: waits for its pending
+/// launches, if it has any.
+C10_API void wait_for_tickets(const TensorImpl& tensor);
 
-/// Called as each op ends, when an operand has tickets or ticket_attention is set. `outermost`
-/// marks the op that the user called. An op that threw reports what it may have written in place.
-C10_API void pass_tickets(ArrayRef<StorageImpl*> read, ArrayRef<WrittenStorage> written,
-                          bool outermost) noexcept;
-
-/// Called when the host is about to see the data of a storage that has tickets, after any wait.
-C10_API void throw_if_failed(StorageImpl& storage);
-
-/// Called when a raw pointer to such a storage leaves Sconce's sight. What is computed through it
-/// inherits no ticket, so the owner's next blocking read of any data delivers the failure instead.
-C10_API void note_pointer_escape(StorageImpl& storage) noexcept;
+/// Called as a raw pointer leaves Sconce's sight. Throws if the data is known to have failed.
+C10_API void expose(const TensorImpl& tensor);
+C10_API void expose(StorageImpl& storage);
 
 }  // namespace detail
 }  // namespace c10::inline sconce

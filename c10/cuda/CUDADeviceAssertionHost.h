@@ -16,16 +16,21 @@
 
 struct CUstream_st;
 
+namespace c10::inline sconce {
+class StorageImpl;
+}
+
 namespace c10::inline sconce::cuda {
 
 class CUDAStream;
 
 namespace detail {
 class Capture;
+class FlaggedOwner;
 class Lane;
-class LaunchTicket;
-class Owner;
+struct LaunchInfo;
 class OwnerLease;
+class Slot;
 }  // namespace detail
 
 // Makes one request the owner of the failures of all that is launched while the scope lasts.
@@ -45,7 +50,7 @@ class C10_API FailureScope {
   Handle handle() const;
 
  private:
-  friend class detail::Owner;
+  friend class detail::FlaggedOwner;
 
   void enter() noexcept;
 
@@ -108,6 +113,7 @@ C10_API std::string c10_retrieve_device_side_assertion_info();
 struct FailureText {
   std::string (*describe)(IntArrayRef values, IntArrayRef notes) = nullptr;
   IntArrayRef notes{};
+  int64_t rows = 0;  // how many the kernel may report as bad
 };
 
 namespace detail {
@@ -118,6 +124,7 @@ struct LaunchRequest {
   bool can_assert = false;
   bool stamps = false;
   FailureText failure_text{};
+  StorageImpl* withheld = nullptr;
 };
 
 // A launch in the making. Unless submitted() is reached, it leaves no trace.
@@ -136,12 +143,13 @@ class C10_API Launch {
   void submitted();
 
  private:
+  void take_slot(const CUDAStream& stream, const LaunchRequest& request, LaunchInfo& info);
   void abandon() noexcept;
 
   LaunchContext context_;
   CUstream_st* stream_;
   Lane* lane_ = nullptr;
-  LaunchTicket* ticket_ = nullptr;
+  Slot* slot_ = nullptr;
   Capture* capture_ = nullptr;
   bool open_ = true;
 };

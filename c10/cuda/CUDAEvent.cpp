@@ -1,5 +1,6 @@
 #include <c10/cuda/CUDAEvent.h>
 
+#include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/CUDATry.h>
 #include <c10/cuda/DriverAPI.h>
@@ -16,6 +17,7 @@ CUDAEvent::~CUDAEvent() {
 
 void CUDAEvent::record(const CUDAStream& stream) {
   const CUDAGuard guard(stream.device_index());
+  detail::check_not_captured_by_others(stream);
   if (!isCreated()) {
     event_ = cuda_try<&DriverAPI::cuEventCreate>(flags_);
     device_ = stream.device_index();
@@ -30,7 +32,14 @@ void CUDAEvent::record(const CUDAStream& stream) {
 }
 
 bool CUDAEvent::query() const {
+  if (!is_complete()) return false;
+  detail::deliver_after_query();
+  return true;
+}
+
+bool CUDAEvent::is_complete() const {
   if (!isCreated()) return true;
+  const detail::RelaxedCaptureMode relaxed;
   const CUresult status = driver().cuEventQuery(event_);
   if (status == CUDA_ERROR_NOT_READY) return false;
   C10_CUDA_DRIVER_CHECK(status, "while querying an event");
@@ -41,12 +50,14 @@ bool CUDAEvent::query() const {
 void CUDAEvent::block(const CUDAStream& stream) const {
   if (!isCreated()) return;
   const CUDAGuard guard(stream.device_index());
+  detail::check_not_captured_by_others(stream);
   C10_CUDA_DRIVER_CHECK(driver().cuStreamWaitEvent(stream, event_, CU_EVENT_WAIT_DEFAULT));
 }
 
 void CUDAEvent::synchronize() const {
   if (!isCreated()) return;
   const CUDAGuard guard(device_);
+  const detail::RelaxedCaptureMode relaxed;
   C10_CUDA_DRIVER_CHECK(driver().cuEventSynchronize(event_));
   recorded_.finished();
   detail::deliver_pending_failure();

@@ -41,7 +41,10 @@ class C10_API CUDAEvent {
   }
 
   // These treat an event that was never recorded as complete.
+  // If it is complete, query() throws what a read of any tensor would.
   bool query() const;
+  // The same, but it delivers no failure.
+  bool is_complete() const;
   // Makes the stream's later work wait for the event.
   void block(const CUDAStream& stream) const;
   // Waits for the event, then throws any device assertion that the caller owns.

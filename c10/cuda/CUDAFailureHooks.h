@@ -30,11 +30,24 @@ C10_ALWAYS_INLINE unsigned owner_flag() noexcept {
 // such as one in a user's kernel, since no read would ever deliver it.
 C10_API void deliver_uncarried_failure();
 
+// The same for a query that has found work done, after which the caller may read pinned memory.
+void deliver_after_query();
+
+// For device_synchronize(): outside any scope, throws a failure of a thread that has ended.
+void deliver_abandoned_failure();
+
 // The launches that may have been running when the context was lost. Makes no driver call.
 C10_API std::string describe_running_launches(int device);
 
 // Whether any thread is between CUDAGraph's capture_begin and capture_end.
 C10_API bool capture_in_progress() noexcept;
+
+// Throws if another thread's CUDAGraph is capturing the stream.
+void check_not_captured_by_others(const CUDAStream& stream);
+
+// For work that is no launch. True if it will go into this thread's CUDAGraph; throws for any
+// other.
+C10_API bool check_work_on(const CUDAStream& stream);
 
 class Lane;
 

@@ -126,14 +126,19 @@ bool hasPrimaryContext(DeviceIndex device) {
          0;
 }
 
-void device_synchronize() {
+void detail::wait_for_device() {
   const DeviceIndex device = current_device();
   set_device(device);
   const detail::DeviceWaitTurn turn(device);
   const detail::StreamWait wait(device);
   C10_CUDA_DRIVER_CHECK(driver().cuCtxSynchronize());
   wait.finished();
+}
+
+void device_synchronize() {
+  detail::wait_for_device();
   detail::deliver_pending_failure();
+  detail::deliver_abandoned_failure();
 }
 
 }  // namespace c10::inline sconce::cuda

@@ -5,6 +5,7 @@
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/internal/Capture.h>
 #include <c10/cuda/internal/GraphReplayer.h>
+#include <c10/cuda/internal/Streams.h>
 #include <c10/cuda/internal/WaitGate.h>
 #include <c10/util/ScopeGuard.h>
 
@@ -35,10 +36,7 @@ class BorrowedStream {
   static CUDAStream take(DeviceIndex device) {
     const std::lock_guard lock(mutex_);
     if (const auto node = idle().extract(device)) return node.mapped();
-    const CUDAGuard guard(device);
-    CUstream stream = nullptr;
-    C10_CUDA_DRIVER_CHECK(driver().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-    return getStreamFromExternal(stream, device);
+    return detail::create_stream(device);
   }
 
   static inline std::mutex mutex_;
@@ -53,10 +51,10 @@ void destroy(CUgraph graph) noexcept {
 
 struct CUDAGraph::State {
   State(CUDAStream origin, MempoolId_t pool_id) : stream(origin), pool(pool_id) {
-    CUDACachingAllocator::beginAllocateToPool(device(), pool, [this](cudaStream_t candidate) {
-      const detail::Capture* const found = detail::Capture::of(candidate);
-      return found != nullptr && found == capture.get();
-    });
+    const auto is_captured = [thread = std::this_thread::get_id()](cudaStream_t candidate) {
+      return thread == std::this_thread::get_id() && detail::Capture::of(candidate) != nullptr;
+    };
+    CUDACachingAllocator::beginAllocateToPool(device(), pool, is_captured);
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
@@ -106,6 +104,10 @@ MempoolId_t CUDAGraph::pool() const {
 }
 
 void CUDAGraph::capture_begin(MempoolId_t pool, cudaStreamCaptureMode mode) {
+  begin(pool, mode, nullptr);
+}
+
+void CUDAGraph::begin(MempoolId_t pool, cudaStreamCaptureMode mode, cudaStream_t displaced) {
   TORCH_CHECK(!state_, "this CUDAGraph already holds a capture; call reset() first");
   TORCH_CHECK(detail::Capture::of_this_thread() == nullptr,
               "this thread is already capturing another CUDAGraph");
@@ -116,7 +118,7 @@ void CUDAGraph::capture_begin(MempoolId_t pool, cudaStreamCaptureMode mode) {
               "CUDAStreamGuard, or call CUDAGraph::capture(body)");
 
   auto state = std::make_unique<State>(stream, pool == MempoolId_t{} ? graph_pool_handle() : pool);
-  state->capture = std::make_unique<detail::Capture>(stream);
+  state->capture = std::make_unique<detail::Capture>(stream, displaced);
   C10_CUDA_DRIVER_CHECK(
       driver().cuStreamBeginCapture(stream, static_cast<CUstreamCaptureMode>(mode)));
   state->capturing = true;
@@ -144,9 +146,11 @@ void CUDAGraph::capture_end() {
 void CUDAGraph::capture(const std::function<void()>& body, MempoolId_t pool) {
   std::optional<BorrowedStream> borrowed;
   OptionalCUDAStreamGuard guard;
-  if (getCurrentCUDAStream() == getDefaultCUDAStream())
-    guard.reset_stream(borrowed.emplace().get());
-  capture_begin(pool, cudaStreamCaptureModeThreadLocal);
+  // Other threads may be using the default stream, or one from the pool.
+  const CUDAStream current = getCurrentCUDAStream();
+  const bool is_shared = !current.state().is_external;
+  if (is_shared) guard.reset_stream(borrowed.emplace().get());
+  begin(pool, cudaStreamCaptureModeThreadLocal, is_shared ? current.stream() : nullptr);
   const auto leave_empty = make_scope_fail([&] { reset(); });
   body();
   capture_end();
@@ -156,7 +160,7 @@ void CUDAGraph::replay(CallSite site) {
   TORCH_CHECK(state_ && state_->replayer, "replay() needs a finished capture");
   const CUDAGuard guard(state_->device());
   const CUDAStream stream = getCurrentCUDAStream();
-  TORCH_CHECK(detail::Capture::of(stream) == nullptr,
+  TORCH_CHECK(detail::Capture::for_work_on(stream) == nullptr,
               "a CUDAGraph cannot be replayed on a stream that is being captured");
   state_->replayer->replay(stream, site);
 }

@@ -22,13 +22,13 @@ class C10_API CUDAGraph {
   ~CUDAGraph();
 
   // Captures the current stream, which must not be the default one. Without a pool, the graph gets
-  // one of its own.
+  // one of its own. Meanwhile other threads' work on that stream is refused.
   void capture_begin(MempoolId_t pool = {0, 0},
                      cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal);
   // Call it on the thread that began. If it throws, the graph is left empty.
   void capture_end();
 
-  // Captures what `body` does, on a stream of its own if the current one is the default. Other
+  // Captures what `body` does, on a stream of its own unless the current one is external. Other
   // threads may go on using CUDA. If `body` throws, the graph is left empty.
   void capture(const std::function<void()>& body, MempoolId_t pool = {0, 0});
 
@@ -43,6 +43,8 @@ class C10_API CUDAGraph {
 
  private:
   struct State;
+
+  void begin(MempoolId_t pool, cudaStreamCaptureMode mode, cudaStream_t displaced);
 
   std::unique_ptr<State> state_;
 };

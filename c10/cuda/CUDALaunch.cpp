@@ -6,7 +6,9 @@
 #include <c10/cuda/internal/Capture.h>
 #include <c10/cuda/internal/LaunchDebugging.h>
 #include <c10/cuda/internal/Streams.h>
-#include <c10/cuda/internal/failure/LaunchTicket.h>
+#include <c10/cuda/internal/failure/Relay.h>
+#include <c10/cuda/internal/failure/SlotPool.h>
+#include <c10/util/ScopeGuard.h>
 
 #include <fmt/format.h>
 
@@ -14,25 +16,12 @@ namespace c10::inline sconce::cuda {
 namespace detail {
 namespace {
 
-// A capture that is not a CUDAGraph's is replayed unseen, so its launches can have no ticket.
-bool is_in_foreign_capture(CUstream stream) {
-  if (stream == nullptr) return false;  // the default stream cannot be captured
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  C10_CUDA_DRIVER_CHECK(driver().cuStreamIsCapturing(stream, &status));
-  return status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 // Nearly always the current stream, which is found without a lock.
 CUDAStream stream_of(CUstream handle) {
-  const CUDAStream current(current_stream());
-  return current.stream() == handle ? current : getStreamFromExternal(handle, -1);
-}
-
-// A user's launch may be its thread's first use of CUDA, when no context is current yet.
-void stamp_by_stream(const CUDAStream& stream, const LaunchContext& context) {
-  const CUDAGuard guard(stream.device_index());
-  C10_CUDA_DRIVER_CHECK(
-      driver().cuStreamWriteValue64(stream, device_address(context.stamp), context.id, 0));
+  const StreamState& current = current_stream();
+  return current.handle == handle && !has_been_replaced(current)
+             ? CUDAStream(current)
+             : getStreamFromExternal(handle, -1);
 }
 
 }  // namespace
@@ -41,7 +30,7 @@ Launch::Launch(CUstream stream, const LaunchRequest& request)
     : Launch(stream_of(stream), request) {}
 
 Launch::Launch(const CUDAStream& stream, const LaunchRequest& request) : stream_(stream) {
-  capture_ = Capture::of(stream);
+  capture_ = Capture::for_work_on(stream);
   if (C10_UNLIKELY(capture_ != nullptr)) {
     context_ = capture_->add_launch(stream, request);
     return;
@@ -51,39 +40,53 @@ Launch::Launch(const CUDAStream& stream, const LaunchRequest& request) : stream_
   context_.stamp = lane_->stamp_address();
   context_.id = lane_->next_id();
   LaunchInfo info = LaunchInfo::of(request);
-
-  if (request.can_assert && !is_in_foreign_capture(stream)) {
-    // Without any stamps, nothing would ever show that the slots can be reused.
-    if (!info.stamps && lane_->is_due_for_stamp(context_.id)) {
-      stamp_by_stream(stream, context_);
-      info.stamps = true;
-    }
-    ticket_ = &LaunchTicket::issue(*lane_, context_.id, info, request.failure_text);
-    context_.claim = ticket_->claim();
-    context_.record = ticket_->record();
-  }
-  if (C10_UNLIKELY(lane_->wants_stack_traces())) keep_stack_trace(*lane_, context_.id, ticket_);
+  if (request.can_assert || request.withheld != nullptr) take_slot(stream, request, info);
+  if (C10_UNLIKELY(lane_->wants_stack_traces())) keep_stack_trace(*lane_, context_.id, slot_);
   lane_->open(context_.id, info);
+}
+
+void Launch::take_slot(const CUDAStream& stream, const LaunchRequest& request, LaunchInfo& info) {
+  // Without any stamps, nothing would ever show that the slots can be reused.
+  if (!info.stamps && lane_->is_due_for_stamp(context_.id)) {
+    // A user's launch may be its thread's first use of CUDA, when no context is current yet.
+    const CUDAGuard guard(stream.device_index());
+    write_words(stream, {{context_.stamp, context_.id}});
+    info.stamps = true;
+  }
+  SlotPool& pool = SlotPool::of_this_thread(lane_->device());
+  slot_ = &pool.take(*lane_, context_.id, request.failure_text.rows);
+  if (request.can_assert) {
+    slot_->issue(info, request.failure_text, pool.bit());
+    context_.claim = slot_->words() + kClaimWord;
+    context_.record = slot_->record();
+  }
+  if (request.withheld == nullptr) return;
+  if (const auto tickets = c10::detail::withholding_tickets(*request.withheld)) {
+    const auto undo = make_scope_fail([this] { abandon(); });
+    context_.guard = signal_for(stream, *tickets, *slot_);
+  }
 }
 
 void Launch::submitted() {
   open_ = false;
   if (C10_UNLIKELY(capture_ != nullptr)) return;
   const uint64_t horizon = lane_->close(context_.id);
-  if (ticket_ != nullptr) {
-    ticket_->set_horizon(horizon);
-    if (c10::detail::current_op.op != nullptr) {
-      c10::detail::attach_to_current_op(c10::detail::TicketRef::reclaim_copy(ticket_));
-    }
+  if (slot_ != nullptr) slot_->set_horizon(horizon);
+  if (context_.record != nullptr) {
+    c10::detail::TicketRef ticket = slot_->first_reference();
+    const bool has_flow = c10::detail::innermost_flow != nullptr;
+    if (C10_UNLIKELY(!has_flow || is_outside_ops())) slot_->owner().suspect(ticket);
+    if (has_flow) c10::detail::attach_to_current_op(std::move(ticket));
   }
-  if (C10_UNLIKELY(lane_->blocking)) wait_and_check(*lane_, ticket_);
+  if (C10_UNLIKELY(Capture::any())) Capture::refuse_stranger(stream_, /*has_launched=*/true);
+  if (C10_UNLIKELY(lane_->blocking)) wait_and_check(*lane_, slot_);
 }
 
 void Launch::abandon() noexcept {
   if (capture_ != nullptr) return capture_->remove_launch(context_.id);
   // A vendor call may have enqueued some of its work, and a check may have failed after a launch.
   const uint64_t horizon = lane_->close(context_.id);
-  if (ticket_ != nullptr) ticket_->set_horizon(horizon);
+  if (slot_ != nullptr) slot_->set_horizon(horizon);
   lane_->erase(context_.id);
 }
 
@@ -134,8 +137,9 @@ void launch_with_parameters(const KernelHandle& kernel, const LaunchConfig& conf
   if (has_context) parameters[context_index] = &context;
   enqueue(kernel, config, stream, parameters);
 #else
-  detail::Launch launch(stream, {kernel.name, site, has_context && kernel.can_assert,
-                                 has_context && kernel.stamps, config.failure_text});
+  detail::Launch launch(
+      stream, {kernel.name, site, has_context && kernel.can_assert, has_context && kernel.stamps,
+               config.failure_text, config.withheld});
   if (C10_UNLIKELY(detail::Capture::any())) keep_alive_in_graph(kernel.owner.lock());
   if (has_context) parameters[context_index] = const_cast<LaunchContext*>(&launch.context());
   enqueue(kernel, config, stream, parameters);

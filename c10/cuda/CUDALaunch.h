@@ -33,6 +33,9 @@ struct LaunchConfig {
   Dim3 cluster{};
   bool dependent = false;  // may start before the previous kernel ends; ignored before Hopper
   FailureText failure_text{};
+  // The storage for which begin_write() said true. The kernel must ask
+  // LaunchContext::is_withheld().
+  StorageImpl* withheld = nullptr;
 };
 
 inline constexpr std::size_t kNoLaunchContext = ~std::size_t{0};
@@ -64,7 +67,8 @@ void launch_vendor(const char* name, Enqueue&& enqueue) {
 #endif
 }
 
-// Whether a CUDAGraph is capturing the current stream. One load while no capture is under way.
+// Whether this thread's CUDAGraph is capturing the current stream. One load while none is
+// capturing.
 C10_API bool current_stream_is_capturing();
 
 // Makes the CUDAGraph that is capturing the current stream, if one is, hold on to `resource`.

@@ -20,6 +20,8 @@ struct StreamState {
   cudaStream_t handle = nullptr;
   StreamId id = 0;  // 0 for the default stream; the device's others count up from 1
   DeviceIndex device = 0;
+  bool is_external = false;  // so its user may destroy it, and a new stream may get its handle
+  mutable std::atomic<uint64_t> driver_id{0};  // tells those apart
   mutable std::atomic<Arena*> arena{nullptr};  // the stream's cached memory
   mutable std::atomic<Lane*> lane{nullptr};    // its recent launches
 };
@@ -44,7 +46,7 @@ class C10_API CUDAStream {
   static DeviceType device_type() noexcept { return kCUDA; }
   const detail::StreamState& state() const noexcept { return *state_; }
 
-  // Whether all its work has finished.
+  // Whether all its work has finished. If so, it throws what a read of any tensor would.
   bool query() const;
   // Waits for its work, then throws any device assertion that the caller owns.
   void synchronize() const;

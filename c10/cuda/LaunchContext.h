@@ -30,17 +30,38 @@ struct AssertionSite {
   unsigned line = 0;
 };
 
-// One launch's slot in mapped host memory.
+inline constexpr int kRowsPerWord = 32;
+
+// What a failed launch leaves in mapped host memory.
 struct alignas(64) AssertionRecord {
   FailureKind kind;  // written last: anything but None means that the rest is complete
   ValueType types[kMaxReportedValues];
-  unsigned* owner_flag;  // set by the host before the launch
   Word launch_id;
   Word values[kMaxReportedValues];
   unsigned block[3];
   unsigned thread[3];
   AssertionSite site;
+  Word row_count;
+  Word failed_id;  // what the slot's device word holds now, for other devices
+
+  // Set by the host before the launch.
+  unsigned* owner_flag;
+  unsigned* rows;     // a bit for each
+  Word* replay_word;  // in a graph, the slot's device word...
+  Word replay_id;     // ...and what a failure puts there
+
+  unsigned few_rows[24];
 };
+
+// A device word, and the value by which it says that something has failed.
+struct Signal {
+  const Word* word = nullptr;
+  Word value = 0;
+};
+
+// The two device words of a graph, or of a slot.
+inline constexpr int kClaimWord = 0;
+inline constexpr int kHaltWord = 1;
 
 }  // namespace detail
 
@@ -50,6 +71,7 @@ struct LaunchContext {
   detail::Word id = 0;
   detail::Word* claim = nullptr;              // device memory; elects the thread that reports
   detail::AssertionRecord* record = nullptr;  // null in a graph, where *claim holds the replay's
+  detail::Signal guard{};
 
 #ifdef __CUDACC__
   // Call first, from every thread: waits for the previous kernel, then says that this one runs.
@@ -61,6 +83,17 @@ struct LaunchContext {
     if ((blockIdx.x | blockIdx.y | blockIdx.z | threadIdx.x | threadIdx.y | threadIdx.z) == 0) {
       *static_cast<volatile detail::Word*>(stamp) = id;
     }
+#endif
+  }
+
+  // Whether an operand has failed, so that the kernel must write nothing. Call it after begin(),
+  // from every thread.
+  __device__ __forceinline__ bool is_withheld() const {
+#ifdef SCONCE_UNCHECKED
+    return false;
+#else
+    return guard.word != nullptr &&
+           __syncthreads_or(*static_cast<const volatile detail::Word*>(guard.word) == guard.value);
 #endif
   }
 
@@ -80,31 +113,12 @@ struct LaunchContext {
   template <class... Values>
   __device__ __forceinline__ void fail_at(const detail::AssertionSite& site, FailureKind kind,
                                           Values... values) const {
-    static_assert(sizeof...(Values) <= detail::kMaxReportedValues, "too many values to report");
-    detail::AssertionRecord* const slot = win_slot();
-    if (slot == nullptr) {
-      return;
-    }
-    [[maybe_unused]] int position = 0;
-    (store_value(slot, position++, values), ...);
-    slot->launch_id = id;
-    slot->block[0] = blockIdx.x;
-    slot->block[1] = blockIdx.y;
-    slot->block[2] = blockIdx.z;
-    slot->thread[0] = threadIdx.x;
-    slot->thread[1] = threadIdx.y;
-    slot->thread[2] = threadIdx.z;
-    slot->site = site;
-    unsigned* const owner_flag = *static_cast<unsigned* volatile*>(&slot->owner_flag);
-    __threadfence_system();
-    *static_cast<volatile FailureKind*>(&slot->kind) = kind;
-    __threadfence_system();
-    *static_cast<volatile unsigned*>(owner_flag) = 1;
+    if (detail::AssertionRecord* const slot = win_record()) report(slot, site, kind, values...);
   }
 
- private:
-  // Reads before it swaps, so that a kernel whose every thread fails does not queue on one atomic.
-  __device__ __forceinline__ detail::AssertionRecord* win_slot() const {
+  // Null for all but the first thread that asks, which must go on to report(). It reads before it
+  // swaps, so that a kernel whose every thread fails does not queue on one atomic.
+  __device__ __forceinline__ detail::AssertionRecord* win_record() const {
     if (claim == nullptr) {
       __trap();  // the launch has no ticket, and bad data must not pass as good
     }
@@ -119,6 +133,36 @@ struct LaunchContext {
     return record != nullptr ? record : reinterpret_cast<detail::AssertionRecord*>(before);
   }
 
+  template <class... Values>
+  __device__ __forceinline__ void report(detail::AssertionRecord* slot,
+                                         const detail::AssertionSite& site, FailureKind kind,
+                                         Values... values) const {
+    static_assert(sizeof...(Values) <= detail::kMaxReportedValues, "too many values to report");
+    [[maybe_unused]] int position = 0;
+    (store_value(slot, position++, values), ...);
+    slot->launch_id = id;
+    slot->block[0] = blockIdx.x;
+    slot->block[1] = blockIdx.y;
+    slot->block[2] = blockIdx.z;
+    slot->thread[0] = threadIdx.x;
+    slot->thread[1] = threadIdx.y;
+    slot->thread[2] = threadIdx.z;
+    slot->site = site;
+    const volatile detail::AssertionRecord& from_host = *slot;
+    unsigned* const owner_flag = from_host.owner_flag;
+    const detail::Word failed_id = record != nullptr ? id : from_host.replay_id;
+    slot->failed_id = failed_id;
+    if (record == nullptr) {
+      claim[detail::kHaltWord] = 1;
+      *from_host.replay_word = failed_id;
+    }
+    __threadfence_system();
+    *static_cast<volatile FailureKind*>(&slot->kind) = kind;
+    __threadfence_system();
+    *static_cast<volatile unsigned*>(owner_flag) = 1;
+  }
+
+ private:
   template <class T>
   __device__ __forceinline__ static void store_value(detail::AssertionRecord* slot, int position,
                                                      T value) {

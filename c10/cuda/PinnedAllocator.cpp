@@ -26,7 +26,7 @@ struct HostBlock {
   std::unordered_map<CUDAStream, CUDAEvent> last_uses;
 
   bool is_idle() const {
-    return std::ranges::all_of(last_uses, [](const auto& use) { return use.second.query(); });
+    return std::ranges::all_of(last_uses, [](const auto& use) { return use.second.is_complete(); });
   }
 };
 

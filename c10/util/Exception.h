@@ -33,8 +33,24 @@ class C10_API Error : public std::exception {
 };
 
 class C10_API IndexError : public Error {
+ public:
   using Error::Error;
+  IndexError(Error error, std::vector<int64_t> rows)
+      : Error(std::move(error)), rows_(std::move(rows)) {}
+
+ private:
+  friend std::vector<int64_t> failed_rows(const std::exception& error);
+
+  std::vector<int64_t> rows_;
 };
+
+/// Every position along the indices' first dimension that held a bad value, in order. Empty for an
+/// error that no index tensor caused.
+inline std::vector<int64_t> failed_rows(const std::exception& error) {
+  const auto* const index_error = dynamic_cast<const IndexError*>(&error);
+  return index_error != nullptr ? index_error->rows_ : std::vector<int64_t>();
+}
+
 class C10_API ValueError : public Error {
   using Error::Error;
 };

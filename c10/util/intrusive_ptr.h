@@ -15,6 +15,10 @@ class intrusive_ptr_target {
 
   void retain_reference() const noexcept { count_.fetch_add(1, std::memory_order_relaxed); }
 
+  /// The same without a locked instruction, for the only holder, while no other thread can reach
+  /// it.
+  void retain_first_copy() const noexcept { count_.store(2, std::memory_order_relaxed); }
+
   /// True when that was the last reference. A sole owner skips the locked instruction.
   bool drop_reference() const noexcept {
     return use_count() == 1 || count_.fetch_sub(1, std::memory_order_acq_rel) == 1;

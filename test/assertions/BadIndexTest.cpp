@@ -97,8 +97,9 @@ TEST(BadIndex, IntegerDivisionByZeroIsAPlainError) {
 
 TEST(BadIndex, FollowsTheDataAcrossStreamsThreadsAndPinnedCopies) {
   SCONCE_NEEDS_GPU();
+  const Tensor row = table().index_select(0, longs({12}));
   Tensor buffer = at::zeros({2, 4}, at::kCUDA);
-  buffer.narrow(0, 0, 1).copy_(table().index_select(0, longs({12})));
+  buffer.narrow(0, 0, 1).copy_(row);
   const Tensor pinned = at::empty({2, 4}, at::TensorOptions().pinned_memory(true));
   pinned.copy_(buffer, true);
   C10_CUDA_CHECK_WO_DSA(cudaDeviceSynchronize());

@@ -77,10 +77,13 @@ TEST(UserKernel, TheSameMacrosWorkUnderNvrtc) {
 
 TEST(UserKernel, DataDerivedThroughARawPointerCannotPassAsGood) {
   SCONCE_NEEDS_GPU();
-  const Tensor values = at::ones({10, 64}, at::kCUDA).index_select(0, number(12));
-  const Tensor sum = at::empty({}, at::kCUDA);
-  launch_checked_sum(values.data_ptr<float>(), sum.data_ptr<float>());
-  EXPECT_THROW(sum.item(), c10::IndexError);
+  const auto request = [] {
+    const Tensor values = at::ones({10, 64}, at::kCUDA).index_select(0, number(12));
+    const Tensor sum = at::empty({}, at::kCUDA);
+    launch_checked_sum(values.data_ptr<float>(), sum.data_ptr<float>());
+    sum.item();
+  };
+  EXPECT_THROW(request(), c10::IndexError);
 }
 
 // Enough threads that the registry's periodic work falls to one of them.

@@ -34,6 +34,21 @@ KernelSource fill_source(int value = 1) {
       "fill<c10::Half, " + std::to_string(value) + ">"};
 }
 
+TEST(Compiler, FindsTheParametersThatAKernelMayWriteThrough) {
+  const auto written = [](const char* code, const char* name) {
+    return compile({.code = code, .name_expression = name, .finds_written_parameters = true}, 90)
+        .written_parameters;
+  };
+  EXPECT_EQ(
+      written("extern \"C\" __global__ void f(const int*, int*, const float* __restrict__) {}",
+              "f"),
+      0b010);
+  EXPECT_EQ(
+      written("template <class T> __global__ void f(T*, const T*, void* const) {}", "&f<int>"),
+      0b101);
+  EXPECT_EQ(written("namespace n { __global__ void f() {} }", "n::f"), 0);
+}
+
 TEST(Compiler, CompilesEmbeddedHeadersForEachArchitecture) {
   EXPECT_TRUE(sconce_test::compiles_everywhere(fill_source()));
   EXPECT_TRUE(compile(fill_source(), 90).image.starts_with("\177ELF"));

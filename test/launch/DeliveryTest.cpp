@@ -15,18 +15,9 @@ namespace {
 using c10::Storage;
 using c10::cuda::FailureScope;
 
-void on_another_thread(const std::function<void()>& body) { std::thread(body).join(); }
-
 bool has_tickets(const Storage& storage) {
   return !storage.unsafeGetStorageImpl()->tickets().empty();
 }
-
-struct Warnings : c10::WarningHandler {
-  void process(const c10::Warning& warning) override { seen.push_back(warning.msg()); }
-
-  std::vector<std::string> seen;
-  c10::WarningUtils::WarningHandlerGuard guard{this};
-};
 
 TEST(Delivery, AReadNamesTheOpTheValueAndTheLine) {
   SCONCE_ON_SCRIPTED_DEVICE(device);
@@ -120,7 +111,7 @@ TEST(Delivery, AReadThrowsAFailureThatMayHaveSpreadThroughARawPointer) {
   SCONCE_ON_SCRIPTED_DEVICE(device);
   const Storage bad = op("gather", {}, {.bad = 12});
   const Storage written_by_user = new_storage();
-  c10::detail::note_pointer_escape(*bad.unsafeGetStorageImpl());
+  bad.data();
   EXPECT_THROW(read(written_by_user), c10::IndexError);
 }
 

@@ -38,15 +38,26 @@ TEST(Graph, AFailedReplayNamesTheCapturedLineAndTheNextIsClean) {
   EXPECT_NO_THROW(synchronize());
 }
 
-TEST(Graph, ItsOwnerIsToldAtAnyReadSinceRawPointersLeaveNoTrace) {
+TEST(Graph, ItsOwnerIsToldAtAnyReadOnlyIfAPointerWasTaken) {
   SCONCE_ON_SCRIPTED_DEVICE(device);
-  const Storage written_by_a_users_kernel = new_storage();
+  const Storage other = new_storage();
   Storage rows;
+  for (const bool keeps_rows : {true, false}) {
+    CUDAGraph graph;
+    graph.capture([&] {
+      const Storage looked_up = op("gather", {}, {.bad = 12});
+      looked_up.data();
+      rows = keeps_rows ? looked_up : op("add", {looked_up}, kPlain);
+    });
+    graph.replay();
+    EXPECT_THROW(read(other), c10::IndexError);
+    EXPECT_NO_THROW(read(other));
+  }
   CUDAGraph graph;
   graph.capture([&] { rows = op("gather", {}, {.bad = 12}); });
   graph.replay();
-  EXPECT_THROW(read(written_by_a_users_kernel), c10::IndexError);
-  EXPECT_NO_THROW(read(written_by_a_users_kernel));
+  EXPECT_NO_THROW(read(other));
+  EXPECT_THROW(read(rows), c10::IndexError);
 }
 
 TEST(Graph, AFailureGoesToWhoeverReplayed) {
@@ -74,12 +85,13 @@ TEST(Graph, FailedInputsReachTheOutputsThatDependOnThem) {
   });
   op_into(input, "gather", {}, {.bad = 12});
   graph.replay();
+  EXPECT_THROW(read(total), c10::IndexError);
   EXPECT_THROW(read(out), c10::IndexError);
 
   op_into(input, "gather", {}, {});
   graph.replay();
   EXPECT_NO_THROW(read(out));
-  EXPECT_THROW(read(total), c10::IndexError) << "it still holds the failed replay's share";
+  EXPECT_NO_THROW(read(total)) << "the failed replay's share was withheld";
 }
 
 TEST(Graph, CapturingMovesNoTicketAndDeliversNothing) {
@@ -171,6 +183,15 @@ TEST(Graph, AFailedCaptureLeavesNothingBehind) {
   graph.capture([] { launch({.bad = 12}); });
   graph.replay();
   EXPECT_THROW(synchronize(), c10::IndexError);
+}
+
+TEST(Graph, PoolsOfGraphsThatAreGoneDoNotPileUp) {
+  SCONCE_ON_SCRIPTED_DEVICE(device);
+  const auto capture_one = [] { CUDAGraph().capture([] { op("add", {}, kPlain); }); };
+  capture_one();
+  const size_t bytes = fake_driver::counts().device_bytes;
+  for (int i = 0; i < 20; ++i) capture_one();
+  EXPECT_EQ(fake_driver::counts().device_bytes, bytes);
 }
 
 TEST(Graph, MisuseIsRefused) {

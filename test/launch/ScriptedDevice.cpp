@@ -2,6 +2,7 @@
 
 #include <c10/core/OpFrame.h>
 #include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/internal/failure/RelayKernel.h>
 
 #include <algorithm>
 
@@ -12,25 +13,42 @@ using c10::cuda::driver;
 using c10::cuda::FailureKind;
 using c10::cuda::LaunchContext;
 using c10::cuda::detail::AssertionRecord;
+using c10::cuda::detail::RelayArgs;
+using c10::cuda::detail::Signal;
 using c10::cuda::detail::Word;
 
 void store(CUdeviceptr address, uint64_t value) {
   __atomic_store_n(reinterpret_cast<uint64_t*>(address), value, __ATOMIC_RELEASE);
 }
 
+bool is_raised(Signal signal) {
+  return signal.word != nullptr && __atomic_load_n(signal.word, __ATOMIC_ACQUIRE) == signal.value;
+}
+
+void run_relay(const RelayArgs& args) {
+  const bool any = std::ranges::any_of(args.signals, is_raised);
+  store(c10::cuda::device_address(args.word), any ? args.if_any : args.if_none);
+}
+
 void run_kernel(const LaunchContext& context, const Step& step) {
   if (step.kind != Kind::Silent) store(c10::cuda::device_address(context.stamp), context.id);
-  const int bad = step.bad_at_run != nullptr ? *step.bad_at_run : step.bad;
+  const bool withheld = is_raised(context.guard);
+  const int bad = step.body ? step.body(withheld) : step.bad_at_run ? *step.bad_at_run : step.bad;
   if (bad == 0) return;
+  const bool in_graph = context.record == nullptr;
+  const Word before = std::exchange(*context.claim, in_graph ? 0 : context.id);
   AssertionRecord* const record =
-      context.record != nullptr
-          ? context.record
-          : reinterpret_cast<AssertionRecord*>(std::exchange(*context.claim, Word{0}));
+      in_graph ? reinterpret_cast<AssertionRecord*>(before) : context.record;
   if (record == nullptr) return;
   record->launch_id = context.id;
   record->values[0] = bad;
   record->block[0] = 4;
   record->thread[0] = 17;
+  record->failed_id = in_graph ? record->replay_id : context.id;
+  if (in_graph) {
+    context.claim[c10::cuda::detail::kHaltWord] = 1;
+    *record->replay_word = record->replay_id;
+  }
   unsigned* const flag = record->owner_flag;
   FailureKind kind = FailureKind::Index;
   __atomic_store(&record->kind, &kind, __ATOMIC_RELEASE);
@@ -41,42 +59,55 @@ std::string describe(c10::IntArrayRef values, c10::IntArrayRef notes) {
   return c10::str("bad value ", values[0], " of ", notes[0]);
 }
 
-void launch_at(const Step& step, c10::CallSite site) {
+void launch_at(const Step& step, c10::CallSite site, c10::StorageImpl* withheld = nullptr) {
   const c10::cuda::KernelHandle kernel{
       nullptr, "scripted", step.kind != Kind::Plain, step.kind != Kind::Silent, {}};
   const int64_t limit = 10;
   Step argument = step;
   void* parameters[] = {nullptr, &argument};
   const c10::cuda::CUDAGuard guard(c10::cuda::current_device());
-  c10::cuda::launch_with_parameters(kernel, {.failure_text = {describe, limit}}, parameters, 0,
-                                    site);
+  c10::cuda::launch_with_parameters(
+      kernel, {.failure_text = {describe, limit}, .withheld = withheld}, parameters, 0, site);
 }
 
-void run_op(const c10::Storage& out, bool is_result, const char* name,
-            const std::vector<c10::Storage>& inputs, const Step& step, c10::CallSite site) {
-  const c10::detail::OpFrame frame(name, site);
-  launch_at(step, c10::CallSite::unknown());
-  std::vector<c10::StorageImpl*> reads(inputs.size());
-  std::ranges::transform(inputs, reads.begin(), &c10::Storage::unsafeGetStorageImpl);
-  c10::StorageImpl* const written = out.unsafeGetStorageImpl();
-  const bool overwritten = !is_result && std::ranges::count(reads, written) == 0;
-  c10::detail::pass_tickets(reads, {{written, overwritten, is_result}}, frame.outermost());
+View all_of(const c10::Storage& storage) {
+  return view(storage, 0, storage.nbytes() / sizeof(int));
+}
+
+void list_views(const void* views, c10::detail::ArgumentTensors& tensors) {
+  for (const View& tensor : *static_cast<const std::vector<View>*>(views)) {
+    tensors.push_back({tensor.get(), uint64_t{1} << tensors.size()});
+  }
+}
+
+bool any_has_tickets(const std::vector<View>& views) {
+  return std::ranges::any_of(views, [](const View& tensor) {
+    return !tensor->storage().unsafeGetStorageImpl()->tickets().empty();
+  });
+}
+
+std::vector<View> all_of(const std::vector<c10::Storage>& storages) {
+  std::vector<View> views;
+  for (const c10::Storage& storage : storages) views.push_back(all_of(storage));
+  return views;
 }
 
 }  // namespace
 
 ScriptedDevice::ScriptedDevice()
-    : launch_(driver().cuLaunchKernelEx,
-              [this](const CUlaunchConfig* config, CUfunction, void** parameters, void**) {
-                return enqueue(
-                    config->hStream,
-                    std::bind_front(run_kernel, *static_cast<LaunchContext*>(parameters[0]),
-                                    *static_cast<Step*>(parameters[1])));
-              }),
-      write_(driver().cuStreamWriteValue64,
-             [this](CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned) {
-               return enqueue(stream, std::bind_front(store, address, value));
-             }),
+    : launch_(
+          driver().cuLaunchKernelEx,
+          [this](const CUlaunchConfig* config, CUfunction kernel, void** parameters, void**) {
+            // On the fake driver a kernel's handle is its name. ATen's own do nothing here.
+            if (const auto* const name = reinterpret_cast<const char*>(kernel)) {
+              if (name != std::string_view(c10::cuda::detail::kRelayName)) return CUDA_SUCCESS;
+              return enqueue(config->hStream,
+                             std::bind_front(run_relay, *static_cast<RelayArgs*>(parameters[0])));
+            }
+            return enqueue(config->hStream,
+                           std::bind_front(run_kernel, *static_cast<LaunchContext*>(parameters[0]),
+                                           *static_cast<Step*>(parameters[1])));
+          }),
       batch_(driver().cuStreamBatchMemOp,
              [this](CUstream stream, unsigned count, CUstreamBatchMemOpParams* first, unsigned) {
                return enqueue(stream, [writes = std::vector(first, first + count)] {
@@ -85,10 +116,21 @@ ScriptedDevice::ScriptedDevice()
                  }
                });
              }),
-      synchronize_(driver().cuStreamSynchronize, [this](CUstream stream) {
-        const CUresult status = synchronize_.call_original(stream);
-        if (status == CUDA_SUCCESS) run();
-        return status;
+      synchronize_(driver().cuStreamSynchronize,
+                   [this](CUstream stream) {
+                     const CUresult status = synchronize_.call_original(stream);
+                     if (status == CUDA_SUCCESS) run();
+                     return status;
+                   }),
+      synchronize_all_(driver().cuCtxSynchronize,
+                       [this] {
+                         const CUresult status = synchronize_all_.call_original();
+                         if (status == CUDA_SUCCESS) run();
+                         return status;
+                       }),
+      free_(driver().cuMemFree, [this](CUdeviceptr address) {
+        run();
+        return free_.call_original(address);
       }) {
   // The registry waits once as it sets itself up, which would run the queue early.
   launch({});
@@ -122,28 +164,53 @@ void ScriptedDevice::run(size_t launches) {
 
 void launch(const Step& step, c10::CallSite site) { launch_at(step, site); }
 
-c10::Storage new_storage() {
-  return {c10::Storage::use_byte_size_t(), 4, c10::cuda::CUDACachingAllocator::get()};
+c10::Storage new_storage(int64_t elements) {
+  return {c10::Storage::use_byte_size_t(), elements * sizeof(int),
+          c10::cuda::CUDACachingAllocator::get()};
+}
+
+View view(const c10::Storage& storage, int64_t first, int64_t count, int64_t stride) {
+  return c10::make_intrusive<c10::TensorImpl>(storage, c10::kInt, count, stride, first);
+}
+
+void run_op(const Call& call, c10::CallSite site) {
+  const c10::detail::OpFrame frame(call.name, site);
+  c10::detail::TicketFlow flow(call.roles, any_has_tickets(call.arguments), &call.arguments,
+                               list_views);
+  if (call.check) launch_at(*call.check, c10::CallSite::unknown());
+  c10::StorageImpl* withheld = nullptr;
+  if (call.roles.written != 0 && !call.roles.foreign) {
+    const View& target = call.arguments[0];
+    if (c10::detail::begin_write(*target)) withheld = target->storage().unsafeGetStorageImpl();
+  }
+  launch_at(call.step, c10::CallSite::unknown(), withheld);
+  if (!c10::detail::needs_ticket_flow()) return;
+  const c10::TensorImpl* const result = call.result.get();
+  flow.finish({&result, call.result ? 1U : 0U}, false);
 }
 
 void op_into(const c10::Storage& out, const char* name, const std::vector<c10::Storage>& inputs,
              const Step& step, c10::CallSite site) {
-  run_op(out, false, name, inputs, step, site);
+  std::vector<View> arguments = all_of(inputs);
+  arguments.insert(arguments.begin(), all_of(out));
+  run_op({name, {.written = 1, .unread = 1}, arguments, step}, site);
 }
 
 c10::Storage op(const char* name, const std::vector<c10::Storage>& inputs, const Step& step,
                 c10::CallSite site) {
   c10::Storage out = new_storage();
-  run_op(out, true, name, inputs, step, site);
+  run_op({name, {}, all_of(inputs), step, all_of(out)}, site);
   return out;
 }
 
-void read(const c10::Storage& storage) {
+void read(const View& tensor) {
   const c10::detail::OpFrame frame("to", {});
   synchronize();
-  c10::detail::throw_if_failed(*storage.unsafeGetStorageImpl());
+  c10::detail::throw_if_failed(*tensor);
   c10::cuda::detail::deliver_uncarried_failure();
 }
+
+void read(const c10::Storage& storage) { read(all_of(storage)); }
 
 void synchronize() { c10::cuda::getCurrentCUDAStream().synchronize(); }
 

@@ -113,7 +113,15 @@ def registrations(ops: list[Op]) -> Iterator[str]:
     for op in ops:
         traits = [
             f"k{t.title()}"
-            for t in ("composite", "overwrites", "factory", "imitates", "elementwise")
+            for t in (
+                "composite",
+                "overwrites",
+                "factory",
+                "imitates",
+                "indexes",
+                "reshapes",
+                "elementwise",
+            )
             if t in op.flags
         ]
         text = str(op).replace('"', '\\"')

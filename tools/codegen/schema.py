@@ -6,6 +6,7 @@ from pathlib import Path
 
 FLAGS = {"function", "method", "composite", "overwrites", "factory", "imitates", "required"}
 FLAGS |= {"elementwise", "out", "inplace", "no_inplace", "keeps_undefined"}
+FLAGS |= {"indexes", "reshapes"}
 MUTABLE = "Tensor(a!)"
 
 

@@ -27,8 +27,9 @@ Signature signature_of(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> numbers
   }
   for (const Scalar& number : numbers) {
     signature.push_back(static_cast<int64_t>(number.type()));
+    signature.push_back(number.exceeds_int64() ? 1 : 0);
     signature.push_back(number.isFloatingPoint() ? std::bit_cast<int64_t>(number.toDouble())
-                                                 : number.toLong());
+                                                 : static_cast<int64_t>(number.toUInt64()));
   }
   return signature;
 }

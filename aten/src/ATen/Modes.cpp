@@ -93,7 +93,7 @@ void check_finite(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   Stack outputs;
   Finiteness before = Finiteness::Finite;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    if ((op.unsafe_entry().unread_arguments >> i & 1) == 0)
+    if ((op.unsafe_entry().roles.unread >> i & 1) == 0)
       before = std::max(before, finiteness(arguments[i]));
     if (op.schema().arguments()[i].is_write()) outputs.push_back(arguments[i]);
   }

@@ -37,7 +37,7 @@ std::shared_ptr<const CapturedGraph> CapturedGraph::find(uint32_t number) {
 
 CapturedGraph::~CapturedGraph() {
   for (const Branch& branch : branches_) give_back_mapped_cell(branch.stamp);
-  give_back_device_word(device_, claim_);
+  give_back_device_words(device_, words_);
   const std::lock_guard lock(graph_directory().mutex);
   graph_directory().graphs.erase(number_);
 }
@@ -47,11 +47,17 @@ LaunchContext CapturedGraph::add(CUstream_st* stream, const LaunchRequest& reque
   if (branch == branches_.size()) {
     branches_.push_back({stream, static_cast<Word*>(take_mapped_cell())});
   }
-  if (request.can_assert && claim_ == nullptr) claim_ = take_device_word(device_);
+  const bool withheld = request.withheld != nullptr;
+  if ((request.can_assert || withheld) && words_ == nullptr) words_ = take_device_words(device_);
   const FailureText& text = request.failure_text;
   launches_.push_back({LaunchInfo::of(request), branch, text.describe, DimVector(text.notes)});
-  return {branches_[branch].stamp, launches_.size(), request.can_assert ? claim_ : nullptr,
-          nullptr};
+  can_assert_ |= request.can_assert;
+  can_be_withheld_ |= withheld;
+  most_rows_ = std::max(most_rows_, text.rows);
+  return {.stamp = branches_[branch].stamp,
+          .id = launches_.size(),
+          .claim = request.can_assert ? words_ + kClaimWord : nullptr,
+          .guard = withheld ? Signal{words_ + kHaltWord, 1} : Signal{}};
 }
 
 }  // namespace c10::inline sconce::cuda::detail

@@ -41,15 +41,22 @@ class CapturedGraph {
   const CapturedLaunch& launch(uint64_t id) const { return launches_.at(id - 1); }
   const std::vector<CapturedLaunch>& launches() const noexcept { return launches_; }
   const std::vector<Branch>& branches() const noexcept { return branches_; }
-  // The device word that tells each replay's kernels their slot. Null if none can assert.
-  Word* claim() const noexcept { return claim_; }
+  // Null if no launch can assert or be withheld. The claim word tells each replay's kernels their
+  // record, and the halt word is set once the replay, or one of its inputs, has failed.
+  Word* words() const noexcept { return words_; }
+  bool can_assert() const noexcept { return can_assert_; }
+  bool can_be_withheld() const noexcept { return can_be_withheld_; }
+  int64_t most_rows() const noexcept { return most_rows_; }
 
  private:
   int device_;
   uint32_t number_;
   std::vector<CapturedLaunch> launches_;
   std::vector<Branch> branches_;
-  Word* claim_ = nullptr;
+  Word* words_ = nullptr;
+  bool can_assert_ = false;
+  bool can_be_withheld_ = false;
+  int64_t most_rows_ = 0;
 };
 
 }  // namespace c10::inline sconce::cuda::detail

@@ -181,7 +181,7 @@ void DeviceCache::reclaim_waiting(bool wait) {
     mark_uses(*waiting);
     const auto is_done = [wait](const CUDAEvent& event) {
       if (wait && event.isCreated()) C10_CUDA_DRIVER_CHECK(driver().cuEventSynchronize(event));
-      return event.query();
+      return event.is_complete();
     };
     if (waiting->block->other_streams.empty() && std::ranges::all_of(waiting->events, is_done)) {
       recycle(waiting->block);
@@ -251,6 +251,13 @@ void DeviceCache::begin_pool(MempoolId_t id, std::function<bool(cudaStream_t)> f
   const std::lock_guard lock(mutex_);
   TORCH_CHECK(std::ranges::find(captures_, id, &Capture::pool) == captures_.end(),
               "another capture is already allocating from this pool");
+  if (!busy_ && !caller_is_capturing()) {
+    // A capture cannot do this, and a program may do nothing but capture and replay.
+    const auto busy = set_during_scope(busy_);
+    const CUDAGuard guard(device_);
+    const RelaxedCaptureMode relaxed;
+    release_dead_pools();
+  }
   Pool& pool = pools_[id];
   captures_.push_back({id, std::move(filter)});
   ++pool.references;

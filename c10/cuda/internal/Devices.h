@@ -27,4 +27,7 @@ inline bool driver_is_gone() noexcept {
   return known_device_count.load(std::memory_order_relaxed) == 0;
 }
 
+// As device_synchronize(), but it delivers nothing.
+void wait_for_device();
+
 }  // namespace c10::inline sconce::cuda::detail

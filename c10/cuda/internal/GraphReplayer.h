@@ -3,12 +3,12 @@
 #include <c10/cuda/CUDAEvent.h>
 #include <c10/cuda/internal/Capture.h>
 
+#include <mutex>
+
 struct CUgraph_st;
 struct CUgraphExec_st;
 
 namespace c10::inline sconce::cuda::detail {
-
-class LaunchTicket;
 
 // An instantiated graph.
 class GraphReplayer {
@@ -21,8 +21,9 @@ class GraphReplayer {
   void replay(const CUDAStream& stream, CallSite site);
 
  private:
-  void hand_over_slot(const CUDAStream& stream, const Lane& lane, uint64_t id,
-                      const LaunchTicket& ticket);
+  void follow_last_replay(const CUDAStream& stream, const Lane& lane);
+  void set_words(const CUDAStream& stream, Lane& lane, uint64_t id, Slot* slot,
+                 const c10::detail::TicketRef& inputs);
 
   CaptureResult captured_;
   CUgraphExec_st* executable_ = nullptr;
@@ -31,6 +32,7 @@ class GraphReplayer {
   Lane* last_lane_ = nullptr;
   uint64_t last_horizon_ = 0;
   CUDAEvent last_replay_;
+  bool may_be_halted_ = true;
 };
 
 }  // namespace c10::inline sconce::cuda::detail

@@ -1,6 +1,8 @@
 #include <c10/cuda/internal/Lane.h>
 
 #include <c10/cuda/CUDAFailureHooks.h>
+#include <c10/cuda/CUDAGraphsC10Utils.h>
+#include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/internal/LaunchMemory.h>
 #include <c10/util/Settings.h>
 
@@ -65,6 +67,18 @@ uint64_t Lane::note_reached(uint64_t id) noexcept {
   while (known < id && !reached_.compare_exchange_weak(known, id, std::memory_order_acq_rel)) {
   }
   return std::max(known, id);
+}
+
+bool Lane::is_idle() noexcept {
+  return std::ranges::all_of(
+      records(), [this](const LaunchRecord& record) { return has_passed(record.horizon); });
+}
+
+void Lane::wait() {
+  const RelaxedCaptureMode relaxed;
+  const StreamWait wait(stream_);
+  C10_CUDA_DRIVER_CHECK(driver().cuStreamSynchronize(stream_));
+  wait.finished();
 }
 
 bool Lane::is_due_for_stamp(uint64_t id) noexcept {

@@ -28,6 +28,9 @@ struct LaunchInfo {
   std::string where() const;
 };
 
+// Whether a launch now is a user's on raw pointers, of which no result is known.
+inline bool is_outside_ops() noexcept { return c10::detail::current_op.op == nullptr; }
+
 struct LaunchRecord {
   LaunchInfo info;
   uint64_t id;
@@ -85,6 +88,11 @@ class Lane {
 
   // Notes that the stream has got as far as `id`, and returns the furthest point known.
   uint64_t note_reached(uint64_t id) noexcept;
+
+  // Whether all its launches are known to have ended.
+  bool is_idle() noexcept;
+  // Waits for the stream, and delivers nothing.
+  void wait();
 
   // True once in a while: then the stream stamps on behalf of a kernel that does not.
   bool is_due_for_stamp(uint64_t id) noexcept;

@@ -7,11 +7,11 @@
 namespace c10::inline sconce::cuda::detail {
 
 class Lane;
-class LaunchTicket;
+class Slot;
 
-SCONCE_COLD void keep_stack_trace(Lane& lane, uint64_t id, LaunchTicket* ticket);
+SCONCE_COLD void keep_stack_trace(Lane& lane, uint64_t id, Slot* slot);
 
 // Waits for the launch just made, and throws its fault or its failed assertion.
-SCONCE_COLD void wait_and_check(Lane& lane, LaunchTicket* ticket);
+SCONCE_COLD void wait_and_check(Lane& lane, Slot* slot);
 
 }  // namespace c10::inline sconce::cuda::detail

@@ -36,6 +36,7 @@ constinit std::atomic<FreeCell*> free_cells = nullptr;
 struct State {
   std::mutex mutex;
   std::map<int, DeviceState> devices;
+  std::map<size_t, std::vector<void*>> free_blocks;
 };
 
 State& state() {
@@ -58,16 +59,21 @@ CUstream side_stream(int device) {
   return stream;
 }
 
-void add_mapped_slab() {
+char* allocate_mapped(size_t bytes) {
   [[maybe_unused]] static const int registered =
       pthread_atfork(nullptr, nullptr, forget_mapped_memory);
   const CUDAGuard guard(current_device());
   const RelaxedCaptureMode relaxed;
-  void* slab = nullptr;
+  void* memory = nullptr;
   C10_CUDA_DRIVER_CHECK(C10_CUDA_RETRY_OOM(driver().cuMemHostAlloc(
-      &slab, kSlabBytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)));
+      &memory, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)));
+  return static_cast<char*>(memory);
+}
+
+void add_mapped_slab() {
+  char* const slab = allocate_mapped(kSlabBytes);
   for (size_t end = kSlabBytes; end != 0; end -= kMappedCellBytes) {
-    give_back_mapped_cell(static_cast<char*>(slab) + end - kMappedCellBytes);
+    give_back_mapped_cell(slab + end - kMappedCellBytes);
   }
 }
 
@@ -82,7 +88,7 @@ void add_device_slab(int device) {
   C10_CUDA_DRIVER_CHECK(driver().cuStreamSynchronize(stream));
   const std::lock_guard lock(state().mutex);
   std::vector<Word*>& free_words = state().devices[device].free_words;
-  for (size_t i = 0; i < kSlabBytes / sizeof(Word); ++i) {
+  for (size_t i = 0; i < kSlabBytes / sizeof(Word); i += kHaltWord + 1) {
     free_words.push_back(reinterpret_cast<Word*>(slab) + i);
   }
 }
@@ -115,7 +121,27 @@ void give_back_mapped_cell(void* cell) noexcept {
   }
 }
 
-Word* take_device_word(int device) {
+void* take_mapped_block(size_t bytes) {
+  {
+    const std::lock_guard lock(state().mutex);
+    std::vector<void*>& blocks = state().free_blocks[bytes];
+    if (!blocks.empty()) {
+      void* const block = blocks.back();
+      blocks.pop_back();
+      return block;
+    }
+  }
+  char* const slab = allocate_mapped(std::max(bytes, kSlabBytes));
+  for (size_t at = bytes; at < kSlabBytes; at += bytes) give_back_mapped_block(slab + at, bytes);
+  return slab;
+}
+
+void give_back_mapped_block(void* block, size_t bytes) noexcept {
+  const std::lock_guard lock(state().mutex);
+  state().free_blocks[bytes].push_back(block);
+}
+
+Word* take_device_words(int device) {
   while (true) {
     {
       const std::lock_guard lock(state().mutex);
@@ -130,10 +156,10 @@ Word* take_device_word(int device) {
   }
 }
 
-void give_back_device_word(int device, Word* word) noexcept {
-  if (word == nullptr || mapped_memory_lost) return;
+void give_back_device_words(int device, Word* words) noexcept {
+  if (words == nullptr || mapped_memory_lost) return;
   const std::lock_guard lock(state().mutex);
-  state().devices[device].free_words.push_back(word);
+  state().devices[device].free_words.push_back(words);
 }
 
 std::string fetch_device_text(int device, const char* address, size_t size) try {

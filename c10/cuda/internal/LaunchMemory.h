@@ -18,9 +18,13 @@ void* take_mapped_cell();
 void* try_take_mapped_cell() noexcept;
 void give_back_mapped_cell(void* cell) noexcept;
 
-// A zeroed word of device memory.
-Word* take_device_word(int device);
-void give_back_device_word(int device, Word* word) noexcept;
+// The same for more than a cell, and not zeroed. `bytes` is a power of two.
+void* take_mapped_block(size_t bytes);
+void give_back_mapped_block(void* block, size_t bytes) noexcept;
+
+// A claim word and a halt word in device memory. They hold zero, or what their last user left.
+Word* take_device_words(int device);
+void give_back_device_words(int device, Word* words) noexcept;
 
 // Waits for no stream. Empty if the device cannot be read any more.
 std::string fetch_device_text(int device, const char* address, size_t size);

@@ -58,7 +58,7 @@ void expect_launchable(const LaunchConfig& config, int64_t most_threads = 1024) 
 }
 
 void expect_covers(const ReducePlan& plan) {
-  const auto& [grid, block, shared, cluster, dependent, text] = plan.config;
+  const auto& [grid, block, shared, cluster, dependent, text, withheld] = plan.config;
   const int64_t width = plan.variant.width;
   if (plan.variant.along_rows) {
     expect_launchable(plan.config);
@@ -118,7 +118,7 @@ TEST(ReducePolicy, LargeSumsFillTheCardWithWholeVectorsAtAnySize) {
     for (const auto [rows, columns] :
          {std::array<int64_t, 2>{8192, 8192}, {8191, 8193}, {600, 100'001}}) {
       const ReducePlan plan = plan_reduction(reduction({rows, columns}, dims), kHopper);
-      const auto& [grid, block, shared, cluster, dependent, text] = plan.config;
+      const auto& [grid, block, shared, cluster, dependent, text, withheld] = plan.config;
       EXPECT_EQ(plan.variant.width, 8);
       EXPECT_GE(int64_t{grid.x} * grid.y * block.x * block.y, kHopper.multiprocessors * 512);
     }

@@ -32,6 +32,7 @@ struct Capture {
 
 struct Stream {
   int priority = 0;
+  cuuint64_t id = 0;
   std::shared_ptr<bool> busy = std::make_shared<bool>(false);
   std::shared_ptr<Capture> capture{};
 };

@@ -32,9 +32,13 @@ CUresult query(const StreamOrEvent& subject, bool wait) {
 }
 
 void create_stream(CUstream* out, int priority) {
-  static uintptr_t last_handle = 0x1000;
-  *out = reinterpret_cast<CUstream>(last_handle += 16);  // NOLINT(performance-no-int-to-ptr)
+  // A destroyed stream's handle comes back, as with the real driver.
+  uintptr_t handle = 0x1000;
+  while (state().streams.contains(reinterpret_cast<CUstream>(handle))) handle += 16;
+  *out = reinterpret_cast<CUstream>(handle);
+  static cuuint64_t last_id = 0;
   of(*out).priority = priority;
+  of(*out).id = ++last_id;
 }
 
 CUstreamCaptureStatus capture_status(CUstream stream) {
@@ -73,6 +77,10 @@ void define_plain_streams() {
   SCONCE_FAKE(LiveContext, cuStreamDestroy, [](CUstream stream) { state().streams.erase(stream); });
   SCONCE_FAKE(LiveContext, cuStreamGetPriority,
               [](CUstream stream, int* out) { *out = of(stream).priority; });
+  SCONCE_FAKE(LiveContext, cuStreamGetId, [](CUstream stream, unsigned long long* out) {
+    *out = of(stream).id;
+    return of(stream).capture ? spoil(*of(stream).capture) : CUDA_SUCCESS;
+  });
   SCONCE_FAKE(LiveContext, cuStreamQuery, [](CUstream stream) { return query(of(stream), false); });
   SCONCE_FAKE(LiveContext, cuStreamSynchronize,
               [](CUstream stream) { return query(of(stream), true); });
@@ -102,7 +110,9 @@ void define_events() {
     return state().lost;
   });
   SCONCE_FAKE(LiveContext, cuEventRecord, [](CUevent event, CUstream stream) {
+    if (stream != nullptr && !state().streams.contains(stream)) return CUDA_ERROR_INVALID_HANDLE;
     of(event) = {of(stream).busy, of(stream).capture};
+    return CUDA_SUCCESS;
   });
   SCONCE_FAKE(LiveContext, cuEventQuery, [](CUevent event) { return query(of(event), false); });
   SCONCE_FAKE(LiveContext, cuEventSynchronize,

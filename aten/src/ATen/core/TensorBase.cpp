@@ -17,22 +17,20 @@ MemoryFormat TensorBase::suggest_memory_format(bool exact_match) const {
 
 bool TensorBase::is_pinned() const {
   return is_cpu() && c10::detail::has_cuda_device() &&
-         c10::detail::cuda_backend().is_pinned(storage().data());
+         c10::detail::cuda_backend().is_pinned(storage().unsafeGetStorageImpl()->data());
 }
 
 void TensorBase::record_stream([[maybe_unused]] Stream stream) const {
   TORCH_CHECK(is_cuda(), "only a CUDA tensor can record a stream, not one on ", device());
 #if SCONCE_WITH_CUDA
-  cuda::CUDACachingAllocator::recordStream(storage().data_ptr(), cuda::CUDAStream(stream));
+  cuda::CUDACachingAllocator::recordStream(storage().unsafeGetStorageImpl()->data_ptr(),
+                                           cuda::CUDAStream(stream));
 #endif
 }
 
-void TensorBase::check_readable() const {
+void TensorBase::expose() const {
   TORCH_CHECK(defined(), "an undefined tensor has no data");
-  // Inside an op the failure is passed on to the result instead.
-  if (c10::detail::current_op.op != nullptr) return;
-  StorageImpl& data = *storage().unsafeGetStorageImpl();
-  is_cpu() ? c10::detail::throw_if_failed(data) : c10::detail::note_pointer_escape(data);
+  c10::detail::expose(*impl_);
 }
 
 void TensorBase::check_needs_no_memory() const {

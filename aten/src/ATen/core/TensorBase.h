@@ -98,10 +98,11 @@ class TORCH_API TensorBase {
   DeprecatedTypeProperties type() const { return {device(), scalar_type()}; }
   std::string toString() const { return defined() ? type().toString() : "UndefinedType"; }
 
-  /// On the CPU this is a host read: it throws if the data derives from a failed launch.
+  /// Throws if the data is known to derive from a failed launch.
   void* data_ptr() const {
-    if (C10_UNLIKELY(!defined() || !storage().unsafeGetStorageImpl()->tickets().empty())) {
-      check_readable();
+    StorageImpl* const data = storage().unsafeGetStorageImpl();
+    if (C10_UNLIKELY(data == nullptr || !data->tickets().exposed() || !data->tickets().empty())) {
+      expose();
     }
     void* const first = impl_->raw_data();
     if (C10_UNLIKELY(first == nullptr)) check_needs_no_memory();
@@ -149,7 +150,7 @@ class TORCH_API TensorBase {
 
  private:
   static void release(TensorImpl* impl) noexcept;
-  void check_readable() const;
+  void expose() const;
   void check_needs_no_memory() const;
   void check_accessor(size_t rank, int64_t largest_offset) const;
   [[noreturn]] void throw_wrong_dtype(ScalarType wanted) const;

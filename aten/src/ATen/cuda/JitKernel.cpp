@@ -1,11 +1,12 @@
 #include <ATen/cuda/JitKernel.h>
 
-#include <ATen/core/Tensor.h>
+#include <ATen/core/dispatch/Operands.h>
 #include <ATen/cuda/jit/BlobStore.h>
 #include <ATen/cuda/jit/KernelCache.h>
 #include <c10/core/OpFrame.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/DriverAPI.h>
+#include <c10/util/ScopeGuard.h>
 
 #include <atomic>
 #include <optional>
@@ -111,6 +112,7 @@ JitKernel::JitKernel(std::string source, std::string name, JitOptions options)
   ours.can_assert = source.find("TORCH_DSA_KERNEL_ARGS") != std::string::npos;
   ours.minimal = false;
   ours.stamps = false;
+  ours.finds_written_parameters = true;
   ours.large_shared_memory = true;
   // The source stays exactly as given, so that the compiler counts the user's own lines.
   ours.code = std::move(source);
@@ -137,7 +139,7 @@ void JitKernel::launch_checked(const LaunchShape& shape, ArrayRef<Argument> argu
   TORCH_CHECK(arguments.size() == loaded.parameter_sizes.size(), name, " takes ",
               loaded.parameter_sizes.size(), " arguments, but got ", arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const auto& [tensor, bytes, size] = arguments[i];
+    const auto& [tensor, bytes, size, may_point] = arguments[i];
     TORCH_CHECK(size == loaded.parameter_sizes[i], name, ": argument ", i + 1, " has ", size,
                 " bytes, but the kernel's parameter has ", loaded.parameter_sizes[i]);
     TORCH_CHECK(
@@ -145,20 +147,35 @@ void JitKernel::launch_checked(const LaunchShape& shape, ArrayRef<Argument> argu
         ": argument ", i + 1, " is on ", tensor->device(), ", but the kernel runs on ",
         Device(kCUDA, device));
   }
-  // Nothing says which tensors the kernel writes, so no failure can follow the data as it does
-  // through an op. From here on this is a user's launch on raw pointers, whose owner is told.
+  // From here on errors name the kernel, as for any launch of a user's.
   frame.reset();
+
+  // Through a pointer the kernel may pass a tensor's failure on to anything.
+  const bool has_pointers = std::ranges::any_of(arguments, &Argument::may_point);
+  c10::detail::OperandSummary operands;
+  SmallVector<const Tensor*, 16> tensors(arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Tensor* const tensor = arguments[i].tensor;
+    if (tensor == nullptr || !tensor->defined()) continue;
+    if (has_pointers) c10::detail::expose(*tensor->unsafeGetTensorImpl());
+    operands.add(*(tensors[i] = tensor));
+  }
+  const c10::detail::ArgumentRoles roles{.written = loaded.kernel->written_parameters,
+                                         .foreign = true};
+  c10::detail::TicketFlow flow(roles, operands.has_tickets, &tensors,
+                               &c10::detail::list_tensors<decltype(tensors)>);
+  const auto abandon = make_scope_fail([&] { flow.abandon(); });
 
   SmallVector<const void*, 16> data(arguments.size());
   SmallVector<void*, 16> parameters(arguments.size() + 1);
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const Tensor* const tensor = arguments[i].tensor;
-    if (tensor != nullptr && tensor->defined()) data[i] = tensor->const_data_ptr();
-    parameters[i] = const_cast<void*>(tensor != nullptr ? &data[i] : arguments[i].bytes);
+    if (tensors[i] != nullptr) data[i] = tensors[i]->const_data_ptr();
+    parameters[i] = const_cast<void*>(arguments[i].tensor ? &data[i] : arguments[i].bytes);
   }
   launch_with_parameters(loaded.handle, config, parameters.data(),
                          loaded.handle.can_assert ? arguments.size() : kNoLaunchContext,
                          shape.site);
+  if (c10::detail::needs_ticket_flow()) flow.finish({}, false);
 }
 
 }  // namespace at::inline sconce::cuda

@@ -70,12 +70,14 @@ class TORCH_API JitKernel {
                       "a kernel's argument is a tensor, a number, a pointer or a plain struct");
         bytes = std::addressof(value);
         size = sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may well be a pointer
+        may_point = !std::is_arithmetic_v<T> && size >= sizeof(void*);
       }
     }
 
     const Tensor* tensor = nullptr;
     const void* bytes = nullptr;
     size_t size = sizeof(void*);
+    bool may_point = false;
   };
   struct State;
 

@@ -82,7 +82,7 @@ TensorMap load_safetensors(const std::string& path, Device device, const LoadOpt
       const Tensor& tensor = tensors[entry->name] = allocate(shard, *entry, device);
       if (entry->begin == entry->end || device.is_meta()) continue;
       const Piece piece{data_offset + entry->begin, entry->end - entry->begin,
-                        static_cast<std::byte*>(tensor.data_ptr())};
+                        static_cast<std::byte*>(tensor.unsafeGetTensorImpl()->raw_data())};
       if (runs.empty() || runs.back().pieces.back().end() != piece.offset) {
         runs.push_back({shard.file, {}, advance});
       }

@@ -2,6 +2,7 @@
 
 // The negative log-likelihood of one position. g++ and NVRTC both compile this file.
 
+#include <ATen/math/BatchRows.h>
 #include <c10/util/BFloat16.h>
 #include <c10/util/Half.h>
 
@@ -20,6 +21,7 @@ struct NllInputs {
   int64_t ignore_index;
   double smoothing;
 
+  SCONCE_INLINE BatchRows rows() const { return {count, places != 0 ? count / places : 0, places}; }
   SCONCE_INLINE bool is_bad(int64_t label) const {
     return label != ignore_index && (label < 0 || label >= classes);
   }

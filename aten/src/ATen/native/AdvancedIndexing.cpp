@@ -43,7 +43,8 @@ class Selection {
                          .dtype = self_.scalar_type(),
                          .loop = Geometry(sizes_, IndexProblem::kFirstIndex + indices_.size()),
                          .indexed = raw_data(self_),
-                         .negative_counts_from_end = true};
+                         .negative_counts_from_end = true,
+                         .row_dim = picked_begin_};
     for (size_t i = 0; i < sizes_.size(); ++i) {
       problem.loop.stride(i, IndexProblem::kIndexed) = strides_[i];
     }
@@ -96,6 +97,7 @@ class Selection {
     const Pick* next = indices_.begin();
     for (int64_t dim = 0; dim < self_.dim(); ++dim) {
       if (dim == (adjacent ? first : 0)) {
+        picked_begin_ = sizes_.size();
         sizes_.append(picked.begin(), picked.end());
         strides_.resize(sizes_.size());
         picked_end_ = std::ssize(sizes_);
@@ -113,6 +115,7 @@ class Selection {
   SmallVector<Pick, 4> indices_;
   DimVector sizes_;    // of the selected elements
   DimVector strides_;  // of self_, over those sizes
+  size_t picked_begin_ = 0;
   int64_t picked_end_ = 0;
 };
 
@@ -164,6 +167,7 @@ Tensor& index_put_(Tensor& self, const IndexList& indices, const Tensor& values,
   TORCH_CHECK(broadcasts_to(values.sizes(), selection.sizes()), "values of sizes ", values.sizes(),
               " cannot be broadcast to the selected ", selection.sizes());
   IndexProblem problem = selection.problem(accumulate ? IndexAction::Add : IndexAction::Assign);
+  problem.target = &self;
   if (is_number) {
     problem.factor = values.item();
   } else {

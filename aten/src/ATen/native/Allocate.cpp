@@ -4,6 +4,11 @@
 #include <ATen/native/Geometry.h>
 #include <c10/core/DeviceGuard.h>
 
+#if SCONCE_WITH_CUDA
+#include <c10/cuda/CUDAFailureHooks.h>
+#include <c10/cuda/CUDAStream.h>
+#endif
+
 namespace at::inline sconce {
 
 TensorBase detail::empty_strided_generic(IntArrayRef sizes, IntArrayRef strides,
@@ -39,6 +44,14 @@ Tensor allocate_like(const Tensor& model, ScalarType dtype, Device device) {
   const DeviceGuard guard(device);
   return Tensor(make_intrusive<TensorImpl>(*GetAllocator(device.type()), dtype,
                                            *model.unsafeGetTensorImpl()));
+}
+
+Tensor check_stream_of(Tensor made) {
+#if SCONCE_WITH_CUDA
+  if (made.is_cuda())
+    c10::cuda::detail::check_work_on(c10::cuda::getCurrentCUDAStream(made.get_device()));
+#endif
+  return made;
 }
 
 DimVector strides_in_order(IntArrayRef sizes, IntArrayRef order) {
@@ -88,9 +101,6 @@ void resize_output(const Tensor& out, IntArrayRef sizes, OptionalIntArrayRef str
   if (out.sizes() == sizes) return;
   if (out.numel() != 0) {
     TORCH_WARN("an out= tensor of sizes ", out.sizes(), " was resized to ", sizes);
-  } else if (out.storage().use_count() == 1) {
-    // Its old contents, failed or not, are out of reach, though the result may not cover them.
-    out.storage().unsafeGetStorageImpl()->tickets().clear();
   }
   resize(out, sizes, strides ? DimVector(*strides) : c10::detail::strides_for(sizes));
 }

@@ -42,8 +42,8 @@ bool same_elements(const Tensor& a, const Tensor& b) {
 
 // Storages made by from_blob may differ and still share memory.
 bool storages_meet(const Storage& a, const Storage& b) {
-  const auto start_a = reinterpret_cast<uintptr_t>(a.data());
-  const auto start_b = reinterpret_cast<uintptr_t>(b.data());
+  const auto start_a = reinterpret_cast<uintptr_t>(a.unsafeGetStorageImpl()->data());
+  const auto start_b = reinterpret_cast<uintptr_t>(b.unsafeGetStorageImpl()->data());
   return start_a != 0 && start_a < start_b + b.nbytes() && start_b < start_a + a.nbytes();
 }
 

@@ -14,9 +14,13 @@ bool register_builtins(ArrayRef<BuiltinOp> ops) {
     FunctionSchema schema = c10::detail::parse_schema(op.schema);
     const bool unread = (op.traits & kOverwrites) != 0 || schema.arguments().back().is_out();
     c10::detail::OperatorEntry& entry = registry.define(std::move(schema), "ops.schema");
-    entry.unread_arguments = unread ? entry.written_arguments : 0;
-    if ((op.traits & kFactory) != 0) entry.unread_arguments = 1;
-    if ((op.traits & kImitates) != 0) entry.unread_arguments = 2;
+    c10::detail::ArgumentRoles& roles = entry.roles;
+    roles.foreign = false;
+    roles.indexes = (op.traits & kIndexes) != 0;
+    roles.unread = unread ? roles.written : 0;
+    if ((op.traits & kFactory) != 0) roles.unread = 1;
+    if ((op.traits & kImitates) != 0) roles.unread = 2;
+    if ((op.traits & kReshapes) != 0) roles = {.unread = 1};
     entry.elementwise = (op.traits & kElementwise) != 0;
     registry.add_builtin_kernel(entry, (op.traits & kComposite) != 0 ? kEveryBackend : kBackends,
                                 {op.boxed, op.kernel, nullptr, op.signature, true});

@@ -10,7 +10,9 @@ enum BuiltinTrait : uint8_t {
   kOverwrites = 2,
   kElementwise = 4,
   kFactory = 8,
-  kImitates = 16
+  kImitates = 16,
+  kIndexes = 32,
+  kReshapes = 64,
 };
 
 struct BuiltinOp {

@@ -19,8 +19,7 @@ void transfer([[maybe_unused]] const Tensor& to, [[maybe_unused]] const Tensor& 
               [[maybe_unused]] bool non_blocking) {
 #if SCONCE_WITH_CUDA
   const DeviceGuard guard(from.is_cuda() ? from.device() : to.device());
-  cuda::run(TransferProblem{raw_data(to), to.device(), raw_data(from), from.device(), to.nbytes(),
-                            non_blocking, *from.storage().unsafeGetStorageImpl()});
+  cuda::run(TransferProblem{*to.unsafeGetTensorImpl(), *from.unsafeGetTensorImpl(), non_blocking});
 #endif
 }
 
@@ -29,7 +28,9 @@ void copy_across_devices(const Tensor& self, const Tensor& src, bool non_blockin
   check_no_internal_overlap(self);
   TORCH_CHECK(broadcasts_to(src.sizes(), self.sizes()), "a tensor of sizes ", src.sizes(),
               " cannot be copied to one of sizes ", self.sizes());
-  if (same_layout(self, src) && self.is_non_overlapping_and_dense()) {
+  // Only a kernel can withhold a write to a GPU.
+  if (same_layout(self, src) && self.is_non_overlapping_and_dense() &&
+      (self.is_cpu() || begin_write(self) == nullptr)) {
     return transfer(self, src, non_blocking);
   }
   const Tensor& model = self.is_cpu() ? self : src;

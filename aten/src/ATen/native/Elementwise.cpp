@@ -2,6 +2,7 @@
 
 #include <ATen/OpMathType.h>
 #include <ATen/math/Functors.h>
+#include <ATen/native/Allocate.h>
 #include <ATen/native/Backend.h>
 #include <ATen/native/Binding.h>
 
@@ -91,7 +92,15 @@ Tensor elementwise(Computation computation, Destination destination, ArrayRef<Op
 #endif
   Binding binding(inputs, computation.result, destination);
   if (binding.traversal().numel > 0) {
-    execute(binding.device(), ElementwiseProblem{computation, binding.traversal()});
+    const Tensor* const out = destination.tensor;
+    const bool can_fail = computation.checked && inputs[1].tensor != nullptr;
+    StorageImpl* const withheld =
+        out != nullptr ? begin_write(*out, c10::detail::CanFail{can_fail}) : nullptr;
+    if (can_fail && out != nullptr && (withheld != nullptr || out->is_cpu())) {
+      // One zero among the divisors must leave every element as it is.
+      return convert(elementwise(computation, {}, inputs), out->scalar_type(), in_place(*out));
+    }
+    execute(binding.device(), ElementwiseProblem{computation, binding.traversal(), withheld});
   }
   return destination.tensor == nullptr ? std::move(binding.results()[0]) : Tensor();
 }

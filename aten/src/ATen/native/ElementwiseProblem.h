@@ -3,6 +3,7 @@
 #include <ATen/native/FunctorList.h>
 #include <ATen/native/Geometry.h>
 #include <c10/core/ScalarType.h>
+#include <c10/core/Tickets.h>
 
 namespace at::inline sconce::native {
 
@@ -51,6 +52,7 @@ struct Traversal {
 struct ElementwiseProblem {
   Computation computation;
   const Traversal& traversal;
+  StorageImpl* withheld = nullptr;  ///< From begin_write()
 };
 
 [[noreturn]] void throw_division_by_zero();

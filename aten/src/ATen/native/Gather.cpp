@@ -22,7 +22,8 @@ Tensor select_slices(const Tensor& self, int64_t dim, const Tensor& index, IntAr
                        .loop = Geometry(only_check ? index.sizes() : result_sizes, 3),
                        .indexed = raw_data(self),
                        .direct = raw_data(out),
-                       .unit = unit};
+                       .unit = unit,
+                       .row_dim = only_check ? 0 : static_cast<size_t>(dim)};
   problem.indices.push_back({&index, dim, size_or_one(self, dim), stride_or_zero(self, dim)});
   Geometry& loop = problem.loop;
   if (only_check) {

@@ -9,8 +9,7 @@ namespace at::inline sconce::native {
 Scalar item(const Tensor& self) {
   TORCH_CHECK(self.numel() == 1, "a tensor of sizes ", self.sizes(), " is not one number");
   const Tensor host = self.cpu();
-  StorageImpl& storage = *host.storage().unsafeGetStorageImpl();
-  if (!storage.tickets().empty()) c10::detail::throw_if_failed(storage);
+  c10::detail::throw_if_failed(*host.unsafeGetTensorImpl());
   return c10::detail::visit_dtype(host.scalar_type(), [&]<class T>() {
     return Scalar(static_cast<T>(*static_cast<const math::stored_t<T>*>(raw_data(host))));
   });

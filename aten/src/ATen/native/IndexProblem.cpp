@@ -25,6 +25,20 @@ DimVector coordinates_of(int64_t offset, IntArrayRef strides) {
   return coordinates;
 }
 
+[[maybe_unused]] math::BatchRows rows_of(const IndexProblem& problem, IntArrayRef order) {
+  const auto has_rows = [](const IndexOperand& index) { return index.tensor->dim() != 0; };
+  math::BatchRows rows;
+  for (const int64_t dim : order) {
+    const bool picks = problem.picks_along(dim);
+    if (std::cmp_equal(dim, problem.row_dim) && std::ranges::any_of(problem.indices, has_rows)) {
+      rows.count = problem.loop.size(dim);
+      rows.step = picks ? rows.positions : 0;
+    }
+    if (picks) rows.positions *= problem.loop.size(dim);
+  }
+  return rows;
+}
+
 }  // namespace
 
 IndexProblem elementwise_index_problem(IndexAction action, const Tensor& self, int64_t dim,
@@ -63,12 +77,45 @@ void run_index_loop(Device device, IndexProblem& problem, IntArrayRef order) {
   if (std::ranges::count(loop.sizes(), 0) != 0) return;
   DimVector row_major;
   for (size_t dim = loop.rank(); order.empty() && dim != 0; --dim) row_major.push_back(dim - 1);
-  loop.simplify(order.empty() ? IntArrayRef(row_major) : order);
+  if (order.empty()) order = row_major;
+#ifndef SCONCE_UNCHECKED
+  problem.rows = rows_of(problem, order);
+#endif
+  loop.simplify(order);
   TORCH_CHECK(loop.rank() <= kMaxIndexDims && problem.indices.size() <= kMaxIndexTensors,
               "cannot index over ", loop.rank(), " separate dimensions with ",
               problem.indices.size(), " index tensors; the limits are ", kMaxIndexDims, " and ",
               kMaxIndexTensors);
+  if (problem.target != nullptr) {
+    problem.withheld = begin_write(*problem.target, c10::detail::CanFail::Yes);
+  }
   execute(device, problem);
+}
+
+Geometry part_of_loop(const Geometry& loop, const std::function<bool(size_t)>& is_kept) {
+  DimVector sizes(loop.sizes());
+  for (size_t dim = 0; dim < loop.rank(); ++dim) {
+    if (!is_kept(dim)) sizes[dim] = 1;
+  }
+  Geometry part(sizes, loop.operands());
+  for (size_t dim = 0; dim < loop.rank(); ++dim) {
+    for (size_t operand = 0; operand < loop.operands(); ++operand) {
+      part.stride(dim, operand) = loop.stride(dim, operand);
+    }
+  }
+  DimVector order(loop.rank());
+  std::iota(order.begin(), order.end(), 0);
+  part.simplify(order);
+  return part;
+}
+
+IndexProblem check_of(const IndexProblem& problem) {
+  IndexProblem check = problem;
+  check.action = IndexAction::Check;
+  check.loop = part_of_loop(problem.loop, [&](size_t dim) { return problem.picks_along(dim); });
+  check.direct = nullptr;
+  check.withheld = nullptr;
+  return check;
 }
 
 int64_t largest_pick(const IndexProblem& problem) {
@@ -81,12 +128,13 @@ int64_t largest_pick(const IndexProblem& problem) {
 }
 
 void append_index_notes(DimVector& notes, IndexUnit unit, int64_t dim, const Tensor& indices) {
-  notes.push_back(static_cast<int64_t>(unit));
-  notes.push_back(dim);
-  notes.push_back(indices.dim());
-  for (int64_t i = 0; i < indices.dim(); ++i) {
-    notes.push_back(indices.sizes()[i] == 1 ? 0 : indices.strides()[i]);
-  }
+  const size_t rank = indices.dim();
+  notes.resize_for_overwrite(notes.size() + 3 + rank);
+  int64_t* const own = notes.end() - 3 - rank;
+  own[0] = static_cast<int64_t>(unit);
+  own[1] = dim;
+  own[2] = static_cast<int64_t>(rank);
+  for (size_t i = 0; i < rank; ++i) own[3 + i] = indices.sizes()[i] == 1 ? 0 : indices.strides()[i];
 }
 
 std::string describe_bad_index(IntArrayRef values, IntArrayRef notes) {
@@ -107,6 +155,19 @@ std::string describe_bad_index(IntArrayRef values, IntArrayRef notes) {
                         unit == IndexUnit::Classes ? "labels" : "indices");
   }
   return text;
+}
+
+void throw_bad_index(std::string message, const math::BatchRows& rows,
+                     const std::function<bool(int64_t)>& is_bad) {
+  std::vector<bool> is_bad_row(rows.count, rows.step == 0);
+  for (int64_t position = 0; rows.step != 0 && position < rows.positions; ++position) {
+    if (is_bad(position)) is_bad_row[position / rows.step % rows.count] = true;
+  }
+  std::vector<int64_t> bad_rows;
+  for (int64_t row = 0; row < rows.count; ++row) {
+    if (is_bad_row[row]) bad_rows.push_back(row);
+  }
+  throw IndexError(Error(SCONCE_HERE, std::move(message)), std::move(bad_rows));
 }
 
 void check_index_dtype(const Tensor& index) {

@@ -3,8 +3,10 @@
 // The one loop behind every op that follows indices.
 
 #include <ATen/core/Tensor.h>
+#include <ATen/math/BatchRows.h>
 #include <ATen/native/Geometry.h>
 
+#include <functional>
 #include <string>
 
 namespace at::inline sconce::native {
@@ -47,6 +49,20 @@ struct IndexProblem {
   SmallVector<IndexOperand, 1> indices{};
   bool negative_counts_from_end = false;
   IndexUnit unit = IndexUnit::Dimension;
+  size_t row_dim = 0;  ///< Where the indices' first dimension lies in the loop, if they have one.
+  const Tensor* target = nullptr;  ///< The indexed tensor, if it is written and may be an argument.
+
+  // run_index_loop sets these.
+  math::BatchRows rows{};
+  StorageImpl* withheld = nullptr;  ///< If set, one bad index must keep all elements from landing.
+
+  /// Whether any index changes along this dimension of the loop.
+  bool picks_along(size_t dim) const {
+    for (size_t operand = kFirstIndex; operand < loop.operands(); ++operand) {
+      if (loop.stride(dim, operand) != 0) return true;
+    }
+    return false;
+  }
 };
 
 /// The problem of gather and scatter, where `index` has an entry for each element that moves.
@@ -64,6 +80,12 @@ inline bool needs_wide_totals(const IndexProblem& problem) {
          (problem.action == IndexAction::Add || problem.action == IndexAction::Multiply);
 }
 
+/// The part of the loop that lies along the dimensions for which `is_kept` is true, simplified.
+Geometry part_of_loop(const Geometry& loop, const std::function<bool(size_t)>& is_kept);
+
+/// The problem that only looks at each distinct index.
+IndexProblem check_of(const IndexProblem& problem);
+
 /// The largest offset into `indexed` that valid indices can pick.
 int64_t largest_pick(const IndexProblem& problem);
 
@@ -71,6 +93,10 @@ int64_t largest_pick(const IndexProblem& problem);
 void append_index_notes(DimVector& notes, IndexUnit unit, int64_t dim, const Tensor& indices);
 /// `values` are the index, its limit, its offset in its tensor, and which tensor that is.
 std::string describe_bad_index(IntArrayRef values, IntArrayRef notes);
+
+/// For the CPU: throws an IndexError with the rows that have a position for which `is_bad` is true.
+[[noreturn]] void throw_bad_index(std::string message, const math::BatchRows& rows,
+                                  const std::function<bool(int64_t)>& is_bad);
 
 /// A 0-dimensional tensor counts as a vector of one element.
 inline int64_t size_or_one(const Tensor& tensor, int64_t dim) {

@@ -21,8 +21,7 @@ Tensor nonzero(const Tensor& self) {
   execute(device, problem);
   const Tensor running = counts.cumsum(0);
   const auto found = running.select(0, -1).item<int64_t>();
-  c10::detail::throw_if_failed(
-      *mask.storage().unsafeGetStorageImpl());  // the host has seen a count
+  c10::detail::throw_if_failed(*mask.unsafeGetTensorImpl());  // the host has seen a count
 
   // A column per dimension, each contiguous.
   Tensor out = allocate({found, self.dim()}, {1, std::max<int64_t>(found, 1)}, kLong, device);

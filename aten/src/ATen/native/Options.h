@@ -29,7 +29,8 @@ class Options {
   }
 
   Tensor allocate(IntArrayRef sizes, IntArrayRef strides) const {
-    if (!pinned_) return native::allocate(sizes, strides, dtype(), device_.value_or(kCPU));
+    if (!pinned_)
+      return check_stream_of(native::allocate(sizes, strides, dtype(), device_.value_or(kCPU)));
     TORCH_CHECK(device().is_cpu(), "only CPU tensors can be pinned, not those on ", device());
     Allocator& allocator = *c10::detail::cuda_backend().pinned_allocator();
     return Tensor(make_intrusive<TensorImpl>(allocator, dtype(), sizes, strides));

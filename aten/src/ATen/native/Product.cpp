@@ -78,18 +78,18 @@ void Product::store(MatrixView out) const {
 
   const std::optional<Matrix> out_rows = as_row_major(out);
   // A single column is best computed as a row: the fast matrix-vector kernels take those.
-  if (!out_rows || (out.columns.size == 1 && out.rows.size > 1)) {
-    if (as_row_major(out.transposed())) {
-      return Product{b.transposed(), a.transposed(), addend.transposed(), alpha, beta, activation}
-          .store(out.transposed());
-    }
-    if (!out_rows) {
-      const Tensor dense =
-          allocate({out.batch.size, out.rows.size, out.columns.size}, dtype, result.device());
-      store(MatrixView::of(dense));
-      out.as_tensor().copy_(dense);
-      return;
-    }
+  const bool prefers_columns = !out_rows || (out.columns.size == 1 && out.rows.size > 1);
+  if (prefers_columns && as_row_major(out.transposed())) {
+    return Product{b.transposed(), a.transposed(), addend.transposed(), alpha, beta, activation}
+        .store(out.transposed());
+  }
+  // Only a copy can write with any strides, or withhold its write.
+  if (begin_write(result) != nullptr || !out_rows) {
+    const Tensor dense =
+        allocate({out.batch.size, out.rows.size, out.columns.size}, dtype, result.device());
+    store(MatrixView::of(dense));
+    out.as_tensor().copy_(dense);
+    return;
   }
 
   Tensor a_copy;

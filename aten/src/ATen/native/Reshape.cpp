@@ -82,8 +82,9 @@ Tensor view(const Tensor& self, ScalarType dtype) {
   DimVector strides(self.strides());
   int64_t offset = self.storage_offset();
   if (old_bytes != new_bytes) {
-    bool whole = new_bytes != 0 && self.dim() > 0 && strides.back() == 1 &&
-                 reinterpret_cast<uintptr_t>(self.storage().data()) % new_bytes == 0;
+    bool whole =
+        new_bytes != 0 && self.dim() > 0 && strides.back() == 1 &&
+        reinterpret_cast<uintptr_t>(self.storage().unsafeGetStorageImpl()->data()) % new_bytes == 0;
     const auto rescale = [&](int64_t& count) {
       whole = whole && count * old_bytes % new_bytes == 0;
       if (whole) count = count * old_bytes / new_bytes;

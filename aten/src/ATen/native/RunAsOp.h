@@ -19,19 +19,15 @@ auto run_as_op(const char* name, CallSite site, const ArrayRef<const Tensor*>& i
   c10::detail::OperandSummary operands;
   for (const Tensor* input : inputs) operands.add(*input);
   TORCH_CHECK(!operands.keys.has(DispatchKey::Undefined), "an argument is an undefined tensor");
-  const auto flow = [&](TensorList results, bool completed) {
-    if (!operands.needs_ticket_flow()) return;
-    c10::detail::TicketFlow tickets(0, 0);
-    for (const Tensor* input : inputs) tickets.add_argument(*input);
-    tickets.add_result(results);
-    tickets.pass(frame.outermost(), completed);
-  };
+  static constexpr c10::detail::ArgumentRoles kOnlyReads;
+  c10::detail::TicketFlow flow(kOnlyReads, operands.has_tickets, &inputs,
+                               &c10::detail::list_tensors<ArrayRef<const Tensor*>>);
   try {
     auto results = body();
-    flow(results, true);
+    if (c10::detail::needs_ticket_flow()) c10::detail::finish_flow(flow, results);
     return results;
   } catch (...) {
-    flow({}, false);
+    flow.abandon();
     c10::detail::rethrow_from_op();
   }
 }

@@ -36,6 +36,7 @@ Tensor& scatter_into(Tensor& self, IndexAction action, int64_t dim, const Tensor
   value.check_fits(self.scalar_type());
   IndexProblem problem = elementwise_index_problem(action, self, dim, index, source);
   problem.factor = value;
+  problem.target = &self;
   run_index_loop(device, problem);
   return self;
 }
@@ -111,7 +112,9 @@ Tensor& index_add_(Tensor& self, int64_t dim, const Tensor& index, const Tensor&
                        .loop = Geometry(source.sizes(), 3),
                        .indexed = raw_data(self),
                        .direct = raw_data(source),
-                       .factor = alpha};
+                       .factor = alpha,
+                       .row_dim = static_cast<size_t>(dim),
+                       .target = &self};
   problem.indices.push_back({&index, dim, size_or_one(self, dim), stride_or_zero(self, dim)});
   problem.loop.set_strides(IndexProblem::kDirect, source.sizes(), source.strides());
   for (int64_t i = 0; i < self.dim(); ++i) {

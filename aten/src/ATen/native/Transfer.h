@@ -1,18 +1,14 @@
 #pragma once
 
-#include <c10/core/Storage.h>
+#include <c10/core/TensorImpl.h>
 
 namespace at::inline sconce::native {
 
-/// Consecutive bytes that move between two devices, at least one of them a GPU.
+/// Dense tensors of one layout on two devices, at least one of them a GPU.
 struct TransferProblem {
-  void* to;
-  Device to_device;
-  const void* from;
-  Device from_device;
-  size_t bytes;
+  const TensorImpl& to;
+  const TensorImpl& from;  ///< A blocking copy to the host throws if this has failed
   bool non_blocking;
-  StorageImpl& source;  ///< A blocking copy to the host throws if this has failed
 };
 
 namespace cuda {

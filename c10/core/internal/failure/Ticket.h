@@ -1,17 +1,20 @@
 #pragma once
 
-// What a device's back end needs in order to issue tickets.
-
-#include <c10/core/Tickets.h>
+#include <c10/util/ArrayRef.h>
 #include <c10/util/SmallVector.h>
 #include <c10/util/intrusive_ptr.h>
 
 #include <exception>
-#include <mutex>
 
 namespace c10::inline sconce::detail {
 
+class Owner;
+class Ticket;
+
 using TicketRef = intrusive_ptr<Ticket>;
+
+/// One is enough to fail the data. The others are kept so that a read delivers them along with it.
+inline constexpr size_t kMaxFailuresKept = 32;
 
 /// One launch that can fail, or a join of several.
 class Ticket : public intrusive_ptr_target {
@@ -23,64 +26,44 @@ class Ticket : public intrusive_ptr_target {
   /// Empty except for a join, whose members are never joins.
   virtual ArrayRef<TicketRef> members() const noexcept { return {}; }
   virtual Outcome outcome() const noexcept = 0;
-  /// Counts the failure as delivered, and returns the exception for it.
+  /// For a launch.
+  virtual void wait() const {}
+  /// Tells the current owner of the failure, and returns the exception for it.
   virtual std::exception_ptr deliver() = 0;
 
-  uint64_t serial = 0;                ///< Grows from each of an owner's launches to the next.
-  std::atomic<bool> escaped = false;  ///< See note_pointer_escape.
-};
+  /// Visits the launches, earliest first.
+  template <class Visit>
+  void for_each_launch(Visit visit) {
+    const ArrayRef<TicketRef> launches = members();
+    if (launches.empty()) visit(*this);
+    for (const TicketRef& launch : launches) visit(*launch);
+  }
 
-TicketRef load_ticket(TicketSet& set) noexcept;
-void store_ticket(TicketSet& set, TicketRef ticket) noexcept;
+  bool includes(const Ticket& launch) const noexcept;
+
+  uint64_t time = 0;  ///< The ticket_clock before the launch.
+  const Owner* owner = nullptr;
+  uint32_t turn = 0;  ///< The owner's, at the launch.
+  /// A hold or a suspicion ends when the owner is told, so a throw at anybody else will not do.
+  std::atomic<bool> awaited = false;
+};
 
 /// Merges tickets into one, leaving out those that finished clean.
 class TicketMerge {
  public:
-  void add(TicketRef ticket) noexcept;
-  /// Also relieves `set` of a ticket that has finished clean.
-  void add(TicketSet& set) noexcept;
+  /// False if it has finished clean.
+  bool add(TicketRef ticket) noexcept;
   TicketRef finish() noexcept;
 
  private:
-  bool gather(Ticket& ticket) noexcept;
-
   SmallVector<TicketRef, 4> sources_;  // keeps the others alive
   SmallVector<Ticket*, 8> pending_;
   SmallVector<Ticket*, 2> failed_;
 };
 
-/// Gives `ticket` to whatever the op in progress writes from now on.
-void attach_to_current_op(TicketRef ticket) noexcept;
+TicketRef merged(TicketRef first, TicketRef second) noexcept;
 
-/// Does what pass_tickets would for a set that no other thread can reach, or returns false.
-C10_API bool move_op_ticket_to(TicketSet& set) noexcept;
-
-/// Sees every op of a thread that is capturing a graph.
-class OpObserver {
- public:
-  /// Returns true if the op was recorded instead of run, so that no data has moved yet.
-  virtual bool observe(ArrayRef<StorageImpl*> read, ArrayRef<WrittenStorage> written,
-                       bool outermost) noexcept = 0;
-
- protected:
-  ~OpObserver() = default;
-};
-
-void set_op_observer(OpObserver* observer) noexcept;
-
-/// A weak reference to a storage's tickets. Hold mutex() around every use.
-class TicketWatch : public intrusive_ptr_target {
- public:
-  static std::mutex& mutex() noexcept;
-  static intrusive_ptr<TicketWatch> of(TicketSet& set);
-
-  /// Null once the storage is gone.
-  TicketSet* get() const noexcept { return set_; }
-
- private:
-  friend class TicketSet;
-
-  TicketSet* set_ = nullptr;
-};
+/// Throws the earliest failure of `ticket`, which may be null.
+void throw_if_failed(const TicketRef& ticket);
 
 }  // namespace c10::inline sconce::detail

@@ -1,9 +1,9 @@
 #include <c10/cuda/internal/failure/Delivery.h>
 
+#include <c10/core/internal/failure/Flow.h>
 #include <c10/cuda/CUDAFailureHooks.h>
 #include <c10/cuda/internal/Capture.h>
-#include <c10/cuda/internal/LaunchMemory.h>
-#include <c10/cuda/internal/failure/LaunchTicket.h>
+#include <c10/cuda/internal/failure/SlotPool.h>
 #include <c10/util/Warning.h>
 
 #include <deque>
@@ -12,30 +12,26 @@
 namespace c10::inline sconce::cuda::detail {
 namespace {
 
-constexpr size_t kDeliveredFailuresKept = 10;
+using c10::detail::Ticket;
+using c10::detail::TicketRef;
+using OwnerState = FlaggedOwner::State;
 
-// A failure whose ticket has been reused. An owner needs only its earliest, since throwing that one
+constexpr size_t kDeliveredFailuresKept = 10;
+constexpr size_t kAbandonedOwnersKept = 1024;
+
+// A failure whose slot has been reused. An owner needs only its earliest, since throwing that one
 // excuses the later ones; so a thread that never synchronises holds one, however often it fails.
 struct Orphan {
-  intrusive_ptr<Owner> owner;
-  uint64_t serial;
+  intrusive_ptr<FlaggedOwner> owner;
+  uint64_t time;
   Failure failure;
 };
 
 struct Ledger {
   std::mutex mutex;  // the delivery lock
-  std::map<const Owner*, Orphan> orphans;
+  std::map<const FlaggedOwner*, Orphan> orphans;
+  std::deque<intrusive_ptr<FlaggedOwner>> abandoned;
   std::deque<Failure> delivered;
-
-  void remember_delivered(const Failure& failure) {
-    if (delivered.size() == kDeliveredFailuresKept) delivered.pop_front();
-    delivered.push_back(failure);
-  }
-
-  void excuse_earlier_launches(Owner& owner) {
-    owner.told_through = owner.last_serial();
-    orphans.erase(&owner);
-  }
 };
 
 Ledger& ledger() {
@@ -43,160 +39,232 @@ Ledger& ledger() {
   return *instance;
 }
 
-bool is_waiting(const LaunchTicket& ticket) {
-  return ticket.has_failed() && !ticket.delivered && ticket.serial > ticket.owner().told_through;
+bool is_undelivered(const Slot& slot) { return slot.has_failed() && !slot.delivered; }
+
+bool is_waiting(const Slot& slot) {
+  return is_undelivered(slot) && slot.owner().owns(slot.ticket());
 }
 
-// Excused by another failure, and outside any op, so that no read will ever mention it.
-bool is_overshadowed(const LaunchTicket& ticket) {
-  return ticket.has_failed() && !ticket.delivered && !is_waiting(ticket) && ticket.is_bare();
+// Excused by another failure, though it may have left no failed result that a read would throw for.
+// An op's second failure within a scope is no news; outside one it may be another request's.
+bool is_overshadowed(const Slot& slot) {
+  return is_undelivered(slot) && !is_waiting(slot) && slot.ticket().awaited &&
+         (slot.is_bare() || slot.owner().kind == FlaggedOwner::Thread);
 }
 
-template <class Visit>
-void for_each_waiting(Visit visit) {
-  for (LaunchTicket* ticket = LaunchTicket::newest(); ticket != nullptr; ticket = ticket->older()) {
-    if (is_waiting(*ticket)) visit(*ticket);
-  }
-}
+// Holds the delivery lock, and then warns of the failures that were given up meanwhile.
+class LedgerLock {
+ public:
+  LedgerLock() { ledger().mutex.lock(); }
+  LedgerLock(const LedgerLock&) = delete;
+  LedgerLock& operator=(const LedgerLock&) = delete;
 
-void log(const Failure& failure) noexcept try {
-  TORCH_WARN("a failure on the device was never delivered: ", failure.message());
-} catch (...) {  // ignored: a handler that throws must not break a launch or a destructor
-}
-
-void log_overshadowed() {
-  std::vector<Failure> failures;
-  {
-    const std::lock_guard lock(ledger().mutex);
-    for (LaunchTicket* ticket = LaunchTicket::newest(); ticket != nullptr;
-         ticket = ticket->older()) {
-      if (!is_overshadowed(*ticket)) continue;
-      ticket->delivered = true;
-      ledger().remember_delivered(failures.emplace_back(ticket->failure()));
+  ~LedgerLock() {
+    ledger().mutex.unlock();
+    for (const Failure& failure : lost_) {
+      try {
+        TORCH_WARN("a failure on the device was never delivered: ", failure.message());
+      } catch (...) {  // ignored: a handler that throws must not break a launch or a destructor
+      }
     }
   }
-  for (const Failure& failure : failures) log(failure);
-}
 
-void log_waiting(bool lost_only) noexcept {
-  if (mapped_memory_lost) return;
-  std::vector<Failure> failures;
-  {
-    const std::lock_guard lock(ledger().mutex);
-    std::erase_if(ledger().orphans, [&](const auto& entry) {
-      if (lost_only && !entry.first->ended) return false;
-      failures.push_back(entry.second.failure);
-      return true;
-    });
-    for_each_waiting([&](LaunchTicket& ticket) {
-      if (lost_only && (ticket.is_carried() || !ticket.owner().ended)) return;
-      ticket.delivered = true;
-      failures.push_back(ticket.failure());
+  void give_up(Slot& slot) {
+    slot.delivered = true;
+    lost_.push_back(slot.failure());
+  }
+
+  void give_up_orphan(const FlaggedOwner* owner) {
+    if (auto node = ledger().orphans.extract(owner)) lost_.push_back(node.mapped().failure);
+  }
+
+  static void remember(const Failure& failure) {
+    std::deque<Failure>& delivered = ledger().delivered;
+    if (delivered.size() == kDeliveredFailuresKept) delivered.pop_front();
+    delivered.push_back(failure);
+  }
+
+  // For the current owner, or one that it stands in for.
+  static Failure hand_over(Slot& slot, const FlaggedOwner* receiver) {
+    Failure failure = slot.failure();
+    const bool is_enough = &slot.owner() == receiver || !slot.ticket().awaited ||
+                           !is_waiting(slot) || slot.owner().state != OwnerState::Active;
+    if (is_enough && !std::exchange(slot.delivered, true)) remember(failure);
+    return failure;
+  }
+
+  void tell(FlaggedOwner& owner, uint64_t time) {
+    owner.tell(time);
+    ledger().orphans.erase(&owner);
+    SlotPool::for_each_slot(owner.pools, [&](Slot& slot) {
+      if (is_overshadowed(slot) && slot.is_bare()) give_up(slot);
     });
   }
-  for (const Failure& failure : failures) log(failure);
-}
 
-std::optional<Failure> take_earliest(Owner& owner, bool uncarried_only) {
-  const std::lock_guard lock(ledger().mutex);
+ private:
+  std::vector<Failure> lost_;
+};
+
+enum class Which : uint8_t { Any, OnlyUncarried };
+
+void throw_earliest(FlaggedOwner& owner, Which which) {
   // Lowered before the search, so that a kernel that fails during it raises the flag again.
-  __atomic_store_n(owner.flag(), 0, __ATOMIC_SEQ_CST);
-
-  LaunchTicket* earliest = nullptr;
-  bool passed_over = false;
-  for_each_waiting([&](LaunchTicket& ticket) {
-    if (&ticket.owner() != &owner) return;
-    if (uncarried_only && ticket.is_carried() && !ticket.escaped) {
-      passed_over = true;
-    } else if (earliest == nullptr || ticket.serial < earliest->serial) {
-      earliest = &ticket;
-    }
-  });
-
+  if (owner.flag() != nullptr) __atomic_store_n(owner.flag(), 0, __ATOMIC_SEQ_CST);
+  const TicketRef suspects = owner.suspects();
   std::optional<Failure> failure;
-  const auto orphan = ledger().orphans.find(&owner);
-  if (orphan != ledger().orphans.end() && (!earliest || orphan->second.serial < earliest->serial)) {
-    failure = orphan->second.failure;
-  } else if (earliest != nullptr) {
-    earliest->delivered = true;
-    failure = earliest->failure();
-  }
+  {
+    LedgerLock lock;
+    Slot* earliest = nullptr;
+    const auto consider = [&](Slot& slot) {
+      if (earliest == nullptr || slot.ticket().time < earliest->ticket().time) earliest = &slot;
+    };
+    bool look_again = false;
+    SlotPool::for_each_slot(owner.pools, [&](Slot& slot) {
+      if (!is_waiting(slot) || &slot.owner() != &owner) return;
+      look_again = true;
+      if (which == Which::Any || !slot.is_carried()) consider(slot);
+    });
+    const auto consider_suspect = [&](Ticket& launch) {
+      look_again |= !owner.owns(launch);
+      if (launch.outcome() != Ticket::Outcome::Failed) return;
+      consider(*static_cast<LaunchTicket&>(launch).slot());
+    };
+    if (suspects) suspects->for_each_launch(consider_suspect);
 
-  if (failure) {
-    ledger().remember_delivered(*failure);
-    ledger().excuse_earlier_launches(owner);
-  } else if (passed_over) {
-    __atomic_store_n(owner.flag(), 1, __ATOMIC_RELAXED);
+    const auto orphan = ledger().orphans.find(&owner);
+    if (orphan != ledger().orphans.end() &&
+        (earliest == nullptr || orphan->second.time < earliest->ticket().time)) {
+      LedgerLock::remember(failure.emplace(orphan->second.failure));
+      lock.tell(owner, orphan->second.time);
+    } else if (earliest != nullptr) {
+      failure = LedgerLock::hand_over(*earliest, &owner);
+      lock.tell(owner, earliest->ticket().time);
+    } else if (look_again) {
+      owner.alert();
+    }
   }
-  return failure;
+  if (failure) std::rethrow_exception(failure->exception());
 }
 
-void deliver(bool uncarried_only) {
-  Owner::refresh_thread_flag();
-  Owner* const owner = Owner::current();
-  if (owner == nullptr || owner->flag() == nullptr || owner_flag() == 0) return;
-  if (std::uncaught_exceptions() != 0 || Capture::of_this_thread() != nullptr) return;
-  if (const auto failure = take_earliest(*owner, uncarried_only)) {
-    log_overshadowed();
-    std::rethrow_exception(failure->exception());
+bool may_throw_here() {
+  return !mapped_memory_lost && std::uncaught_exceptions() == 0 &&
+         Capture::of_this_thread() == nullptr;
+}
+
+void deliver(Which which) {
+  FlaggedOwner::refresh_current();
+  FlaggedOwner* const owner = FlaggedOwner::current();
+  if (owner == nullptr || !may_throw_here()) return;
+  if (owner->is_flagged() || (owner->flag() == nullptr && owner->suspects())) {
+    throw_earliest(*owner, which);
   }
 }
 
 }  // namespace
 
 void deliver_owner_failure() {
-  if (c10::detail::current_op.op == nullptr) deliver(false);
+  if (is_outside_ops()) deliver(Which::Any);
 }
 
 void deliver_uncarried_failure() {
-  if (owner_flag() != 0) deliver(true);
+  if (owner_flag() != 0 || c10::detail::needs_ticket_flow()) deliver(Which::OnlyUncarried);
 }
 
-std::exception_ptr deliver_by_read(LaunchTicket& ticket) {
-  const Failure failure = ticket.failure();
+void deliver_after_query() {
+  if (is_outside_ops()) deliver_uncarried_failure();
+}
+
+void deliver_abandoned_failure() {
+  if (!is_outside_ops() || FlaggedOwner::is_in_scope() || !may_throw_here()) return;
+  std::vector<intrusive_ptr<FlaggedOwner>> flagged;
   {
-    const std::lock_guard lock(ledger().mutex);
-    if (!std::exchange(ticket.delivered, true)) ledger().remember_delivered(failure);
-    if (&ticket.owner() == Owner::current()) ledger().excuse_earlier_launches(ticket.owner());
+    const LedgerLock lock;
+    std::ranges::copy_if(ledger().abandoned, std::back_inserter(flagged),
+                         [](const auto& owner) { return owner->is_flagged(); });
   }
-  log_overshadowed();
-  return failure.exception();
+  for (const auto& owner : flagged) throw_earliest(*owner, Which::Any);
 }
 
-void retire_failed_ticket(LaunchTicket& ticket) {
-  std::optional<Failure> lost;
+std::exception_ptr deliver_by_read(Slot& slot) {
+  std::optional<Failure> failure;
   {
-    const std::lock_guard lock(ledger().mutex);
-    if (is_waiting(ticket)) {
-      Owner& owner = ticket.owner();
-      const auto held = ledger().orphans.find(&owner);
-      if (owner.ended) {
-        lost = ticket.failure();
-      } else if (held == ledger().orphans.end() || ticket.serial < held->second.serial) {
-        ledger().orphans.insert_or_assign(&owner, Orphan{intrusive_ptr<Owner>::reclaim_copy(&owner),
-                                                         ticket.serial, ticket.failure()});
-      }
+    LedgerLock lock;
+    FlaggedOwner* const reader = FlaggedOwner::current();
+    const bool stands_in = is_waiting(slot) && slot.owner().state == OwnerState::Abandoned;
+    failure = LedgerLock::hand_over(slot, reader);
+    if (stands_in) lock.tell(slot.owner(), slot.ticket().time);
+    if (reader != nullptr) lock.tell(*reader, slot.ticket().time);
+  }
+  return failure->exception();
+}
+
+void retire_failed_slot(Slot& slot) {
+  LedgerLock lock;
+  FlaggedOwner& owner = slot.owner();
+  if (is_overshadowed(slot) || (is_waiting(slot) && owner.state == OwnerState::Ended)) {
+    lock.give_up(slot);
+  } else if (is_waiting(slot)) {
+    const auto held = ledger().orphans.find(&owner);
+    if (held == ledger().orphans.end() || slot.ticket().time < held->second.time) {
+      ledger().orphans.insert_or_assign(
+          &owner, Orphan{intrusive_ptr<FlaggedOwner>::reclaim_copy(&owner), slot.ticket().time,
+                         slot.failure()});
     }
-    if (is_overshadowed(ticket)) lost = ticket.failure();
-    ticket.forget_failure();
   }
-  if (lost) log(*lost);
+  slot.forget_failure();
 }
 
-void log_lost_failures() noexcept { log_waiting(true); }
+void abandon(intrusive_ptr<FlaggedOwner> owner) noexcept {
+  if (owner->pools == 0 || mapped_memory_lost) return end(*owner);
+  owner->retire(/*release=*/false);
+  owner->state = OwnerState::Abandoned;
+  intrusive_ptr<FlaggedOwner> oldest;
+  {
+    const LedgerLock lock;
+    auto& abandoned = ledger().abandoned;
+    // No slot or orphan refers to these, so they cannot fail any more.
+    std::erase_if(abandoned, [](const auto& other) { return other.use_count() == 1; });
+    abandoned.push_back(std::move(owner));
+    if (abandoned.size() <= kAbandonedOwnersKept) return;
+    oldest = std::move(abandoned.front());
+    abandoned.pop_front();
+  }
+  end(*oldest);
+}
 
-void log_undelivered_failures() noexcept { log_waiting(false); }
+void end(FlaggedOwner& owner) noexcept {
+  if (mapped_memory_lost) return;
+  owner.retire(/*release=*/true);
+  owner.state = OwnerState::Ended;
+  if (!owner.is_flagged()) return;
+  LedgerLock lock;
+  lock.give_up_orphan(&owner);
+  SlotPool::for_each_slot(owner.pools, [&](Slot& slot) {
+    if (is_waiting(slot) && &slot.owner() == &owner && !slot.is_carried()) lock.give_up(slot);
+  });
+}
+
+void log_undelivered_failures() noexcept {
+  if (mapped_memory_lost) return;
+  LedgerLock lock;
+  while (!ledger().orphans.empty()) lock.give_up_orphan(ledger().orphans.begin()->first);
+  SlotPool::for_each_slot(SlotPool::kEveryPool, [&](Slot& slot) {
+    if (is_waiting(slot) || is_overshadowed(slot)) lock.give_up(slot);
+  });
+}
 
 std::vector<Failure> undelivered_failures() {
   std::vector<Failure> failures;
-  const std::lock_guard lock(ledger().mutex);
+  const LedgerLock lock;
   for (const auto& [owner, orphan] : ledger().orphans) failures.push_back(orphan.failure);
-  for_each_waiting([&](const LaunchTicket& ticket) { failures.push_back(ticket.failure()); });
+  SlotPool::for_each_slot(SlotPool::kEveryPool, [&](const Slot& slot) {
+    if (is_waiting(slot)) failures.push_back(slot.failure());
+  });
   return failures;
 }
 
 std::vector<Failure> recently_delivered_failures() {
-  const std::lock_guard lock(ledger().mutex);
+  const LedgerLock lock;
   return {ledger().delivered.begin(), ledger().delivered.end()};
 }
 

@@ -2,23 +2,22 @@
 
 // Who gets told of a failure, and when. All of this is off the path of a good launch.
 
-#include <c10/cuda/internal/failure/Failure.h>
+#include <c10/cuda/internal/failure/Slot.h>
 
 #include <vector>
 
 namespace c10::inline sconce::cuda::detail {
 
-class LaunchTicket;
+// The exception for a host read of data that carries the ticket of this failed slot.
+std::exception_ptr deliver_by_read(Slot& slot);
 
-// The exception for a host read of data that carries the failed `ticket`.
-std::exception_ptr deliver_by_read(LaunchTicket& ticket);
+// Clears a failed slot that nothing carries, keeping the failure if its owner needs it.
+void retire_failed_slot(Slot& slot);
 
-// Frees the slot of a failed ticket that nothing carries, keeping the failure if its owner needs
-// it.
-void retire_failed_ticket(LaunchTicket& ticket);
-
-// Warns of the failures that neither a read nor their owner can be given any more.
-void log_lost_failures() noexcept;
+// For the owner of a thread that ends.
+void abandon(intrusive_ptr<FlaggedOwner> owner) noexcept;
+// For any other. Warns of the failures that nobody can be given any more.
+void end(FlaggedOwner& owner) noexcept;
 // At exit: warns of every failure that is still waiting.
 void log_undelivered_failures() noexcept;
 

@@ -91,7 +91,7 @@ std::string Failure::message() const {
 std::exception_ptr Failure::exception() const {
   switch (record.kind) {
     case FailureKind::Index:
-      return std::make_exception_ptr(IndexError(message()));
+      return std::make_exception_ptr(IndexError(Error(message()), rows));
     case FailureKind::DivisionByZero:
       return std::make_exception_ptr(Error(message()));
     default:

@@ -17,6 +17,7 @@ struct Failure {
   decltype(FailureText::describe) describe;
   DimVector notes;
   std::string stack_trace;
+  std::vector<int64_t> rows;
 
   // These may read an assertion's text from the device, so hold no lock around them.
   std::string message() const;

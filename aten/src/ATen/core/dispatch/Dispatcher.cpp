@@ -63,20 +63,17 @@ void OperatorHandle::callBoxed(Stack* stack, CallSite site) const {
                                  return detail::describe_arguments(
                                      *static_cast<const Stack*>(held));
                                }});
-  const auto flow = [&](ArrayRef<IValue> results, bool completed) {
-    if (!operands.needs_ticket_flow()) return;
-    detail::TicketFlow tickets(*entry_);
-    for (const IValue& argument : arguments) tickets.add_argument(argument);
-    for (const IValue& result : results) tickets.add_result(result);
-    tickets.pass(frame.outermost(), completed);
-  };
+  detail::TicketFlow flow(entry_->roles, operands.has_tickets, &arguments,
+                          &detail::list_tensors<Stack>);
   try {
     redispatchBoxed(detail::OperatorEntry::with_modes(operands.keys), stack);
   } catch (...) {
-    flow({}, false);
+    flow.abandon();
     detail::rethrow_from_op();
   }
-  flow(torch::jit::last(*stack, schema().returns().size()), true);
+  if (detail::needs_ticket_flow()) {
+    detail::finish_flow(flow, torch::jit::last(*stack, schema().returns().size()));
+  }
 }
 
 void OperatorHandle::redispatchBoxed(DispatchKeySet keys, Stack* stack) const {

@@ -10,6 +10,8 @@ template <class T, class Visit>
 C10_ALWAYS_INLINE void for_each_tensor(const T& value, Visit&& visit) {
   if constexpr (std::is_same_v<T, at::Tensor>) {
     visit(value);
+  } else if constexpr (std::is_same_v<T, const at::Tensor*>) {
+    if (value != nullptr) visit(*value);
   } else if constexpr (std::is_same_v<T, IValue>) {
     value.isTensor() ? visit(value.toTensor()) : value.for_each_tensor(visit);
   } else if constexpr (std::is_same_v<T, std::optional<at::Tensor>>) {
@@ -40,57 +42,41 @@ struct OperandSummary {
 #endif
     });
   }
-
-  bool needs_ticket_flow() const noexcept {
-#ifdef SCONCE_UNCHECKED
-    return false;
-#else
-    return has_tickets || ticket_attention != 0;
-#endif
-  }
 };
 
-/// The one place where what an op wrote inherits tickets from what it read.
-class TORCH_API TicketFlow {
- public:
-  TicketFlow(uint64_t written_arguments, uint64_t unread_arguments) noexcept
-      : written_arguments_(written_arguments), unread_arguments_(unread_arguments) {}
-  explicit TicketFlow(const OperatorEntry& op) noexcept
-      : TicketFlow(op.written_arguments, op.unread_arguments) {}
+inline void list_tensor(const at::Tensor& tensor, uint64_t bit, ArgumentTensors& tensors) {
+  if (tensor.defined()) tensors.push_back({tensor.unsafeGetTensorImpl(), bit});
+}
 
-  /// Call once for each argument, in order.
-  template <class T>
-  void add_argument(const T& argument) {
-    for_each_tensor(argument, [&](const at::Tensor& tensor) { add_input(tensor); });
-    argument_bit_ <<= 1;
+/// A TicketFlow::ListTensors for a tuple of arguments, or for a range of them.
+template <class Arguments>
+void list_tensors(const void* erased, ArgumentTensors& tensors) {
+  uint64_t bit = 1;
+  const auto add = [&](const auto& argument) {
+    for_each_tensor(argument, [&](const at::Tensor& tensor) { list_tensor(tensor, bit, tensors); });
+    if (bit >> 63 == 0) bit <<= 1;
+  };
+  const auto& arguments = *static_cast<const Arguments*>(erased);
+  if constexpr (requires { arguments.begin(); }) {
+    for (const auto& argument : arguments) add(argument);
+  } else {
+    std::apply([&](const auto&... each) { (add(each), ...); }, arguments);
   }
-  template <class T>
-  void add_result(const T& result) {
-    bool is_plain = true;
-    for_each_tensor(result, [&](const at::Tensor& tensor) {
-      add_output(tensor);
-      is_plain = false;
-    });
-    returns_plain_value_ |= is_plain;
+}
+
+/// Ends an op that has returned `results`.
+template <class Results>
+C10_NOINLINE void finish_flow(TicketFlow& flow, const Results& results) {
+  if constexpr (std::is_same_v<Results, at::Tensor>) {
+    if (flow.finish_with_new(*results.unsafeGetTensorImpl())) return;
   }
-  /// An op that threw may have written only a part of its outputs. A result that is no tensor can
-  /// carry no ticket, so the inputs' failure is thrown instead.
-  void pass(bool outermost, bool completed);
-
-  /// Ends the outermost op by giving `result` its ticket. False, with nothing done, if anything
-  /// else refers to that data.
-  static bool pass_to_new_result(const at::Tensor& result) noexcept;
-
- private:
-  void add_input(const at::Tensor& tensor);
-  void add_output(const at::Tensor& tensor);
-
-  uint64_t written_arguments_;
-  uint64_t unread_arguments_;
-  uint64_t argument_bit_ = 1;
-  bool returns_plain_value_ = false;
-  SmallVector<StorageImpl*, 6> read_;
-  SmallVector<WrittenStorage, 3> written_;
-};
+  SmallVector<const TensorImpl*, 3> tensors;
+  for_each_tensor(results, [&](const at::Tensor& tensor) {
+    if (tensor.defined()) tensors.push_back(tensor.unsafeGetTensorImpl());
+  });
+  bool has_value = true;
+  if constexpr (requires { results.empty(); }) has_value = !results.empty();
+  flow.finish(tensors, has_value && tensors.empty());
+}
 
 }  // namespace c10::inline sconce::detail

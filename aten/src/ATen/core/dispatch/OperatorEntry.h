@@ -2,6 +2,7 @@
 
 #include <ATen/core/boxing/KernelFunction.h>
 #include <ATen/core/function_schema.h>
+#include <c10/core/TicketFlow.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
 namespace c10::inline sconce::detail {
@@ -24,8 +25,7 @@ struct OperatorEntry {
   std::atomic<const RegisteredKernel*> table[kNumRuntimeKeys];
   std::atomic<DispatchKeySet> handled_keys;  ///< Those that do not fall through
   const char* display_name = nullptr;        ///< "add", "myops::blur"
-  uint64_t written_arguments = 0;            ///< A bit for each
-  uint64_t unread_arguments = 0;             ///< Whose data is not read
+  ArgumentRoles roles;
   bool elementwise = false;
   OperatorName name;
   std::optional<FunctionSchema> schema;

@@ -25,20 +25,19 @@ struct TypedCall<Return(Args...)> {
     (operands.add(args), ...);
     const Arguments arguments(args...);
     const OpFrame frame({op.display_name, site, &arguments, &describe});
+    TicketFlow flow(op.roles, operands.has_tickets, &arguments, &list_tensors<Arguments>);
     const DispatchKeySet keys = OperatorEntry::with_modes(operands.keys);
     try {
       if constexpr (std::is_void_v<Return>) {
         redispatch(op, signature, keys, args...);
-        if (C10_UNLIKELY(operands.needs_ticket_flow())) flow(op, frame, arguments, nullptr, true);
+        if (C10_UNLIKELY(needs_ticket_flow())) flow.finish({}, false);
       } else {
         Return result = redispatch(op, signature, keys, args...);
-        if (C10_UNLIKELY(operands.needs_ticket_flow()) && !shortcut(op, frame, operands, result)) {
-          flow(op, frame, arguments, &result, true);
-        }
+        if (C10_UNLIKELY(needs_ticket_flow())) finish_flow(flow, result);
         return result;
       }
     } catch (...) {
-      if (operands.needs_ticket_flow()) flow(op, frame, arguments, nullptr, false);
+      flow.abandon();
       rethrow_from_op();
     }
   }
@@ -51,29 +50,6 @@ struct TypedCall<Return(Args...)> {
   }
 
  private:
-  /// The usual flow: the op launched something that can assert, and made a tensor of settled ones.
-  template <class Result>
-  static C10_ALWAYS_INLINE bool shortcut(const OperatorEntry& op, const OpFrame& frame,
-                                         const OperandSummary& operands, const Result& result) {
-    if constexpr (std::is_same_v<Return, at::Tensor>) {
-      return frame.outermost() && !operands.has_tickets && op.written_arguments == 0 &&
-             TicketFlow::pass_to_new_result(result);
-    } else {
-      return false;
-    }
-  }
-
-  static C10_NOINLINE void flow(const OperatorEntry& op, const OpFrame& frame,
-                                const Arguments& arguments,
-                                const std::remove_reference_t<Return>* result, bool completed) {
-    TicketFlow tickets(op);
-    std::apply([&](const auto&... each) { (tickets.add_argument(each), ...); }, arguments);
-    if constexpr (!std::is_void_v<Return>) {
-      if (result != nullptr) tickets.add_result(*result);
-    }
-    tickets.pass(frame.outermost(), completed);
-  }
-
   static SCONCE_COLD Stack box(const Arguments& arguments) {
     Stack stack;
     std::apply([&](const auto&... each) { (stack.push_back(IValue(each)), ...); }, arguments);

@@ -76,9 +76,9 @@ OperatorEntry& Registry::define(FunctionSchema schema, const std::string& origin
     check_signature(op, schema, *registered->kernel.signature,
                     str("the ", key, " kernel at ", registered->origin));
   }
-  op.written_arguments = op.unread_arguments = 0;
+  op.roles = {.foreign = true};
   for (size_t i = 0; i < schema.arguments().size(); ++i) {
-    op.written_arguments |= uint64_t{schema.arguments()[i].is_write()} << i;
+    op.roles.written |= uint64_t{schema.arguments()[i].is_write()} << i;
   }
   op.schema = std::move(schema);
   op.origin = origin;

@@ -47,6 +47,9 @@ std::vector<std::string> options_for(const KernelSource& source, Target target) 
 #endif
   };
   if (source.minimal) options.emplace_back("--minimal");
+  if (source.finds_written_parameters) {
+    options.emplace_back("--pre-include=ATen/native/cuda/kernels/Signature.cuh");
+  }
   options.insert(options.end(), source.options.begin(), source.options.end());
   return options;
 }
@@ -103,6 +106,11 @@ CompiledKernel compile(const KernelSource& source, int architecture) {
       c10::make_scope_exit([&] { C10_CUDA_CHECK_WARN(nvrtc().nvrtcDestroyProgram(&program)); });
   const char* const expression = source.name_expression.c_str();
   AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcAddNameExpression(program, expression));
+  const std::string written = fmt::format(
+      "&sconce_signature::written<sconce_signature::kWritten<decltype(+({}))>>", expression);
+  if (source.finds_written_parameters) {
+    AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcAddNameExpression(program, written.c_str()));
+  }
 
   const Target target = target_for(architecture);
   const std::vector<std::string> options = options_for(source, target);
@@ -121,6 +129,13 @@ CompiledKernel compile(const KernelSource& source, int architecture) {
   CompiledKernel kernel{lowered_name, image_of(program, target)};
   TORCH_CHECK(!kernel.image.empty(), "NVRTC made no machine code for ", expression,
               " with the options ", fmt::format("{}", fmt::join(options, " ")));
+  if (source.finds_written_parameters) {
+    AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcGetLoweredName(program, written.c_str(), &lowered_name));
+    constexpr std::string_view kBeforeNumber = "writtenILy";
+    const std::string name = lowered_name;
+    kernel.written_parameters =
+        std::stoull(name.substr(name.rfind(kBeforeNumber) + kBeforeNumber.size()));
+  }
   return kernel;
 }
 
@@ -129,20 +144,25 @@ CompiledKernel compile_cached(const KernelSource& source, int architecture, Blob
   if (!headers.complete) return compile(source, architecture);
   const std::string key = disk_key(source, target_for(architecture), headers);
   if (const auto entry = store.load(key)) {
+    const size_t name_start = entry->find(' ') + 1;
     const size_t name_end = entry->find('\0');
     ++counters::disk_hits;
-    return {entry->substr(0, name_end), entry->substr(name_end + 1)};
+    return {entry->substr(name_start, name_end - name_start), entry->substr(name_end + 1),
+            std::stoull(*entry)};
   }
   CompiledKernel kernel = compile(source, architecture);
   const bool edited_meanwhile = find_disk_headers(source).version != headers.version;
-  if (!edited_meanwhile) store.store(key, kernel.lowered_name + '\0' + kernel.image);
+  if (!edited_meanwhile) {
+    store.store(key, str(kernel.written_parameters, ' ', kernel.lowered_name, '\0', kernel.image));
+  }
   return kernel;
 }
 
 std::string fingerprint(const KernelSource& source) {
-  std::string text = fmt::format("{:d}{:d}{:d}{:d}{:d} {} ", source.architecture_specific,
-                                 source.minimal, source.can_assert, source.stamps,
-                                 source.large_shared_memory, source.headers.size());
+  std::string text =
+      fmt::format("{:d}{:d}{:d}{:d}{:d}{:d} {} ", source.architecture_specific, source.minimal,
+                  source.can_assert, source.stamps, source.large_shared_memory,
+                  source.finds_written_parameters, source.headers.size());
   const auto append = [&](std::string_view part) {
     text += fmt::format("{}:{}", part.size(), part);
   };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -33,11 +34,14 @@ struct KernelSource {
   bool stamps = true;       ///< It calls LaunchContext::begin().
   /// Its launches may ask for all the dynamic shared memory of the device, not just 48 KiB.
   bool large_shared_memory = false;
+  bool finds_written_parameters = false;
 };
 
 struct CompiledKernel {
   std::string lowered_name;
   std::string image;  ///< A CUBIN, or PTX with its final NUL.
+  /// If the source asks: a bit for each parameter that is not a pointer to const.
+  uint64_t written_parameters = 0;
 };
 
 /// The source of `name<arguments...>`, a kernel template in at::native::cuda that `header` defines.

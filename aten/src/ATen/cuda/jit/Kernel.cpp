@@ -34,6 +34,7 @@ std::shared_ptr<const Kernel> Kernel::build(DeviceIndex device, const KernelSour
   kernel->name = immortal_name(source.name_expression);
   kernel->can_assert = source.can_assert;
   kernel->stamps = source.stamps;
+  kernel->written_parameters = compiled.written_parameters;
   kernel->owner = kernel;
 
   const c10::cuda::detail::RelaxedCaptureMode relaxed;

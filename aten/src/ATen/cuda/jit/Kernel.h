@@ -19,6 +19,8 @@ class Kernel : public c10::cuda::KernelHandle {
   /// `which` is a CUfunction_attribute.
   int attribute(int which) const;
 
+  uint64_t written_parameters = 0;  ///< As in CompiledKernel.
+
  private:
   struct Unload {
     void operator()(CUlib_st* library) const;

@@ -23,7 +23,7 @@ struct alignas(64) Buffer {
 
 // Widening inside the loop lets the arithmetic overlap the waits for memory.
 const FunctorLoop& loop_for(const ElementwiseProblem& problem) {
-  const auto& [computation, traversal] = problem;
+  const auto& [computation, traversal, withheld] = problem;
   const FunctorLoop& wide = functor_loop(computation.functor, computation.compute);
   if (computation.result != kBFloat16 || computation.compute != kFloat) return wide;
   for (size_t i = 1; i < traversal.operands.size(); ++i) {
@@ -221,7 +221,7 @@ class BlockRunner {
 
 // When nothing needs casting or gathering, the loop runs on the tensors themselves.
 bool run_in_place(const ElementwiseProblem& problem) {
-  const auto& [computation, traversal] = problem;
+  const auto& [computation, traversal, withheld] = problem;
   if (traversal.geometry.rank() != 1 || computation.functor == FunctorId::Copy ||
       computation.checked || computation.rounded != 0) {
     return false;

@@ -11,6 +11,26 @@ namespace {
 
 constexpr int64_t kElementsPerTask = 32768;
 
+int64_t lowest_index(const IndexProblem& problem, const IndexOperand& index) {
+  return problem.negative_counts_from_end ? -index.limit : 0;
+}
+
+bool has_bad_index(const IndexProblem& problem, int64_t position) {
+  size_t operand = IndexProblem::kFirstIndex;
+  for (const IndexOperand& index : problem.indices) {
+    int64_t offset = 0;
+    int64_t rest = position;
+    for (size_t dim = 0; dim < problem.loop.rank(); ++dim) {
+      offset += rest % problem.loop.size(dim) * problem.loop.stride(dim, operand);
+      rest /= problem.loop.size(dim);
+    }
+    const int64_t value = load_index(raw_data(*index.tensor), index.tensor->scalar_type(), offset);
+    if (value < lowest_index(problem, index) || value >= index.limit) return true;
+    ++operand;
+  }
+  return false;
+}
+
 // Goes through an index tensor's own elements before anything is written.
 class IndexCheck {
  public:
@@ -18,7 +38,7 @@ class IndexCheck {
       : problem_(problem),
         index_(problem.indices[k]),
         operand_(IndexProblem::kFirstIndex + k),
-        lowest_(problem.negative_counts_from_end ? -index_.limit : 0) {}
+        lowest_(lowest_index(problem, index_)) {}
 
   void run(size_t dim, int64_t offset) const {
     const int64_t stride = problem_.loop.stride(dim, operand_);
@@ -39,7 +59,9 @@ class IndexCheck {
   [[noreturn]] SCONCE_COLD void fail(int64_t value, int64_t offset) const {
     DimVector notes;
     append_index_notes(notes, problem_.unit, index_.dim, *index_.tensor);
-    C10_THROW_ERROR(IndexError, describe_bad_index({value, index_.limit, offset, 0}, notes));
+    const IndexProblem distinct = check_of(problem_);
+    throw_bad_index(describe_bad_index({value, index_.limit, offset, 0}, notes), problem_.rows,
+                    [&](int64_t position) { return has_bad_index(distinct, position); });
   }
 
   const IndexProblem& problem_;

@@ -39,8 +39,9 @@ void run_typed(const NllProblem& problem) {
 void run(const NllProblem& problem) {
   const math::NllInputs& in = problem.inputs;
   for (int64_t i = 0; i < in.count; ++i) {
-    TORCH_CHECK_INDEX(!in.is_bad(in.target[i]),
-                      describe_bad_index({in.target[i], in.classes, i, 0}, problem.target_notes));
+    if (C10_LIKELY(!in.is_bad(in.target[i]))) continue;
+    throw_bad_index(describe_bad_index({in.target[i], in.classes, i, 0}, problem.target_notes),
+                    in.rows(), [&](int64_t position) { return in.is_bad(in.target[position]); });
   }
   c10::detail::visit_dtype(problem.dtype, [&]<class T>() {
     if constexpr (!std::is_integral_v<T>) run_typed<T>(problem);

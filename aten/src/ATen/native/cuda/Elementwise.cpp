@@ -52,14 +52,16 @@ ElementwiseLaunch plan_for(const Traversal& traversal, uint32_t body) {
 }
 
 template <class MakeBody>
-void launch(DeviceIndex device, ElementwiseLaunch& plan, const MakeBody& make_body) {
+void launch(DeviceIndex device, ElementwiseLaunch& plan, const MakeBody& make_body,
+            StorageImpl* withheld = nullptr) {
   const at::cuda::jit::Kernel& kernel = at::cuda::jit::get_kernel(
       device, plan.variant, [&] { return elementwise_source(plan.variant, make_body()); });
   void* parameters[] = {nullptr, plan.args.data()};
   c10::cuda::launch_with_parameters(kernel,
                                     {.grid = {static_cast<unsigned>(plan.blocks)},
                                      .block = {kElementwiseThreads},
-                                     .dependent = true},
+                                     .dependent = true,
+                                     .withheld = withheld},
                                     parameters, 0);
 }
 
@@ -111,8 +113,9 @@ void run(const ElementwiseProblem& problem) {
     computation.checked = false;
   }
   ElementwiseLaunch plan = plan_for(problem.traversal, body_id(computation));
-  launch(c10::cuda::current_device(), plan,
-         [&] { return functor_body(computation, operands.size() - 1); });
+  launch(
+      c10::cuda::current_device(), plan,
+      [&] { return functor_body(computation, operands.size() - 1); }, problem.withheld);
 }
 
 Tensor elementwise(const Computation& computation, ArrayRef<Operand> inputs) {

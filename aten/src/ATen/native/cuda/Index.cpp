@@ -42,6 +42,9 @@ bool fits_small_args(const IndexVariant& variant) {
   return variant.rank <= SmallIndexArgs::kMaxDims && variant.index_count == 1;
 }
 
+// With more indices, a launch of their own costs less than a look from every block.
+bool checks_itself(const IndexProblem& problem) { return problem.rows.positions <= kIndexThreads; }
+
 template <class Args>
 void launch(const IndexProblem& problem, const IndexVariant& variant) {
   // Lengths along a row shrink by the number of elements in one access.
@@ -50,6 +53,8 @@ void launch(const IndexProblem& problem, const IndexVariant& variant) {
   args.count = 1;
   args.indexed = problem.indexed;
   args.direct = problem.direct;
+  args.rows = problem.rows;
+  args.checks_first = problem.withheld != nullptr && checks_itself(problem);
   if (problem.action != IndexAction::Gather) {
     c10::detail::visit_dtype(problem.dtype, [&]<class T>() {
       const T factor = problem.factor.to<T>();
@@ -84,7 +89,8 @@ void launch(const IndexProblem& problem, const IndexVariant& variant) {
                     {.grid = {static_cast<unsigned>(blocks)},
                      .block = {kIndexThreads},
                      .dependent = true,
-                     .failure_text = {describe_bad_index, notes}},
+                     .failure_text = {describe_bad_index, notes, problem.rows.count},
+                     .withheld = problem.withheld},
                     args);
 }
 
@@ -130,6 +136,10 @@ at::cuda::jit::KernelSource kernel_source(const IndexVariant& variant) {
 
 void run(const IndexProblem& problem) {
   if (needs_sorted_scatter(problem)) return run_sorted_scatter(problem);
+  // A bad index reads the first element, which an empty tensor lacks.
+  if (problem.action == IndexAction::Gather && problem.indexed == nullptr)
+    return run(check_of(problem));
+  if (problem.withheld != nullptr && !checks_itself(problem)) run(check_of(problem));
   const IndexVariant variant = choose_variant(problem);
   if (fits_small_args(variant)) return launch<SmallIndexArgs>(problem, variant);
   launch<LargeIndexArgs>(problem, variant);

@@ -35,7 +35,7 @@ void run(const NllProblem& problem) {
         {.grid = {static_cast<unsigned>(blocks)},
          .block = {kLossThreads},
          .dependent = true,
-         .failure_text = {describe_bad_index, problem.target_notes}},
+         .failure_text = {describe_bad_index, problem.target_notes, problem.inputs.rows().count}},
         args);
   };
   const int64_t count = problem.inputs.count;

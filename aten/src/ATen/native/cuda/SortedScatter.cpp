@@ -11,36 +11,17 @@
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 
-#include <numeric>
-
 namespace at::inline sconce::native::cuda {
 namespace {
 
 static_assert(kMaxScatterDims == kMaxIndexDims && kMaxScatterIndices == kMaxIndexTensors);
 
-bool belongs_to_slice(const Geometry& loop, size_t dim) {
-  for (size_t operand = IndexProblem::kFirstIndex; operand < loop.operands(); ++operand) {
-    if (loop.stride(dim, operand) != 0) return false;
-  }
-  return loop.stride(dim, IndexProblem::kIndexed) != 0;
-}
-
 // The dimensions of the slice, or else those of the picks.
-Geometry part_of(const Geometry& loop, bool slice) {
-  DimVector sizes(loop.sizes());
-  for (size_t dim = 0; dim < loop.rank(); ++dim) {
-    if (belongs_to_slice(loop, dim) != slice) sizes[dim] = 1;
-  }
-  Geometry part(sizes, loop.operands());
-  for (size_t dim = 0; dim < loop.rank(); ++dim) {
-    for (size_t operand = 0; operand < loop.operands(); ++operand) {
-      part.stride(dim, operand) = loop.stride(dim, operand);
-    }
-  }
-  DimVector order(loop.rank());
-  std::iota(order.begin(), order.end(), 0);
-  part.simplify(order);
-  return part;
+Geometry part_of(const IndexProblem& problem, bool slice) {
+  return part_of_loop(problem.loop, [&](size_t dim) {
+    const bool moves = problem.loop.stride(dim, IndexProblem::kIndexed) != 0;
+    return (moves && !problem.picks_along(dim)) == slice;
+  });
 }
 
 ScatterDims scatter_dims(const Geometry& part) {
@@ -61,19 +42,14 @@ DataPtr scatter_workspace(int64_t count, ScalarType dtype) {
 }
 
 template <class Args>
-void launch_stage(const SortedScatterVariant& variant, int64_t threads, const Args& args) {
+void launch_stage(const SortedScatterVariant& variant, int64_t threads, const Args& args,
+                  StorageImpl* withheld = nullptr) {
   c10::cuda::launch(at::cuda::jit::get_kernel(c10::cuda::current_device(), variant),
                     {.grid = sizing::dim3_of(sizing::groups_of(threads, kScatterThreads)),
                      .block = {kScatterThreads},
-                     .dependent = true},
+                     .dependent = true,
+                     .withheld = withheld},
                     args);
-}
-
-void check_picks(IndexProblem problem, const Geometry& picks) {
-  problem.action = IndexAction::Check;
-  problem.loop = picks;
-  problem.direct = nullptr;
-  run(problem);
 }
 
 DataPtr locate_picks(const IndexProblem& problem, const Geometry& picks, ScalarType target_type) {
@@ -116,18 +92,18 @@ bool needs_sorted_scatter(const IndexProblem& problem) {
 }
 
 void run_sorted_scatter(const IndexProblem& problem) {
-  const Geometry picks = part_of(problem.loop, false);
+  const Geometry picks = part_of(problem, false);
   SortedScatterArgs args{};
   args.indexed = problem.indexed;
   args.direct = problem.direct;
   args.factor = c10::detail::visit_dtype(
       problem.dtype, [&]<class T>() { return math::cast<double>(problem.factor.to<T>()); });
   args.picks = scatter_dims(picks);
-  args.slice = scatter_dims(part_of(problem.loop, true));
+  args.slice = scatter_dims(part_of(problem, true));
   const int64_t count = args.picks.count;
   const ScalarType target_type = largest_pick(problem) <= INT32_MAX ? kInt : kLong;
 
-  check_picks(problem, picks);
+  run(check_of(problem));
   const DataPtr unsorted = locate_picks(problem, picks, target_type);
   const DataPtr targets = scatter_workspace(count, target_type);
   const DataPtr order = scatter_workspace(count, kLong);
@@ -152,7 +128,7 @@ void run_sorted_scatter(const IndexProblem& problem) {
                  blocks * args.slice.count, args);
   }
   launch_stage({ScatterStage::Write, target_type, problem.dtype, problem.action},
-               count * args.slice.count, args);
+               count * args.slice.count, args, problem.withheld);
 }
 
 }  // namespace at::inline sconce::native::cuda

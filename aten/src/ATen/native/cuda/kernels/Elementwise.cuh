@@ -60,6 +60,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
     elementwise(const c10::cuda::LaunchContext context,
                 const ElementwiseArgs<kRank, sizeof...(Operands)> args) {
   context.begin();
+  if (context.is_withheld()) return;
   Body body{{context}};
   body.start();
   const auto head = static_cast<Index>(args.extents[0]);

@@ -218,6 +218,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
     elementwise_tiled(const c10::cuda::LaunchContext context,
                       const ElementwiseArgs<kRank, sizeof...(Operands)> args) {
   context.begin();
+  if (context.is_withheld()) return;
   Body body{{context}};
   body.start();
   using Args = ElementwiseArgs<kRank, sizeof...(Operands)>;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <ATen/cuda/Atomic.cuh>
+#include <ATen/native/cuda/kernels/BadRows.cuh>
 #include <ATen/native/cuda/kernels/IndexArgs.h>
-#include <c10/cuda/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 
@@ -35,6 +35,19 @@ struct IndexCursor {
     for (int dim = 0; dim + 1 < kShape.rank; ++dim)
       coordinates[dim] = args.sizes[dim].peel(position);
     coordinates[kShape.rank - 1] = position;
+  }
+
+  /// The same for a position that counts only the dimensions along which an index changes.
+  __device__ void seek_distinct(const Args& args, Position position) {
+#pragma unroll
+    for (int dim = 0; dim < kShape.rank; ++dim) {
+      bool picks = false;
+#pragma unroll
+      for (int k = 0; k < kShape.index_count; ++k) picks |= args.indices[k].strides[dim] != 0;
+      coordinates[dim] = !picks                  ? 0
+                         : dim + 1 < kShape.rank ? args.sizes[dim].peel(position)
+                                                 : position;
+    }
   }
 
   __device__ int64_t offset(const int64_t* strides) const {
@@ -77,29 +90,40 @@ struct IndexCursor {
     return valid;
   }
 
-  __device__ void report(const c10::cuda::LaunchContext& context, const Args& args) const {
-#pragma unroll 1
-    for (int k = 0; k < kShape.index_count; ++k) {
-      const auto& tensor = args.indices[k];
-      const int64_t value = index(args, k);
-      if (in_range(value, tensor.limit)) continue;
-      return context.fail(c10::cuda::FailureKind::Index, value, tensor.limit,
-                          offset(tensor.strides), k);
-    }
+  static __device__ bool is_bad(const Args& args, Position distinct_position) {
+    IndexCursor cursor;
+    cursor.seek_distinct(args, distinct_position);
+    int64_t picked = 0;
+    return !cursor.pick(args, picked);
+  }
+
+  /// Call it from whole warps.
+  static __device__ void fail_if(bool found, const c10::cuda::LaunchContext& context,
+                                 const Args& args) {
+    const auto report = [&](auto* record, Position position) {
+      IndexCursor bad;
+      bad.seek_distinct(args, position);
+      int k = 0;
+      while (k + 1 < kShape.index_count && in_range(bad.index(args, k), args.indices[k].limit)) ++k;
+      context.report(record, {}, c10::cuda::FailureKind::Index, bad.index(args, k),
+                     args.indices[k].limit, bad.offset(args.indices[k].strides), k);
+    };
+    fail_with_rows<Position>(
+        context, found, args.rows, [&](Position position) { return is_bad(args, position); },
+        report);
   }
 
   Position coordinates[kShape.rank];
 };
 
-/// A bad index reads as zero and writes nothing.
+/// Moves this thread's elements. False if an index is bad: that reads the first element and writes
+/// nothing.
 template <class T, class Args, IndexShape kShape>
-__global__ __launch_bounds__(kIndexThreads) void index_loop(const c10::cuda::LaunchContext context,
-                                                            const __grid_constant__ Args args) {
+__device__ __forceinline__ bool move_elements(const Args& args) {
   using Cursor = IndexCursor<kShape, Args>;
   using Position = typename Cursor::Position;
   constexpr int kItems = kIndexItemsPerThread;
   constexpr IndexStep kStep = kShape.step;
-  context.begin();
 
   T* const indexed = static_cast<T*>(args.indexed);
   T* const direct = static_cast<T*>(args.direct);
@@ -123,18 +147,17 @@ __global__ __launch_bounds__(kIndexThreads) void index_loop(const c10::cuda::Lau
 #pragma unroll
   for (int i = 0; i < kItems; ++i) {
     if constexpr (kStep == IndexStep::Gather) {
-      values[i] = T{};
-      if (valid[i]) values[i] = indexed[picked[i]];
+      values[i] = indexed[valid[i] ? picked[i] : 0];
     } else {
       values[i] = kShape.has_direct ? direct[cursors[i].offset(args.direct_strides)] : factor;
     }
   }
 
-  int first_bad = -1;
+  bool all_valid = true;
 #pragma unroll
   for (int i = kItems - 1; i >= 0; --i) {
+    all_valid &= valid[i];
     if (first + i * kIndexThreads >= count) continue;
-    if (!valid[i]) first_bad = i;
     if constexpr (kStep == IndexStep::Gather) {
       direct[cursors[i].offset(args.direct_strides)] = values[i];
     } else if constexpr (kStep == IndexStep::Assign) {
@@ -146,12 +169,24 @@ __global__ __launch_bounds__(kIndexThreads) void index_loop(const c10::cuda::Lau
       if (valid[i]) gpuAtomicMul(indexed + picked[i], values[i]);
     }
   }
+  return all_valid;
+}
 
-  if (first_bad >= 0) {
-    Cursor bad;
-    bad.seek(args, first + first_bad * kIndexThreads);
-    bad.report(context, args);
-  }
+template <class T, class Args, IndexShape kShape>
+__global__ __launch_bounds__(kIndexThreads) void index_loop(const c10::cuda::LaunchContext context,
+                                                            const __grid_constant__ Args args) {
+  constexpr bool kWrites = kShape.step != IndexStep::Gather && kShape.step != IndexStep::Check;
+  context.begin();
+  if (kWrites && context.is_withheld()) return;
+
+  using Cursor = IndexCursor<kShape, Args>;
+  const bool is_refused =
+      kWrites && args.checks_first &&
+      __syncthreads_or(threadIdx.x < args.rows.positions && Cursor::is_bad(args, threadIdx.x));
+  [[maybe_unused]] const bool found = is_refused || !move_elements<T, Args, kShape>(args);
+#ifndef SCONCE_UNCHECKED
+  Cursor::fail_if(found, context, args);
+#endif
 }
 
 }  // namespace at::inline sconce::native::cuda

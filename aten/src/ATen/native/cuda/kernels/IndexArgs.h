@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/math/BatchRows.h>
 #include <ATen/native/cuda/kernels/Divider.h>
 
 namespace at::inline sconce::native::cuda {
@@ -25,6 +26,8 @@ struct IndexArgs {
   void* indexed;
   void* direct;
   uint64_t factor;  ///< The bits of one element.
+  math::BatchRows rows;
+  bool checks_first;  ///< Each block looks at every index, of which it has a thread for each.
   Divider sizes[kMaxDims];
   int64_t indexed_strides[kMaxDims];
   int64_t direct_strides[kMaxDims];

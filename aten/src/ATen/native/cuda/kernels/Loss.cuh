@@ -1,8 +1,8 @@
 #pragma once
 
+#include <ATen/native/cuda/kernels/BadRows.cuh>
 #include <ATen/native/cuda/kernels/Collective.cuh>
 #include <ATen/native/cuda/kernels/LossArgs.h>
-#include <c10/cuda/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 
@@ -19,17 +19,24 @@ __global__ __launch_bounds__(kLossThreads) void nll_loss(const c10::cuda::Launch
       sum = math::NllTerm::merge(sum, args.partials[i]);
     }
   } else {
+    bool found = false;
     for (int64_t i = int64_t{blockIdx.x} * kLossThreads + threadIdx.x; i < in.count;
          i += int64_t{gridDim.x} * kLossThreads) {
       int64_t label = in.target[i];
       if (in.is_bad(label)) {
-        context.fail(c10::cuda::FailureKind::Index, label, in.classes, i, 0);
+        found = true;
         label = in.ignore_index;
       }
       const math::NllTerm term = math::nll_term<T, Sum>(in, i, label);
       sum = math::NllTerm::merge(sum, term);
       if constexpr (kStep == LossStep::EachLabel) out[i] = static_cast<Sum>(term.loss);
     }
+    fail_with_rows<int64_t>(
+        context, found, in.rows(), [&](int64_t i) { return in.is_bad(in.target[i]); },
+        [&](auto* record, int64_t bad) {
+          context.report(record, {}, c10::cuda::FailureKind::Index, in.target[bad], in.classes, bad,
+                         0);
+        });
   }
   if constexpr (kStep != LossStep::EachLabel) {
     sum = merge_along_x<math::NllTerm>(sum);

@@ -97,6 +97,7 @@ __global__ __launch_bounds__(kScatterThreads) void write_targets(
     const c10::cuda::LaunchContext context, const __grid_constant__ SortedScatterArgs args) {
   using Column = ScatterColumn<T, Target, kStep>;
   context.begin();
+  if (context.is_withheld()) return;
   const Column column{args, scatter_thread() % args.slice.count};
   int64_t slot = scatter_thread() / args.slice.count;
   const Target target = column.target(slot);

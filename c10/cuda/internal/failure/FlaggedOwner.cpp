@@ -1,4 +1,4 @@
-#include <c10/cuda/internal/failure/Owner.h>
+#include <c10/cuda/internal/failure/FlaggedOwner.h>
 
 #include <c10/cuda/CUDAFailureHooks.h>
 #include <c10/cuda/internal/LaunchMemory.h>
@@ -17,50 +17,63 @@ constexpr unsigned kNeverRaised = 0;
 constexpr unsigned kAlwaysRaised = 1;
 
 SCONCE_THREAD_LOCAL FailureScope* innermost_scope;
-SCONCE_THREAD_LOCAL OwnerLease* thread_lease;
+SCONCE_THREAD_LOCAL FlaggedOwner* thread_owner;  // holds a reference
 
-void end_thread_lease(void* lease) {
-  thread_lease = nullptr;
-  current_owner_flag = &kNeverRaised;
-  delete static_cast<OwnerLease*>(lease);
+void end_thread_owner(void* /*owner*/) {
+  auto owner = intrusive_ptr<FlaggedOwner>::reclaim(std::exchange(thread_owner, nullptr));
+  FlaggedOwner::refresh_current();
+  abandon(std::move(owner));
+}
+
+c10::detail::Owner& make_thread_owner() {
+  thread_owner = new FlaggedOwner(FlaggedOwner::Thread);
+  c10::detail::at_thread_exit<end_thread_owner>(thread_owner);
+  FlaggedOwner::refresh_current();
+  return *thread_owner;
+}
+
+[[gnu::constructor(101)]] void register_owners() {
+  c10::detail::Owner::make_for_thread = make_thread_owner;
 }
 
 }  // namespace
 
 SCONCE_THREAD_LOCAL const unsigned* current_owner_flag = &kNeverRaised;
 
-Owner::Owner() noexcept : flag_(static_cast<unsigned*>(try_take_mapped_cell())) {}
+FlaggedOwner::FlaggedOwner(Kind its_kind) noexcept
+    : kind(its_kind), flag_(static_cast<unsigned*>(try_take_mapped_cell())) {}
 
-Owner::~Owner() { give_back_mapped_cell(flag()); }
+FlaggedOwner::~FlaggedOwner() { give_back_mapped_cell(flag()); }
 
-unsigned* Owner::flag() const noexcept {
+unsigned* FlaggedOwner::flag() const noexcept {
   return mapped_memory_lost ? nullptr : flag_.load(std::memory_order_acquire);
 }
 
-Owner* Owner::current() noexcept {
-  const OwnerLease* const lease = innermost_scope ? innermost_scope->lease_.get() : thread_lease;
-  return lease != nullptr ? lease->owner.get() : nullptr;
+bool FlaggedOwner::is_flagged() const noexcept {
+  return flag() != nullptr && __atomic_load_n(flag(), __ATOMIC_ACQUIRE) != 0;
 }
 
-Owner& Owner::for_launch() {
-  Owner* owner = current();
-  if (C10_LIKELY(owner != nullptr && owner->flag() == current_owner_flag)) return *owner;
-  if (owner == nullptr) {
-    thread_lease = new OwnerLease;
-    c10::detail::at_thread_exit<end_thread_lease>(thread_lease);
-    owner = thread_lease->owner.get();
-  }
-  if (owner->flag() == nullptr) {
+void FlaggedOwner::alert() noexcept {
+  if (flag() != nullptr) __atomic_store_n(flag(), 1, __ATOMIC_RELAXED);
+}
+
+bool FlaggedOwner::is_in_scope() noexcept { return innermost_scope != nullptr; }
+
+FlaggedOwner& FlaggedOwner::for_launch() {
+  auto& owner = static_cast<FlaggedOwner&>(get());
+  if (C10_LIKELY(owner.flag() == current_owner_flag)) return owner;
+  if (owner.flag() == nullptr) {
     auto* const flag = static_cast<unsigned*>(take_mapped_cell());
     unsigned* absent = nullptr;
-    if (!owner->flag_.compare_exchange_strong(absent, flag)) give_back_mapped_cell(flag);
+    if (!owner.flag_.compare_exchange_strong(absent, flag)) give_back_mapped_cell(flag);
   }
-  refresh_thread_flag();
-  return *owner;
+  refresh_current();
+  return owner;
 }
 
-void Owner::refresh_thread_flag() noexcept {
-  const Owner* const owner = current();
+void FlaggedOwner::refresh_current() noexcept {
+  FlaggedOwner* const owner = innermost_scope ? innermost_scope->lease_->owner.get() : thread_owner;
+  set_current(owner);
   if (owner == nullptr) {
     current_owner_flag = &kNeverRaised;
   } else if (const unsigned* const flag = owner->flag()) {
@@ -71,11 +84,7 @@ void Owner::refresh_thread_flag() noexcept {
   }
 }
 
-OwnerLease::~OwnerLease() {
-  owner->ended = true;
-  const unsigned* const flag = owner->flag();
-  if (flag != nullptr && __atomic_load_n(flag, __ATOMIC_ACQUIRE) != 0) log_lost_failures();
-}
+OwnerLease::~OwnerLease() { end(*owner); }
 
 }  // namespace detail
 
@@ -88,7 +97,7 @@ FailureScope::FailureScope(Handle handle) : lease_(std::move(handle)) {
 
 void FailureScope::enter() noexcept {
   outer_ = std::exchange(detail::innermost_scope, this);
-  detail::Owner::refresh_thread_flag();
+  detail::FlaggedOwner::refresh_current();
 }
 
 // Scopes held by interleaved requests may end in any order.
@@ -103,12 +112,12 @@ FailureScope::~FailureScope() {
     std::abort();
   }
   *link = outer_;
-  detail::Owner::refresh_thread_flag();
+  detail::FlaggedOwner::refresh_current();
 }
 
 FailureScope::Handle FailureScope::handle() const {
   lease_->owner->shared = true;
-  detail::Owner::refresh_thread_flag();
+  detail::FlaggedOwner::refresh_current();
   return lease_;
 }
 
