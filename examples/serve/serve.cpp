@@ -1,5 +1,6 @@
 // Threads serve requests, one in a hundred of them with a token that is not in the vocabulary.
-// Exactly those must fail, each with its own token and line, and memory must stay flat.
+// They share a cache, in which each takes a slot and sees what earlier ones left there. Exactly the
+// bad ones must fail, each with its own token and line, and leave no trace; memory must stay flat.
 
 #include <ATen/ATen.h>
 #include <c10/cuda/CUDACachingAllocator.h>
@@ -23,6 +24,8 @@ using c10::cuda::FailureScope;
 constexpr int64_t kWords = 50257;
 constexpr int64_t kWidth = 16;
 constexpr int64_t kTokens = 24;
+constexpr int kPagesPerSlot = 2;
+constexpr size_t kBacklog = 4;
 // The second round's threads bring new stacks and heaps.
 constexpr int64_t kHostSlackKiB = 8 << 10;
 
@@ -32,18 +35,26 @@ struct Options {
   std::string pattern = "alone";
 };
 
+bool is_bad(int64_t id) { return id % 100 == 49; }
+int64_t bad_token(int64_t id) { return kWords + id; }
+int64_t token(int64_t id, int64_t position) {
+  return is_bad(id) && position == id % kTokens ? bad_token(id)
+                                                : (id * 31 + position * 977) % kWords;
+}
+
+// A part of the cache, and the requests whose rows its pages should hold.
+struct Slot {
+  at::Tensor pages;
+  std::array<std::optional<int64_t>, kPagesPerSlot> writers{};
+};
+
 struct Request {
   int64_t id = 0;
+  Slot slot;
   FailureScope::Handle owner;
   at::Tensor result;
   c10::cuda::CUDAEvent queued;
   std::string error;
-
-  bool is_bad() const { return id % 100 == 49; }
-  int64_t bad_token() const { return kWords + id; }
-  int64_t token(int64_t position) const {
-    return is_bad() && position == id % kTokens ? bad_token() : (id * 31 + position * 977) % kWords;
-  }
 };
 
 class Server {
@@ -52,6 +63,10 @@ class Server {
     // Small whole numbers, so that every answer is exact.
     words_ = (at::arange(kWords * kWidth) % 13).view({kWords, kWidth}).to(device, at::kFloat);
     projection_ = at::eye(kWidth, device) * 2;
+    const auto slots = static_cast<int64_t>(options_.threads * (kBacklog + 1));
+    const at::Tensor cache = at::zeros({slots, kPagesPerSlot, kTokens, kWidth}, device);
+    for (const at::Tensor& pages : cache.unbind()) free_slots_.push_back({pages});
+    uses_ = at::zeros({kWords}, at::dtype(at::kLong).device(device));
     for (int i = 0; device.is_cuda() && i < options_.threads; ++i) {
       streams_.push_back(c10::cuda::getStreamFromPool());
     }
@@ -67,6 +82,10 @@ class Server {
     next_id_ = end;
   }
 
+  bool has_counted_only_served_tokens() const {
+    return uses_.sum().item<int64_t>() == served * kTokens;
+  }
+
   std::atomic<int64_t> served = 0;
   std::atomic<int64_t> refused = 0;
   std::atomic<int64_t> wrong = 0;
@@ -74,12 +93,26 @@ class Server {
  private:
   at::Tensor handle(const Request& request) {
     std::vector<int64_t> tokens(kTokens);
-    for (int64_t i = 0; i < kTokens; ++i) tokens[i] = request.token(i);
+    for (int64_t i = 0; i < kTokens; ++i) tokens[i] = token(request.id, i);
     const at::Tensor indices = at::tensor(tokens).to(device_);
     lookup_line_ = __LINE__ + 1;
     const at::Tensor embedded = at::embedding(words_, indices);
     if (options_.pattern == "twice") words_.index_select(0, indices);
-    return at::linear(embedded, projection_).sum(0);
+    request.slot.pages[request.id % kPagesPerSlot].copy_(embedded);
+    {
+      // On a GPU the additions are atomic.
+      std::unique_lock lock(mutex_, std::defer_lock);
+      if (device_.is_cpu()) lock.lock();
+      uses_.index_add_(0, indices, at::ones_like(indices));
+    }
+    return at::linear(request.slot.pages, projection_).sum({0, 1});
+  }
+
+  Slot take_slot() {
+    const std::lock_guard lock(mutex_);
+    Slot slot = std::move(free_slots_.front());
+    free_slots_.pop_front();
+    return slot;
   }
 
   // On the CPU a bad request fails here; on a GPU it fails when its result is read.
@@ -87,6 +120,7 @@ class Server {
     const FailureScope scope;
     Request request;
     request.id = id;
+    request.slot = take_slot();
     request.owner = scope.handle();
     try {
       request.result = handle(request);
@@ -111,16 +145,19 @@ class Server {
       request.error = c10::str("left over for the next synchronisation: ", error.what());
     }
 
-    const bool right = request.is_bad() ? has_own_error(request) : has_right_answer(request);
-    const int64_t nth = ++(!right ? wrong : request.is_bad() ? refused : served);
+    if (!is_bad(request.id)) request.slot.writers[request.id % kPagesPerSlot] = request.id;
+    const bool right = is_bad(request.id) ? has_own_error(request) : has_right_answer(request);
+    const int64_t nth = ++(!right ? wrong : is_bad(request.id) ? refused : served);
     if (right ? request.id == 49 : nth <= 10) {
       std::cout << c10::str("request ", request.id, right ? ": " : " went wrong: ", request.error,
                             "\n");
     }
+    const std::lock_guard lock(mutex_);
+    free_slots_.push_back(std::move(request.slot));
   }
 
   bool has_own_error(const Request& request) const {
-    return request.error.starts_with(c10::str("embedding: index ", request.bad_token(), " ")) &&
+    return request.error.starts_with(c10::str("embedding: index ", bad_token(request.id), " ")) &&
            request.error.find(c10::str("serve.cpp:", lookup_line_.load(), " ")) !=
                std::string::npos;
   }
@@ -130,8 +167,10 @@ class Server {
     const float* const answer = request.result.const_data_ptr<float>();
     for (int64_t column = 0; column < kWidth; ++column) {
       int64_t expected = 0;
-      for (int64_t i = 0; i < kTokens; ++i)
-        expected += 2 * ((request.token(i) * kWidth + column) % 13);
+      for (const std::optional<int64_t> writer : request.slot.writers) {
+        for (int64_t i = 0; writer && i < kTokens; ++i)
+          expected += 2 * ((token(*writer, i) * kWidth + column) % 13);
+      }
       if (answer[column] != static_cast<float>(expected)) return false;
     }
     return true;
@@ -142,7 +181,7 @@ class Server {
     c10::cuda::OptionalCUDAStreamGuard stream;
     if (device_.is_cuda()) stream.reset_stream(streams_[thread]);
     const bool moving = options_.pattern == "moving";
-    const size_t backlog = moving || options_.pattern == "interleaved" ? 4 : 0;
+    const size_t backlog = moving || options_.pattern == "interleaved" ? kBacklog : 0;
     std::deque<Request> own_queue;
     std::deque<Request>& queue = moving ? shared_queue_ : own_queue;
     while (true) {
@@ -163,10 +202,12 @@ class Server {
   at::Device device_;
   at::Tensor words_;
   at::Tensor projection_;
+  at::Tensor uses_;  // of each word
   std::vector<c10::cuda::CUDAStream> streams_;
   std::atomic<int64_t> next_id_ = 0;
   std::atomic<int> lookup_line_ = 0;
   std::mutex mutex_;
+  std::deque<Slot> free_slots_;
   std::deque<Request> shared_queue_;
 };
 
@@ -206,6 +247,7 @@ int main(int argc, char** argv) try {
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
   const PeakMemory after(device);
 
+  if (!server.has_counted_only_served_tokens()) ++server.wrong;
   const int64_t host_growth = after.host_kib - before.host_kib;
   const int64_t device_growth = after.device_kib - before.device_kib;
   std::cout << options.pattern << ", on " << device << ": " << server.served << " served, "
