@@ -2,6 +2,7 @@
 // the same threads and streams, and are timed until the GPU has finished them.
 
 #include <ATen/ATen.h>
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAStream.h>
 
@@ -70,8 +71,15 @@ class Team {
 
  private:
   void work(std::string_view op, bool large, cudaStream_t stream) {
-    const bench::Workload sides[] = {bench::unchecked_workload(op, large, stream),
-                                     bench::checked_workload(op, large, stream)};
+    std::array<c10::DataPtr, 3> memory;
+    bench::Places places{};
+    c10::cuda::setCurrentCUDAStream(c10::cuda::getStreamFromExternal(stream, 0));
+    for (size_t i = 0; large && i < places.size(); ++i) {
+      memory[i] = c10::cuda::CUDACachingAllocator::get()->allocate(bench::kBytesPerPlace);
+      places[i] = memory[i].get();
+    }
+    const bench::Workload sides[] = {bench::unchecked_workload(op, places, stream),
+                                     bench::checked_workload(op, places, stream)};
     while (meeting_.arrive_and_wait(), count_ != 0) {
       const Clock::time_point start = Clock::now();
       sides[checked_ ? 1 : 0](count_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <string_view>
@@ -11,9 +12,13 @@ namespace bench {
 /// Queues an op so many times. Run it on the thread that made it.
 using Workload = std::function<void(int64_t)>;
 
+/// The device memory of a large op's two operands and its result. Null for a small op.
+using Places = std::array<void*, 3>;
+inline constexpr size_t kBytesPerPlace = size_t{128} << 20;
+
 /// `op` is "add", "gather", "gemm" or "conv". Makes `stream` this thread's current one.
-Workload checked_workload(std::string_view op, bool large, CUstream_st* stream);
+Workload checked_workload(std::string_view op, const Places& places, CUstream_st* stream);
 /// The same source, built against the unchecked copy of Sconce.
-Workload unchecked_workload(std::string_view op, bool large, CUstream_st* stream);
+Workload unchecked_workload(std::string_view op, const Places& places, CUstream_st* stream);
 
 }  // namespace bench
