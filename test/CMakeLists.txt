@@ -20,7 +20,8 @@ function(sconce_add_test area)
   target_link_libraries(${area}_test PRIVATE
     ${library}$<$<BOOL:${arg_INTERNAL}>:_objects> GTest::gtest_main fmt::fmt
     $<TARGET_NAME_IF_EXISTS:sconce_test_support> $<$<BOOL:${arg_CUDA}>:CUDA::cudart_static>)
-  gtest_discover_tests(${area}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  gtest_discover_tests(${area}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       PROPERTIES LABELS ${area})
 endfunction()
 
 file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
