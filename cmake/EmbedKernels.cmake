@@ -3,9 +3,9 @@
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   function(sconce_embed_kernels target)
-    file(GLOB_RECURSE headers CONFIGURE_DEPENDS
+    file(GLOB headers CONFIGURE_DEPENDS
       "${PROJECT_SOURCE_DIR}/aten/src/ATen/math/*"
-      "${PROJECT_SOURCE_DIR}/aten/src/ATen/native/cuda/kernels/*")
+      "${PROJECT_SOURCE_DIR}/aten/src/ATen/native/cuda/*/kernels/*")
     # What users' kernels may include, whether or not a built-in kernel does.
     file(GLOB public_headers CONFIGURE_DEPENDS
       "${PROJECT_SOURCE_DIR}/c10/cuda/CUDADeviceAssertion.h"

@@ -2,7 +2,7 @@
 function(sconce_glob_sources out)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.cu)
   if(NOT SCONCE_WITH_CUDA)
-    list(FILTER sources EXCLUDE REGEX "(^|/)(cuda|cudnn)/|\\.cu$")
+    list(FILTER sources EXCLUDE REGEX "(^|/)cuda/|\\.cu$")
   endif()
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()

@@ -144,7 +144,7 @@ def functor_list() -> str:
 
 def files(ops: list[Op]) -> dict[str, str]:
     kernels = ["ATen/NativeFunctions.h"]
-    builtins = ["ATen/native/Builtins.h"]
+    builtins = ["ATen/native/common/Builtins.h"]
     return {
         "core/TensorMethods.inc": "\n".join(method_declarations(ops)) + "\n",
         "Operators.h": in_namespace(
@@ -155,11 +155,11 @@ def files(ops: list[Op]) -> dict[str, str]:
         "NativeFunctions.h": in_namespace(
             ["ATen/core/Tensor.h"], "::native", kernel_declarations(ops)
         ),
-        "native/FunctorList.h": functor_list(),
+        "native/elementwise/FunctorList.h": functor_list(),
         "Operators.cpp": in_namespace(builtins, "::_ops", operator_definitions(ops)),
         "Registrations.cpp": in_namespace(kernels + builtins, "::native", registrations(ops)),
         "ElementwiseKernels.cpp": in_namespace(
-            [*kernels, "ATen/native/Pointwise.h"], "::native", elementwise_kernels(ops)
+            [*kernels, "ATen/native/elementwise/Pointwise.h"], "::native", elementwise_kernels(ops)
         ),
     }
 

@@ -1,7 +1,7 @@
 #include <ATen/Fuse.h>
 
-#include <ATen/native/Chain.h>
-#include <ATen/native/RunAsOp.h>
+#include <ATen/native/common/RunAsOp.h>
+#include <ATen/native/elementwise/Chain.h>
 
 #include <bit>
 #include <mutex>

@@ -1,7 +1,7 @@
 #include <ATen/TensorIndexing.h>
 
 #include <ATen/Functions.h>
-#include <ATen/native/ArgumentChecks.h>
+#include <ATen/native/common/ArgumentChecks.h>
 
 #include <string_view>
 

@@ -2,11 +2,11 @@
 
 #include <ATen/ATen.h>
 #include <ATen/math/Functor.h>
-#include <ATen/native/Binding.h>
-#include <ATen/native/Elementwise.h>
-#include <ATen/native/cpu/FunctorLoops.h>
-#include <ATen/native/cuda/ElementwiseSource.h>
-#include <ATen/native/cuda/Random.h>
+#include <ATen/native/cpu/elementwise/FunctorLoops.h>
+#include <ATen/native/cuda/elementwise/ElementwiseSource.h>
+#include <ATen/native/cuda/random/Random.h>
+#include <ATen/native/elementwise/Binding.h>
+#include <ATen/native/elementwise/Elementwise.h>
 
 #include <support/CompileKernel.h>
 

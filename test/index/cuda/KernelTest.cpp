@@ -1,8 +1,8 @@
 #include <ATen/Functions.h>
-#include <ATen/native/cuda/Index.h>
-#include <ATen/native/cuda/Loss.h>
-#include <ATen/native/cuda/Nonzero.h>
-#include <ATen/native/cuda/SortedScatter.h>
+#include <ATen/native/cuda/index/Index.h>
+#include <ATen/native/cuda/index/Loss.h>
+#include <ATen/native/cuda/index/Nonzero.h>
+#include <ATen/native/cuda/index/SortedScatter.h>
 
 #include <support/CompileKernel.h>
 

@@ -1,11 +1,11 @@
 // Sconce's own matrix kernels: that they compile, and that every variant is right.
 
-#include <ATen/native/Allocate.h>
-#include <ATen/native/ConvGeometry.h>
-#include <ATen/native/cuda/plans/HopperTuning.h>
-#include <ATen/native/cuda/plans/KernelSources.h>
-#include <ATen/native/cuda/plans/Routes.h>
-#include <ATen/native/cuda/plans/TensorMaps.h>
+#include <ATen/native/common/Allocate.h>
+#include <ATen/native/conv/ConvGeometry.h>
+#include <ATen/native/cuda/matmul/HopperTuning.h>
+#include <ATen/native/cuda/matmul/KernelSources.h>
+#include <ATen/native/cuda/matmul/Routes.h>
+#include <ATen/native/cuda/matmul/TensorMaps.h>
 
 #include <support/CompileKernel.h>
 

@@ -1,8 +1,8 @@
 // Plan selection and caching, with made-up routes on a fake driver.
 
 #include <ATen/cuda/CuDNN.h>
-#include <ATen/cudnn/ConvGraph.h>
-#include <ATen/native/cuda/plans/Planner.h>
+#include <ATen/native/cuda/cudnn/ConvGraph.h>
+#include <ATen/native/cuda/plan/Planner.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAGraph.h>
 

@@ -1,7 +1,7 @@
 #include <ATen/cuda/CUDAGraph.h>
 #include <ATen/cuda/CuBLAS.h>
 #include <ATen/cuda/CuDNN.h>
-#include <ATen/native/cuda/plans/PlanCache.h>
+#include <ATen/native/cuda/plan/PlanCache.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/FaultInjection.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <ATen/native/Allocate.h>
-#include <ATen/native/cuda/plans/Routes.h>
+#include <ATen/native/common/Allocate.h>
+#include <ATen/native/cuda/matmul/Routes.h>
 #include <c10/cuda/CUDAErrors.h>
 
 #include <fmt/format.h>

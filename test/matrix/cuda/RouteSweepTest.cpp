@@ -1,8 +1,8 @@
 // Every route, over each operand's alignment and over NaN and infinity in each operand.
 
-#include <ATen/native/Activate.h>
-#include <ATen/native/ConvGeometry.h>
-#include <ATen/native/cuda/plans/TensorMaps.h>
+#include <ATen/native/conv/ConvGeometry.h>
+#include <ATen/native/cuda/matmul/TensorMaps.h>
+#include <ATen/native/matmul/Activate.h>
 
 #include "RouteSweep.h"
 

@@ -1,6 +1,6 @@
-#include <ATen/native/ReductionShape.h>
-#include <ATen/native/cuda/ReducePolicy.h>
-#include <ATen/native/cuda/kernels/ReduceArgs.h>
+#include <ATen/native/cuda/reduce/ReducePolicy.h>
+#include <ATen/native/cuda/reduce/kernels/ReduceArgs.h>
+#include <ATen/native/reduce/ReductionShape.h>
 #include <c10/core/MemoryFormat.h>
 
 #include <support/CompileKernel.h>

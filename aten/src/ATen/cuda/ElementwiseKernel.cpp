@@ -2,9 +2,9 @@
 
 #include <ATen/cuda/jit/Checksum.h>
 #include <ATen/cuda/jit/DiskHeaders.h>
-#include <ATen/native/Elementwise.h>
-#include <ATen/native/RunAsOp.h>
-#include <ATen/native/cuda/Elementwise.h>
+#include <ATen/native/common/RunAsOp.h>
+#include <ATen/native/cuda/elementwise/Elementwise.h>
+#include <ATen/native/elementwise/Elementwise.h>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -120,7 +120,7 @@ JitKernel::JitKernel(std::string source, std::string name, JitOptions options)
   ours.file_name = std::move(options.file_name);
   ours.options = {"--pre-include=c10/util/Half.h", "--pre-include=c10/util/BFloat16.h",
                   "--pre-include=c10/cuda/LaunchContext.h",
-                  "--pre-include=ATen/native/cuda/kernels/UserMaths.cuh"};
+                  "--pre-include=ATen/native/cuda/common/kernels/UserMaths.cuh"};
   ours.options.insert(ours.options.end(), options.nvrtc_options.begin(),
                       options.nvrtc_options.end());
 }

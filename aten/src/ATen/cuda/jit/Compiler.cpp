@@ -48,7 +48,7 @@ std::vector<std::string> options_for(const KernelSource& source, Target target) 
   };
   if (source.minimal) options.emplace_back("--minimal");
   if (source.finds_written_parameters) {
-    options.emplace_back("--pre-include=ATen/native/cuda/kernels/Signature.cuh");
+    options.emplace_back("--pre-include=ATen/native/cuda/common/kernels/Signature.cuh");
   }
   options.insert(options.end(), source.options.begin(), source.options.end());
   return options;
@@ -96,7 +96,7 @@ std::string disk_key(const KernelSource& source, Target target, const DiskHeader
 
 KernelSource instantiate(std::string_view header, std::string_view name,
                          std::initializer_list<std::string_view> arguments) {
-  return {fmt::format("#include <ATen/native/cuda/kernels/{}>\n", header),
+  return {fmt::format("#include <ATen/native/cuda/{}>\n", header),
           fmt::format("at::native::cuda::{}<{}>", name, fmt::join(arguments, ", "))};
 }
 

@@ -11,7 +11,7 @@ namespace at::inline sconce::cuda::jit {
 class BlobStore;
 
 /// One kernel to compile, as C++20. `code` may include the embedded headers by their usual
-/// names, such as <ATen/native/cuda/kernels/Vector.cuh>.
+/// names, such as <ATen/native/cuda/common/kernels/Vector.cuh>.
 struct KernelSource {
   std::string code;
   /// The kernel's name or instantiation: "at::native::cuda::scan<float, 4>".
@@ -45,6 +45,7 @@ struct CompiledKernel {
 };
 
 /// The source of `name<arguments...>`, a kernel template in at::native::cuda that `header` defines.
+/// The header is named from ATen/native/cuda.
 KernelSource instantiate(std::string_view header, std::string_view name,
                          std::initializer_list<std::string_view> arguments);
 

@@ -1,0 +1,82 @@
+#include <ATen/native/cpu/common/Convert.h>
+
+#include <ATen/math/Cast.h>
+#include <ATen/native/cpu/common/Clones.h>
+
+#include <cstring>
+
+namespace at::inline sconce::native::cpu {
+namespace {
+
+// GCC vectorises neither loads of bool nor copies of the 16-bit float structs, but does their bits.
+template <class T>
+using Bits = math::choose_t<math::is_reduced<T>, uint16_t,
+                            math::choose_t<math::is_same<T, bool>, uint8_t, T>>;
+
+template <class To, class From>
+SCONCE_INLINE Bits<To> cast_bits(Bits<From> bits) {
+  if constexpr (math::is_reduced<From>) {
+    return cast_bits<To, float>(From(bits, From::from_bits()));
+  } else if constexpr (math::is_same<From, bool>) {
+    return cast_bits<To, uint8_t>(bits != 0 ? 1 : 0);
+  } else if constexpr (math::is_reduced<To>) {
+    return math::cast<To>(bits).x;
+  } else {
+    return math::cast<To>(bits);
+  }
+}
+
+template <class To, class From>
+SCONCE_CPU_CLONES void convert(void* to, const void* from, int64_t count) {
+  auto* out = static_cast<Bits<To>*>(to);
+  const auto* in = static_cast<const Bits<From>*>(from);
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) out[i] = cast_bits<To, From>(in[i]);
+}
+
+template <size_t kItemsize>
+void copy(void* to, const void* from, int64_t count) {
+  std::memmove(to, from, count * kItemsize);
+}
+
+template <class Word>
+SCONCE_CPU_CLONES void copy_words(Word* to, int64_t to_stride, const Word* from,
+                                  int64_t from_stride, int64_t count) {
+  if (to_stride == 1 && from_stride == 0) {
+    const Word value = *from;
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) to[i] = value;
+  } else if (to_stride == 1 && from_stride == 1) {
+    std::memmove(to, from, count * sizeof(Word));
+  } else {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i) to[i * to_stride] = from[i * from_stride];
+  }
+}
+
+}  // namespace
+
+ConvertLoop convert_loop(ScalarType to, ScalarType from) {
+  return c10::detail::visit_dtype(to, [&]<class To>() {
+    return c10::detail::visit_dtype(from, []<class From>() -> ConvertLoop {
+      if constexpr (math::is_same<To, From>) {
+        return &copy<sizeof(To)>;
+      } else {
+        return &convert<To, From>;
+      }
+    });
+  });
+}
+
+void copy_strided(void* to, int64_t to_stride, const void* from, int64_t from_stride, int64_t count,
+                  size_t itemsize) {
+  const auto as = [&]<class Word>(Word /*tag*/) {
+    copy_words(static_cast<Word*>(to), to_stride, static_cast<const Word*>(from), from_stride,
+               count);
+  };
+  if (itemsize == 1) return as(uint8_t());
+  if (itemsize == 2) return as(uint16_t());
+  itemsize == 4 ? as(uint32_t()) : as(uint64_t());
+}
+
+}  // namespace at::inline sconce::native::cpu

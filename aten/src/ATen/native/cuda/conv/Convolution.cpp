@@ -1,0 +1,118 @@
+#include <ATen/Context.h>
+#include <ATen/native/cuda/matmul/OperandViews.h>
+#include <ATen/native/cuda/matmul/Routes.h>
+#include <ATen/native/cuda/plan/Planner.h>
+
+#include <climits>
+
+namespace at::inline sconce::native::cuda {
+namespace {
+
+// Most of cuDNN's engines index with 32 bits.
+constexpr int64_t kMostElements = INT_MAX;
+
+PlanOptions convolution_options(ScalarType dtype) {
+  const Context& context = globalContext();
+  const bool deterministic = context.deterministicCuDNN() || context.deterministicAlgorithms();
+  return {.timed = context.benchmarkCuDNN() && !deterministic,
+          .deterministic = deterministic,
+          .tf32 = dtype == kFloat && context.allowTF32CuDNN()};
+}
+
+PlanKey key_for(const ConvProblem& p, PlanOptions options) {
+  const ConvShape& s = p.shape;
+  int64_t alignments = 0;
+  for (void* data : {p.input, p.weight, p.output, p.bias, p.residual}) {
+    alignments = alignments * 100 + (data != nullptr ? common_alignment(data) : 0);
+  }
+  PlanKey key{{static_cast<int64_t>(p.pass), static_cast<int64_t>(p.dtype), s.batch, s.groups,
+               s.in_channels, s.out_channels, alignments,
+               static_cast<int64_t>(p.activation) * 2 + s.channels_last},
+              options.bits(),
+              c10::cuda::current_device()};
+  auto word = key.words.begin() + 8;
+  for (const ConvAxis* axis : {&s.depth, &s.height, &s.width}) {
+    for (const int64_t value :
+         {axis->in, axis->out, axis->filter, axis->stride, axis->padding, axis->dilation})
+      *word++ = value;
+  }
+  return key;
+}
+
+GemmProblem as_product(const ConvProblem& p) {
+  const ConvShape& s = p.shape;
+  return {.dtype = p.dtype,
+          .m = s.batch * s.out_pixels(),
+          .n = s.out_channels,
+          .k = s.in_channels,
+          .a = {p.input, s.in_channels},
+          .b = {p.weight, s.in_channels, 0, true},
+          .out = {p.output, s.out_channels},
+          .addend = {p.residual, p.residual != nullptr ? s.out_channels : 0},
+          .bias = p.bias,
+          .activation = p.activation};
+}
+
+Candidates pointwise_candidates(const ConvProblem& p, PlanOptions options) {
+  const ConvShape& s = p.shape;
+  if (p.pass != ConvPass::Forward || !s.is_pointwise() || !s.channels_last || s.groups != 1 ||
+      s.batch * s.out_pixels() > INT_MAX)
+    return {};
+  return translated<ConvProblem>(cublaslt_candidates(as_product(p), options), as_product);
+}
+
+SCONCE_COLD void plan(const PlanKey& key, PlanOptions options, const ConvProblem& p) {
+  plan_and_run(key, options, routes_for(p), &p, &p);
+}
+
+SCONCE_COLD void run_in_parts(const ConvProblem& p, int64_t images_per_part) {
+  const ConvShape& s = p.shape;
+  for (int64_t first = 0; first < s.batch; first += images_per_part) {
+    const auto from_first = [&](void* data, ConvStrides strides) {
+      return Matrix{data, 0, strides.outer}.from(first, 0, 0, p.dtype).data;
+    };
+    ConvProblem part = p;
+    part.shape.batch = std::min(images_per_part, s.batch - first);
+    part.input = from_first(p.input, s.input_strides());
+    part.output = from_first(p.output, s.output_strides());
+    part.residual = from_first(p.residual, s.output_strides());
+    if (p.pass != ConvPass::WeightGradient || first == 0) {
+      run(part);
+      continue;
+    }
+    const Tensor total = weight_view(p);
+    const DataPtr share = allocate_workspace(total.nbytes());
+    part.weight = share.get();
+    run(part);
+    total.add_(weight_view(part));
+  }
+}
+
+}  // namespace
+
+std::vector<Route> routes_for(const ConvProblem& p) {
+  const auto route = [&](Candidates (*list)(const ConvProblem&, PlanOptions)) {
+    return [&p, list](PlanOptions wanted) { return list(p, wanted); };
+  };
+  return {{"few-channels", route(few_channels_candidates)},
+          {"hopper", route(hopper_candidates)},
+          {"aligned", route(aligned_candidates)},
+          {"cudnn", route(cudnn_candidates)},
+          {"cublaslt", route(pointwise_candidates)},
+          {"padded", route(padded_candidates)},
+          {"unfused", route(unfused_candidates), true},
+          {"generic", route(generic_candidates), true}};
+}
+
+void run(const ConvProblem& problem) {
+  const ConvShape& s = problem.shape;
+  const int64_t per_image = std::max(s.input_strides().outer, s.output_strides().outer);
+  if (s.batch > 1 && s.batch * per_image > kMostElements) [[unlikely]] {
+    return run_in_parts(problem, std::max<int64_t>(1, kMostElements / per_image));
+  }
+  const PlanOptions options = convolution_options(problem.dtype);
+  const PlanKey key = key_for(problem, options);
+  if (!run_cached_plan(key, &problem)) plan(key, options, problem);
+}
+
+}  // namespace at::inline sconce::native::cuda

@@ -1,0 +1,141 @@
+#include <ATen/native/cuda/elementwise/Elementwise.h>
+
+#include <ATen/cuda/jit/KernelCache.h>
+#include <ATen/native/common/Allocate.h>
+#include <ATen/native/cuda/elementwise/RecentCalls.h>
+#include <ATen/native/elementwise/Binding.h>
+#include <ATen/native/elementwise/Elementwise.h>
+#include <c10/core/DeviceGuard.h>
+#include <c10/cuda/CUDAFunctions.h>
+#include <c10/cuda/CUDALaunch.h>
+#include <c10/util/internal/PerThread.h>
+
+#include <map>
+#include <mutex>
+
+namespace at::inline sconce::native::cuda {
+namespace {
+
+constexpr uint32_t kCustomBody = 1U << 31;
+
+uint32_t body_id(const Computation& computation) {
+  return static_cast<uint32_t>(computation.functor) |
+         static_cast<uint32_t>(computation.common) << 8 |
+         static_cast<uint32_t>(computation.compute) << 12 |
+         static_cast<uint32_t>(computation.result) << 16 | uint32_t{computation.rounded} << 20 |
+         uint32_t{computation.checked} << 28;
+}
+
+// Equal bodies share an id, and so their kernels, however often they are made anew.
+uint32_t body_id(const ElementwiseBody& body) {
+  constexpr size_t kMaxRemembered = 4096;
+  struct Ids {
+    std::mutex mutex;
+    std::map<std::string, uint32_t> by_text;
+    uint32_t next = 0;
+  };
+  static Ids& ids = *new Ids;
+  std::string text = str(body.name, ' ', body.outputs, ' ', body.statements.size(), ' ',
+                         body.statements, body.functions ? body.functions->text : "");
+  const std::scoped_lock lock(ids.mutex);
+  if (ids.by_text.size() == kMaxRemembered) ids.by_text.clear();
+  const auto [entry, is_new] = ids.by_text.try_emplace(std::move(text), ids.next);
+  ids.next += is_new ? 1 : 0;
+  return kCustomBody | entry->second;
+}
+
+ElementwiseLaunch plan_for(const Traversal& traversal, uint32_t body) {
+  ElementwiseLaunch plan = plan_elementwise(traversal);
+  plan.variant.body = body;
+  TORCH_CHECK(plan.blocks <= INT32_MAX, traversal.numel, " elements are too many for one launch");
+  return plan;
+}
+
+template <class MakeBody>
+void launch(DeviceIndex device, ElementwiseLaunch& plan, const MakeBody& make_body,
+            StorageImpl* withheld = nullptr) {
+  const at::cuda::jit::Kernel& kernel = at::cuda::jit::get_kernel(
+      device, plan.variant, [&] { return elementwise_source(plan.variant, make_body()); });
+  void* parameters[] = {nullptr, plan.args.data()};
+  c10::cuda::launch_with_parameters(kernel,
+                                    {.grid = {static_cast<unsigned>(plan.blocks)},
+                                     .block = {kElementwiseThreads},
+                                     .dependent = true,
+                                     .withheld = withheld},
+                                    parameters, 0);
+}
+
+/// Returns false, with the results made, if they are empty.
+C10_NOINLINE bool prepare(RecentCall& call, const CallSignature& signature, uint32_t body,
+                          ArrayRef<Operand> inputs, ArrayRef<ScalarType> result_types,
+                          Tensor* results) {
+  Binding binding(inputs, result_types);
+  std::ranges::move(binding.results(), results);
+  if (binding.traversal().numel == 0) return false;
+  call = {signature, binding.device(), allocate_like(results[0], kByte, kMeta),
+          plan_for(binding.traversal(), body)};
+  return true;
+}
+
+template <class MakeBody>
+void run_into_new(uint32_t body, ArrayRef<Operand> inputs, ArrayRef<ScalarType> result_types,
+                  Tensor* results, const MakeBody& make_body) {
+  const CallSignature signature(body, inputs, result_types);
+  RecentCall& call = c10::detail::PerThread<RecentCalls>::get().slot_for(signature);
+  const bool known = call.signature.matches(signature);
+  if (!known && !prepare(call, signature, body, inputs, result_types, results)) return;
+
+  const DeviceGuard guard(call.device);
+  uint64_t* word = call.launch.operands();
+  for (size_t i = 0; known && i < result_types.size(); ++i) {
+    results[i] = Tensor(make_intrusive<TensorImpl>(*GetAllocator(kCUDA), result_types[i],
+                                                   *call.result_layout.unsafeGetTensorImpl()));
+    *word++ = reinterpret_cast<uintptr_t>(raw_data(results[i]));
+  }
+  for (size_t i = 0; known && i < inputs.size(); ++i) {
+    const Tensor* tensor = inputs[i].tensor;
+    *word++ = tensor != nullptr && tensor->is_cuda()
+                  ? reinterpret_cast<uintptr_t>(raw_data(*tensor))
+                  : by_value(inputs[i]).word;
+  }
+  launch(call.device.index(), call.launch, make_body);
+}
+
+}  // namespace
+
+void run(const ElementwiseProblem& problem) {
+  Computation computation = problem.computation;
+  const ArrayRef<ElementwiseOperand> operands = problem.traversal.operands;
+  if (computation.checked && operands[2].source == Source::Number) {
+    // The host can tell, so the launch needs no ticket. Only the bits that survive the cast count.
+    if (operands[2].word << (64 - 8 * elementSize(computation.common)) == 0)
+      throw_division_by_zero();
+    computation.checked = false;
+  }
+  ElementwiseLaunch plan = plan_for(problem.traversal, body_id(computation));
+  launch(
+      c10::cuda::current_device(), plan,
+      [&] { return functor_body(computation, operands.size() - 1); }, problem.withheld);
+}
+
+Tensor elementwise(const Computation& computation, ArrayRef<Operand> inputs) {
+  Tensor result;
+  run_into_new(body_id(computation), inputs, computation.result, &result,
+               [&] { return functor_body(computation, inputs.size()); });
+  return result;
+}
+
+CustomElementwise::CustomElementwise(ElementwiseBody body)
+    : body_(std::move(body)), id_(body_id(body_)) {}
+
+SmallVector<Tensor, 1> CustomElementwise::operator()(ArrayRef<Operand> inputs,
+                                                     ArrayRef<ScalarType> result_types) const {
+  TORCH_CHECK(result_types.size() < kDescribedOperands, "a kernel has at most ", kDescribedOperands,
+              " inputs and outputs");
+  SmallVector<Tensor, 1> results(result_types.size());
+  run_into_new(id_, inputs, result_types, results.data(),
+               [&]() -> const ElementwiseBody& { return body_; });
+  return results;
+}
+
+}  // namespace at::inline sconce::native::cuda

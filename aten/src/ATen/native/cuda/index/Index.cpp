@@ -1,0 +1,148 @@
+#include <ATen/native/cuda/index/Index.h>
+
+#include <ATen/cuda/jit/KernelCache.h>
+#include <ATen/native/common/Allocate.h>
+#include <ATen/native/cuda/index/SortedScatter.h>
+#include <ATen/native/cuda/index/kernels/IndexArgs.h>
+#include <c10/cuda/CUDALaunch.h>
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cstring>
+
+namespace at::inline sconce::native::cuda {
+namespace {
+
+constexpr uint64_t kWidestAccess = 16;
+
+bool only_moves(IndexAction action) {
+  return action != IndexAction::Add && action != IndexAction::Multiply;
+}
+
+// Where whole rows move, the most bytes that every access is aligned for.
+uint64_t access_bytes(const IndexProblem& problem) {
+  const uint64_t element = elementSize(problem.dtype);
+  const Geometry& loop = problem.loop;
+  if (!only_moves(problem.action)) return element;
+  for (size_t operand = 0; operand < loop.operands(); ++operand) {
+    if (loop.stride(0, operand) != (operand < IndexProblem::kFirstIndex ? 1 : 0)) return element;
+  }
+  uint64_t counts = loop.size(0);
+  for (size_t dim = 1; dim < loop.rank(); ++dim) {
+    counts |= loop.stride(dim, IndexProblem::kIndexed) | loop.stride(dim, IndexProblem::kDirect);
+  }
+  for (const IndexOperand& index : problem.indices) counts |= index.step;
+  const uint64_t bits = counts * element | reinterpret_cast<uintptr_t>(problem.indexed) |
+                        reinterpret_cast<uintptr_t>(problem.direct) | kWidestAccess;
+  return uint64_t{1} << std::countr_zero(bits);
+}
+
+bool fits_small_args(const IndexVariant& variant) {
+  return variant.rank <= SmallIndexArgs::kMaxDims && variant.index_count == 1;
+}
+
+// With more indices, a launch of their own costs less than a look from every block.
+bool checks_itself(const IndexProblem& problem) { return problem.rows.positions <= kIndexThreads; }
+
+template <class Args>
+void launch(const IndexProblem& problem, const IndexVariant& variant) {
+  // Lengths along a row shrink by the number of elements in one access.
+  const int shift = std::countr_zero(variant.bytes) - std::countr_zero(elementSize(problem.dtype));
+  Args args{};
+  args.count = 1;
+  args.indexed = problem.indexed;
+  args.direct = problem.direct;
+  args.rows = problem.rows;
+  args.checks_first = problem.withheld != nullptr && checks_itself(problem);
+  if (problem.action != IndexAction::Gather) {
+    c10::detail::visit_dtype(problem.dtype, [&]<class T>() {
+      const T factor = problem.factor.to<T>();
+      std::memcpy(&args.factor, &factor, sizeof(T));
+    });
+  }
+  const Geometry& loop = problem.loop;
+  for (size_t dim = 0; dim < loop.rank(); ++dim) {
+    const int64_t size = loop.size(dim) >> (dim == 0 ? shift : 0);
+    args.count *= size;
+    if (dim + 1 < loop.rank()) args.sizes[dim] = Divider::by(size);
+    args.indexed_strides[dim] = loop.stride(dim, IndexProblem::kIndexed) >> (dim == 0 ? 0 : shift);
+    args.direct_strides[dim] = loop.stride(dim, IndexProblem::kDirect) >> (dim == 0 ? 0 : shift);
+  }
+
+  DimVector notes;
+  for (size_t k = 0; k < variant.index_count; ++k) {
+    const IndexOperand& index = problem.indices[k];
+    args.indices[k] = {raw_data(*index.tensor), index.limit, index.step >> shift, {}};
+    for (size_t dim = 0; dim < loop.rank(); ++dim) {
+      args.indices[k].strides[dim] = loop.stride(dim, IndexProblem::kFirstIndex + k);
+    }
+#ifndef SCONCE_UNCHECKED
+    append_index_notes(notes, problem.unit, index.dim, *index.tensor);
+#endif
+  }
+
+  constexpr int64_t kPerBlock = kIndexThreads * kIndexItemsPerThread;
+  const int64_t blocks = (args.count + kPerBlock - 1) / kPerBlock;
+  TORCH_CHECK(blocks <= INT32_MAX, "cannot index ", args.count, " elements at once");
+  c10::cuda::launch(at::cuda::jit::get_kernel(problem.indices[0].tensor->get_device(), variant),
+                    {.grid = {static_cast<unsigned>(blocks)},
+                     .block = {kIndexThreads},
+                     .dependent = true,
+                     .failure_text = {describe_bad_index, notes, problem.rows.count},
+                     .withheld = problem.withheld},
+                    args);
+}
+
+}  // namespace
+
+IndexVariant choose_variant(const IndexProblem& problem) {
+  int64_t count = 1;
+  for (const int64_t size : problem.loop.sizes()) count *= size;
+  uint16_t int32_indices = 0;
+  for (size_t k = 0; k < problem.indices.size(); ++k) {
+    if (problem.indices[k].tensor->scalar_type() == kInt) int32_indices |= 1U << k;
+  }
+  return {.int32_indices = int32_indices,
+          .action = problem.action,
+          .dtype = only_moves(problem.action) ? ScalarType::Undefined : problem.dtype,
+          .bytes = static_cast<uint8_t>(access_bytes(problem)),
+          .rank = static_cast<uint8_t>(problem.loop.rank()),
+          .index_count = static_cast<uint8_t>(problem.indices.size()),
+          .wide = count > INT32_MAX,
+          .has_direct = problem.direct != nullptr,
+          .wraps = problem.negative_counts_from_end};
+}
+
+at::cuda::jit::KernelSource kernel_source(const IndexVariant& variant) {
+  constexpr const char* kSteps[] = {"Gather", "Assign", "Add", "Multiply", "Check"};
+  const std::string element = !only_moves(variant.action) ? c10::detail::cpp_name(variant.dtype)
+                              : variant.bytes == kWidestAccess
+                                  ? "uint4"
+                                  : fmt::format("uint{}_t", variant.bytes * 8);
+  const std::string shape = fmt::format(
+      "at::native::cuda::IndexShape{{at::native::cuda::IndexStep::{}, {}, {}, {}, {}, {}, {}}}",
+      kSteps[static_cast<int>(variant.action)], variant.rank, variant.index_count,
+      variant.int32_indices, variant.wide, variant.has_direct, variant.wraps);
+  auto source =
+      at::cuda::jit::instantiate("index/kernels/Index.cuh", "index_loop",
+                                 {element,
+                                  fits_small_args(variant) ? "at::native::cuda::SmallIndexArgs"
+                                                           : "at::native::cuda::LargeIndexArgs",
+                                  shape});
+  source.can_assert = true;
+  return source;
+}
+
+void run(const IndexProblem& problem) {
+  if (needs_sorted_scatter(problem)) return run_sorted_scatter(problem);
+  // A bad index reads the first element, which an empty tensor lacks.
+  if (problem.action == IndexAction::Gather && problem.indexed == nullptr)
+    return run(check_of(problem));
+  if (problem.withheld != nullptr && !checks_itself(problem)) run(check_of(problem));
+  const IndexVariant variant = choose_variant(problem);
+  if (fits_small_args(variant)) return launch<SmallIndexArgs>(problem, variant);
+  launch<LargeIndexArgs>(problem, variant);
+}
+
+}  // namespace at::inline sconce::native::cuda

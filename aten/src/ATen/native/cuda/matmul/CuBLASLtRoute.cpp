@@ -1,0 +1,170 @@
+// cuBLASLt is column-major, so it is given transpose(out) = transpose(b) * transpose(a).
+
+#include <ATen/cuda/CuBLAS.h>
+#include <ATen/native/cuda/matmul/Routes.h>
+#include <ATen/native/cuda/plan/Planner.h>
+#include <ATen/native/cuda/plan/Probe.h>
+#include <c10/cuda/CUDAFunctions.h>
+#include <c10/cuda/CUDALaunch.h>
+
+#include <fmt/format.h>
+
+#include <climits>
+#include <memory>
+
+namespace at::inline sconce::native::cuda {
+namespace {
+
+using at::cuda::cublaslt;
+
+constexpr int kTimedAlgorithms = 12;
+
+cudaDataType data_type(ScalarType dtype) {
+  if (dtype == kHalf) return CUDA_R_16F;
+  if (dtype == kBFloat16) return CUDA_R_16BF;
+  return dtype == kFloat ? CUDA_R_32F : CUDA_R_64F;
+}
+
+template <class Value>
+void set(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute, Value value) {
+  TORCH_CUDABLAS_CHECK(cublaslt().cublasLtMatmulDescSetAttribute(
+      operation, attribute, &value, sizeof value));  // NOLINT(bugprone-sizeof-expression)
+}
+
+template <class Value>
+void set(cublasLtMatrixLayout_t layout, cublasLtMatrixLayoutAttribute_t attribute, Value value) {
+  TORCH_CUDABLAS_CHECK(
+      cublaslt().cublasLtMatrixLayoutSetAttribute(layout, attribute, &value, sizeof value));
+}
+
+template <class Value>
+void set(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t attribute,
+         Value value) {
+  TORCH_CUDABLAS_CHECK(
+      cublaslt().cublasLtMatmulPreferenceSetAttribute(preference, attribute, &value, sizeof value));
+}
+
+// `matrix` has these rows and columns before it is transposed.
+cublasLtMatrixLayoutOpaque_t layout_of(const GemmProblem& p, const Matrix& matrix, int64_t rows,
+                                       int64_t columns) {
+  if (!matrix.column_major) std::swap(rows, columns);
+  cublasLtMatrixLayoutOpaque_t layout{};
+  TORCH_CUDABLAS_CHECK(cublaslt().cublasLtMatrixLayoutInit_internal(
+      &layout, sizeof layout, data_type(p.dtype), rows, columns, matrix.line_stride));
+  if (p.batch > 1) {
+    set(&layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<int32_t>(p.batch));
+    set(&layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrix.batch_stride);
+  }
+  return layout;
+}
+
+cublasLtEpilogue_t epilogue_of(const GemmProblem& p) {
+  const bool bias = p.bias != nullptr;
+  if (p.activation == Activation::Relu)
+    return bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
+  if (p.activation == Activation::GeluTanh)
+    return bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
+  return bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
+}
+
+const Matrix& addend_or_out(const GemmProblem& p) {
+  return p.addend.data != nullptr ? p.addend : p.out;
+}
+
+// These descriptors are plain values. Each call sets its bias on a copy, so threads can share a
+// plan.
+struct Descriptors {
+  Descriptors(const GemmProblem& p, bool tf32)
+      : handle(at::cuda::getCurrentCUDABlasLtHandle()),
+        a(layout_of(p, p.a, p.m, p.k)),
+        b(layout_of(p, p.b, p.k, p.n)),
+        addend(layout_of(p, addend_or_out(p), p.m, p.n)),
+        out(layout_of(p, p.out, p.m, p.n)) {
+    cublasComputeType_t compute = tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    if (p.dtype == kDouble) compute = CUBLAS_COMPUTE_64F;
+    TORCH_CUDABLAS_CHECK(cublaslt().cublasLtMatmulDescInit_internal(
+        &operation, sizeof operation, compute, p.dtype == kDouble ? CUDA_R_64F : CUDA_R_32F));
+    set(&operation, CUBLASLT_MATMUL_DESC_TRANSA, p.b.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set(&operation, CUBLASLT_MATMUL_DESC_TRANSB, p.a.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set(&operation, CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_of(p));
+    // The heuristic reads the bias's alignment from its address. Promise no more than the key does.
+    if (p.bias != nullptr)
+      set(&operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, 256 + common_alignment(p.bias));
+  }
+
+  cublasLtHandle_t handle;
+  cublasLtMatmulDescOpaque_t operation{};
+  cublasLtMatrixLayoutOpaque_t a, b, addend, out;
+};
+
+std::vector<cublasLtMatmulHeuristicResult_t> ask_heuristic(Descriptors& d, const GemmProblem& p,
+                                                           int wanted) {
+  cublasLtMatmulPreferenceOpaque_t preference{};
+  TORCH_CUDABLAS_CHECK(
+      cublaslt().cublasLtMatmulPreferenceInit_internal(&preference, sizeof preference));
+  set(&preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+      uint64_t{c10::cuda::device_properties().major >= 9 ? 32U : 4U} << 20);
+  const auto align = [&](cublasLtMatmulPreferenceAttributes_t which, const Matrix& matrix) {
+    set(&preference, which, static_cast<uint32_t>(alignment_of(matrix, p.dtype)));
+  };
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, p.b);
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, p.a);
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, addend_or_out(p));
+  align(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, p.out);
+  if (isReducedFloatingType(p.dtype)) {  // The other schemes round partial sums to 16 bits.
+    set(&preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+        uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+  }
+
+  std::vector<cublasLtMatmulHeuristicResult_t> results(wanted);
+  int found = 0;
+  const cublasStatus_t status = C10_CUDA_RETRY_OOM(cublaslt().cublasLtMatmulAlgoGetHeuristic(
+      d.handle, &d.operation, &d.b, &d.a, &d.addend, &d.out, &preference, wanted, results.data(),
+      &found));
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE) return {};
+  TORCH_CUDABLAS_CHECK(status, "from cublasLtMatmulAlgoGetHeuristic");
+  results.resize(found);
+  std::erase_if(results, [](const auto& result) { return result.state != CUBLAS_STATUS_SUCCESS; });
+  return results;
+}
+
+template <class Real>
+void multiply(Descriptors& d, const cublasLtMatmulHeuristicResult_t& choice, const GemmProblem& p) {
+  const auto alpha = static_cast<Real>(p.alpha.toDouble());
+  const auto beta = static_cast<Real>(p.addend.data != nullptr ? p.beta.toDouble() : 0);
+  cublasLtMatmulDescOpaque_t operation = d.operation;
+  if (p.bias != nullptr) set(&operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, p.bias);
+  const DataPtr workspace = allocate_workspace(choice.workspaceSize);
+  c10::cuda::launch_vendor("cublasLtMatmul", [&] {
+    TORCH_CUDABLAS_CHECK(C10_CUDA_RETRY_OOM(cublaslt().cublasLtMatmul(
+        d.handle, &operation, &alpha, p.b.data, &d.b, p.a.data, &d.a, &beta, addend_or_out(p).data,
+        &d.addend, p.out.data, &d.out, &choice.algo, workspace.get(), choice.workspaceSize,
+        c10::cuda::getCurrentCUDAStream())));
+  });
+}
+
+}  // namespace
+
+Candidates cublaslt_candidates(const GemmProblem& p, PlanOptions options) {
+  if (!isFloatingType(p.dtype) || std::max({p.a.line_stride, p.b.line_stride, p.addend.line_stride,
+                                            p.out.line_stride}) > INT_MAX) {
+    return {};
+  }
+  // The heuristic offers kernels that fault on a bias of the very alignment that it was shown.
+  if (common_alignment(p.bias) != 16) return {};
+  const auto descriptors = std::make_shared<Descriptors>(p, options.tf32);
+  const auto call = p.dtype == kDouble ? multiply<double> : multiply<float>;
+  Candidates candidates;
+  for (const cublasLtMatmulHeuristicResult_t& choice :
+       ask_heuristic(*descriptors, p, options.timed ? kTimedAlgorithms : 2)) {
+    candidates.push_back({fmt::format("heuristic {}", candidates.size()), [=] {
+                            return probed(runner<GemmProblem>([=](const GemmProblem& problem) {
+                                            call(*descriptors, choice, problem);
+                                          }),
+                                          p);
+                          }});
+  }
+  return candidates;
+}
+
+}  // namespace at::inline sconce::native::cuda

@@ -1,0 +1,178 @@
+#pragma once
+
+#include <ATen/native/cuda/matmul/kernels/HopperPipeline.cuh>
+#include <c10/cuda/LaunchContext.h>
+
+// The large-problem kernel for Hopper: one persistent block per multiprocessor, in which one warp
+// loads operands and the warpgroups multiply them and finish tiles.
+namespace at::inline sconce::native::cuda {
+
+struct TileCorner {
+  int row, column;
+};
+
+// Blocks that run together share tiles of the larger operand, which then comes from memory once.
+template <int kRows, int kColumns>
+struct TileOrder {
+  int down, across;
+  bool backwards;
+
+  __device__ explicit TileOrder(const ImplicitGemmArgs& args)
+      : down((args.rows + kRows - 1) / kRows),
+        across((args.columns + kColumns - 1) / kColumns),
+        backwards(args.backwards) {}
+  __device__ int count() const { return down * across; }
+  __device__ TileCorner operator[](int tile) const {
+    if (backwards) tile = count() - 1 - tile;
+    if (down * kRows < across * kColumns) return {tile % down * kRows, tile / down * kColumns};
+    return {tile / across * kRows, tile % across * kColumns};
+  }
+};
+
+// Writes a staged slab to rows of any alignment, which the copy engine cannot do. Each warp writes
+// the 16 rows that it staged.
+template <int kColumns>
+__device__ void store_unaligned(const ImplicitGemmArgs& args, const unsigned char* boxes,
+                                TileCorner corner) {
+  const int first_row = threadIdx.x % kGroupThreads / 32 * 16;
+#pragma unroll 4
+  for (int row = first_row; row < first_row + 16; ++row) {
+    if (corner.row + row >= args.rows) break;
+    unsigned short* out = args.out + (corner.row + row) * args.out_stride + corner.column;
+#pragma unroll
+    for (int run = 0; run < kColumns / 32; ++run) {
+      const int column = run * 32 + threadIdx.x % 32;
+      const int cell = (column % 64 / 8) ^ (row % 8);
+      const unsigned char* from = boxes + run / 2 * kBoxBytes + row * kBoxRowBytes + cell * 16;
+      if (corner.column + column < args.columns) {
+        out[column] = reinterpret_cast<const unsigned short*>(from)[column % 8];
+      }
+    }
+  }
+}
+
+template <typename Format, int kTeams, int kGroups, int kSlabs, int kColumns, bool kAlignedOut>
+__global__ void __launch_bounds__(TileShape{kTeams, kGroups, kSlabs, kColumns}.threads(), 1)
+    tiled_gemm(const c10::cuda::LaunchContext context,
+               const __grid_constant__ ImplicitGemmArgs args) {
+  constexpr TileShape kShape{kTeams, kGroups, kSlabs, kColumns};
+  constexpr int kRows = kShape.rows();
+  constexpr int kSlabBytes = 64 * kColumns * 2;
+  constexpr int kStagingAt = kShape.stages() * kShape.stage_bytes();
+  constexpr int kBiasAt = kStagingAt + kShape.staging_bytes();
+  constexpr int kBarriersAt = kBiasAt + kShape.bias_bytes();
+  using Ring = Pipeline<kRows, kColumns, kShape.stages()>;
+
+  extern __shared__ __align__(1024) unsigned char shared[];
+  const Barrier barriers{shared_address(shared + kBarriersAt)};
+  const Barrier turn_over = barriers[Ring::kBarriers];  // One per team.
+  const Barrier residual_loaded = turn_over[kTeams];    // One per warpgroup.
+  Ring ring(shared_address(shared), barriers);
+  const TileOrder<kRows, kColumns> tiles(args);
+  const int group = __shfl_sync(~0U, threadIdx.x / kGroupThreads, 0);
+  const bool loads = group == kTeams * kGroups;
+  const bool leads = threadIdx.x % kGroupThreads == 0;
+
+  if (loads) {
+    if (leads) {
+      tma::prefetch_map(args.input_map);
+      ring.init(kGroups);
+      for (int team = 0; team < kTeams; ++team) turn_over[team].init(kGroups);
+      for (int i = 0; i < kTeams * kGroups; ++i) residual_loaded[i].init(1);
+      publish_shared();
+    }
+    prefetch_weights(args, tiles[blockIdx.x].column, 0, min(args.steps, 2));
+  } else if (kAlignedOut && threadIdx.x == 0) {
+    tma::prefetch_map(args.out_map);
+  }
+  __syncthreads();
+  context.begin();
+  context.release_dependents();
+
+  if (loads) {
+    if (!leads) return;
+    for (int tile = blockIdx.x; tile < tiles.count(); tile += gridDim.x) {
+      const TileCorner corner = tiles[tile];
+      ring.fill(args, corner.row, corner.column, 0, args.steps);
+    }
+    return;
+  }
+
+  const int team = group / kGroups;
+  const int first_slab = group % kGroups * kSlabs;
+  unsigned char* staging = shared + kStagingAt + group * kSlabs * kSlabBytes;
+  float* bias = reinterpret_cast<float*>(shared + kBiasAt) + group * kColumns;
+  const int bias_column = threadIdx.x % kGroupThreads * 2;
+  const float floor = activation_floor(args.activation);
+  const bool adds_residual = kAlignedOut && args.residual != nullptr;
+
+  ring.skip(team * args.steps);
+  int round = 0;
+  for (int tile = blockIdx.x + team * gridDim.x; tile < tiles.count();
+       tile += kTeams * gridDim.x, ++round) {
+    TileCorner corner = tiles[tile];
+    corner.row += first_slab * 64;
+    const auto for_each_box = [&](auto copy) {
+#pragma unroll
+      for (int box = 0; box < kSlabs * kColumns / 64; ++box) {
+        copy(shared_address(staging) + box * kBoxBytes, corner.column + box % (kColumns / 64) * 64,
+             corner.row + box / (kColumns / 64) * 64);
+      }
+    };
+
+    if (adds_residual && leads) {
+      tma::drain_stores();
+      residual_loaded[group].arrive_expecting(kSlabs * kSlabBytes);
+      for_each_box([&](unsigned box, int column, int row) {
+        tma::load(box, residual_loaded[group], args.residual_map, column, row, 0, Keep::Briefly);
+      });
+    }
+    unsigned short shifts[2] = {};
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      const int column = corner.column + bias_column + i;
+      if (args.bias != nullptr && bias_column < kColumns && column < args.columns)
+        shifts[i] = args.bias[column];
+    }
+
+    float sums[kSlabs][kColumns / 2] = {};
+    if constexpr (kTeams == 2) turn_over[1 - team].wait(round + team - 1);
+    ring.template multiply<Format>(sums, first_slab, args.steps, [&] {
+      if (kTeams == 2 && leads) turn_over[team].arrive();
+    });
+    ring.skip((kTeams - 1) * args.steps);
+
+    if (bias_column < kColumns) {
+      reinterpret_cast<float2*>(bias)[bias_column / 2] =
+          Format::unpack(shifts[0] | unsigned{shifts[1]} << 16);
+    }
+    if (leads) tma::drain_stores();
+    sync_warpgroup(group);
+    if (adds_residual) residual_loaded[group].wait(round);
+#pragma unroll
+    for (int slab = 0; slab < kSlabs; ++slab) {
+      const unsigned boxes = shared_address(staging) + slab * kSlabBytes;
+      if (adds_residual) {
+        stage_results<Format, true>(sums[slab], bias, floor, boxes);
+      } else {
+        stage_results<Format, false>(sums[slab], bias, floor, boxes);
+      }
+    }
+    publish_shared();
+    sync_warpgroup(group);
+
+    if constexpr (!kAlignedOut) {
+      for (int slab = 0; slab < kSlabs; ++slab) {
+        store_unaligned<kColumns>(args, staging + slab * kSlabBytes,
+                                  {corner.row + slab * 64, corner.column});
+      }
+    } else if (leads) {
+      for_each_box([&](unsigned box, int column, int row) {
+        tma::store(box, args.out_map, column, row, 0);
+      });
+    }
+  }
+  if (leads) tma::drain_stores();
+}
+
+}  // namespace at::inline sconce::native::cuda

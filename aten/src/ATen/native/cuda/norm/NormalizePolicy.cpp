@@ -1,0 +1,164 @@
+#include <ATen/native/cuda/common/Sizing.h>
+#include <ATen/native/cuda/reduce/ReducePolicy.h>
+#include <ATen/native/cuda/reduce/kernels/ReduceArgs.h>
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace at::inline sconce::native::cuda {
+namespace {
+
+using namespace sizing;
+using c10::detail::cpp_name;
+
+constexpr int64_t kSmallestBlock = 128;
+/// Past this, too few blocks fit on a multiprocessor for one to load while another computes.
+constexpr int64_t kComfortableBlock = 256;
+
+int64_t bytes_of(ScalarType type) { return static_cast<int64_t>(elementSize(type)); }
+
+/// The widest vector that suits both operands at offsets that are multiples of `step`.
+int64_t common_width(const NormalizeProblem& problem, int64_t step) {
+  return std::min(aligned_width(problem.input, bytes_of(problem.input_type), step),
+                  aligned_width(problem.result, bytes_of(problem.result_type), step));
+}
+
+/// A power of two up to a warp, or whole warps.
+int64_t round_lanes(int64_t lanes) {
+  return lanes <= kWarp ? power_at_least(lanes) : groups_of(lanes, kWarp) * kWarp;
+}
+
+void choose_row_width(NormalizeVariant& variant, const NormalizeProblem& problem) {
+  const int64_t length = problem.lines.length;
+  const int64_t exact = common_width(problem, length);
+  int64_t width = common_width(problem, 0);
+  // Each edge element needs a thread of its own.
+  while (width > exact && round_lanes(length / width / 4) < 2 * width) width /= 2;
+  variant.width = width;
+
+  const auto suits = [&](const void* parameters) {
+    const int64_t vector_bytes = width * bytes_of(problem.parameter_type);
+    return (reinterpret_cast<intptr_t>(parameters) & (vector_bytes - 1)) == 0;
+  };
+  variant.aligned = width == exact && suits(problem.weight) && suits(problem.bias);
+}
+
+/// Returns false if the row is too long to hold.
+bool plan_held_rows(NormalizePlan& plan, const math::Lines& lines, const Card& card) {
+  NormalizeVariant& variant = plan.variant;
+  const int64_t vectors = std::max<int64_t>(lines.length >> log2_of(variant.width), 1);
+  const int64_t most_blocks = card.has_clusters ? kLargestCluster : 1;
+  const int64_t value_bytes = bytes_of(widened(variant.result)) * variant.width;
+
+  for (const int64_t held : {4, 8}) {
+    const int64_t threads = (vectors + held - 1) / held;
+    const int64_t blocks =
+        threads <= 2 * kComfortableBlock
+            ? 1
+            : std::min(power_at_least(groups_of(threads, kComfortableBlock)), most_blocks);
+    const int64_t lanes = round_lanes((threads + blocks - 1) / blocks);
+    if (lanes > max_row_threads(static_cast<int>(value_bytes * held))) continue;
+
+    const int64_t rows = blocks == 1 && lanes < kSmallestBlock
+                             ? groups_of(kSmallestBlock, power_at_least(lanes))
+                             : 1;
+    variant.vectors = held;
+    variant.group = std::min(lanes, kWarp);
+    variant.clustered = blocks > 1;
+    plan.config.block = dim3_of(lanes, rows);
+    plan.config.grid = dim3_of(groups_of(lines.outer, rows), blocks);
+    plan.config.cluster = dim3_of(1, blocks);
+    return true;
+  }
+  return false;
+}
+
+void plan_columns(NormalizePlan& plan, const NormalizeProblem& problem, const Card& card) {
+  const math::Lines& lines = problem.lines;
+  const int64_t width = common_width(problem, lines.inner);
+  const int64_t state = bytes_of(widened(problem.result_type)) * width;
+  const int64_t most = max_column_threads(static_cast<int>(2 * state));
+  const int64_t columns = groups_of(lines.count(), width);
+  const int64_t strip = std::min(power_at_least(groups_of(lines.inner, width)), kWarp / 4);
+  const int64_t y =
+      std::min({power_at_least(groups_of(lines.length, 4)), most / strip,
+                std::max<int64_t>(power_at_most(card.multiprocessors * 1024 / columns), 8)});
+  const int64_t x = std::max(strip, groups_of(kComfortableBlock, y));
+  plan.variant.skeleton = NormalizeSkeleton::Columns;
+  plan.variant.width = width;
+  plan.config.block = dim3_of(x, y);
+  plan.config.grid = dim3_of(groups_of(columns, x));
+  plan.config.shared_bytes = column_shared_bytes(x, y, state);
+}
+
+}  // namespace
+
+NormalizePlan plan_normalization(const NormalizeProblem& problem, const Card& card) {
+  NormalizePlan plan{.variant = {problem.op, NormalizeSkeleton::HeldRows, problem.input_type,
+                                 problem.result_type, problem.parameter_type, 1},
+                     .config = {.dependent = card.has_clusters}};
+  if (problem.lines.inner > 1) {
+    plan_columns(plan, problem, card);
+    return plan;
+  }
+  plan.variant.weighted = problem.weight != nullptr;
+  plan.variant.biased = problem.bias != nullptr;
+  choose_row_width(plan.variant, problem);
+  if (!plan_held_rows(plan, problem.lines, card)) {
+    plan.variant.skeleton = NormalizeSkeleton::LongRows;
+    plan.variant.aligned = false;
+    plan.config.block = dim3_of(1024);
+    plan.config.grid = dim3_of(problem.lines.outer);
+  }
+  return plan;
+}
+
+KernelSource kernel_source(const NormalizeVariant& variant) {
+  using at::cuda::jit::instantiate;
+  constexpr std::array kNames = {"Softmax", "LogSoftmax", "LayerNorm", "RmsNorm"};
+  const bool coarse =
+      variant.op <= NormalizeOp::LogSoftmax && isReducedFloatingType(variant.result);
+  const std::string types =
+      fmt::format("at::math::{}<{}{}>, {}, {}", kNames.at(static_cast<size_t>(variant.op)),
+                  cpp_name(widened(variant.result)), coarse ? ", true" : "",
+                  cpp_name(variant.input), cpp_name(variant.result));
+  const std::string width = std::to_string(variant.width);
+  if (variant.skeleton == NormalizeSkeleton::Columns) {
+    return instantiate("norm/kernels/Normalize.cuh", "normalize_columns", {types, width});
+  }
+  const std::string parameter =
+      fmt::format("{}, {}, {}", cpp_name(variant.parameter), variant.weighted, variant.biased);
+  if (variant.skeleton == NormalizeSkeleton::LongRows) {
+    return instantiate("norm/kernels/Normalize.cuh", "normalize_long_rows",
+                       {types, parameter, width});
+  }
+  return instantiate(
+      "norm/kernels/Normalize.cuh", "normalize_held_rows",
+      {types, parameter, width, std::to_string(variant.vectors), std::to_string(variant.group),
+       fmt::to_string(variant.aligned), fmt::to_string(variant.clustered)});
+}
+
+StandardizePlan plan_standardization(const StandardizeProblem& problem, const Card& card) {
+  const int64_t width = aligned_width(problem.input, bytes_of(problem.type),
+                                      problem.channels_last ? problem.channels : problem.pixels);
+  const int64_t pieces =
+      groups_of(problem.pixels, kStandardizeVectors * (problem.channels_last ? 1 : width));
+  const int64_t threads =
+      problem.images * pieces * groups_of(problem.channels, problem.channels_last ? width : 1);
+  return {{problem.type, problem.statistic_type, problem.parameter_type,
+           static_cast<uint8_t>(width), problem.channels_last},
+          {.grid = dim3_of(groups_of(threads, kSmallestBlock)),
+           .block = dim3_of(kSmallestBlock),
+           .dependent = card.has_clusters},
+          pieces};
+}
+
+KernelSource kernel_source(const StandardizeVariant& variant) {
+  return at::cuda::jit::instantiate(
+      "norm/kernels/Standardize.cuh", "standardize",
+      {cpp_name(variant.type), cpp_name(variant.statistic), cpp_name(variant.parameter),
+       std::to_string(variant.width), fmt::to_string(variant.channels_last)});
+}
+
+}  // namespace at::inline sconce::native::cuda

@@ -1,0 +1,239 @@
+#pragma once
+
+#include <ATen/math/Normalizers.h>
+#include <ATen/native/cuda/norm/kernels/ClusterMerge.cuh>
+#include <ATen/native/cuda/reduce/kernels/ReduceLoops.cuh>
+#include <c10/cuda/LaunchContext.h>
+
+namespace at::inline sconce::native::cuda {
+
+template <int kWidth, bool kAligned, class T>
+__device__ __forceinline__ Vector<T, kWidth> load_parameters(const T* first) {
+  constexpr int kPiece = 16 / sizeof(T);
+  if constexpr (kAligned) return load_vector<kWidth>(first);
+  Vector<T, kWidth> parameters;
+  if constexpr (kWidth >= kPiece) {
+    Vector<T, kPiece> pieces[kWidth / kPiece];
+#pragma unroll
+    for (int j = 0; j < kWidth / kPiece; ++j) pieces[j] = Straddling<T>(first + j * kPiece);
+    memcpy(&parameters, pieces, sizeof(parameters));
+  } else {
+#pragma unroll
+    for (int j = 0; j < kWidth; ++j) parameters[j] = first[j];
+  }
+  return parameters;
+}
+
+/// The weights and biases of kWidth elements, if kWeighted and kBiased say that there are any.
+template <class Param, int kWidth, bool kAligned, bool kWeighted, bool kBiased>
+struct Affine {
+  Loaded<Param, kWidth> weights;
+  Loaded<Param, kWidth> biases;
+
+  __device__ __forceinline__ void load(const NormalizeArgs& args, int64_t position) {
+    if constexpr (kWeighted)
+      weights =
+          load_parameters<kWidth, kAligned>(static_cast<const Param*>(args.weight) + position);
+    if constexpr (kBiased)
+      biases = load_parameters<kWidth, kAligned>(static_cast<const Param*>(args.bias) + position);
+  }
+
+  template <class Norm, class Out, class Value>
+  __device__ __forceinline__ void store(Out* to, Vector<Value, kWidth> kept, Value scale) const {
+#pragma unroll
+    for (int j = 0; j < kWidth; ++j) {
+      kept[j] = Norm::apply(kept[j], scale);
+      if constexpr (kWeighted) kept[j] *= math::cast<Value>(weights[j]);
+      if constexpr (kBiased) kept[j] += math::cast<Value>(biases[j]);
+    }
+    store_vector(to, cast_vector<Out>(kept));
+  }
+};
+
+template <class Reducer, int kGroup, int kCall, bool kClustered, class Value>
+__device__ __forceinline__ Value merge_row(Value value) {
+  if constexpr (kClustered) {
+    return ClusterMerge<Value>::template merge<Reducer, kCall>(value);
+  } else {
+    return merge_along_x<Reducer, kGroup, kCall>(value);
+  }
+}
+
+/// Reads each row once and holds it in registers: up to kVectors vectors for each threadIdx.x, in
+/// each block of a cluster. Unless kAligned, the first threads also hold an edge element each.
+template <class Norm, class In, class Out, class Param, bool kWeighted, bool kBiased, int kWidth,
+          int kVectors, int kGroup, bool kAligned, bool kClustered>
+__global__ void __launch_bounds__(max_row_threads(sizeof(typename Norm::Value) * kWidth * kVectors))
+    normalize_held_rows(const c10::cuda::LaunchContext context, const NormalizeArgs args) {
+  using Value = typename Norm::Value;
+  using Centering = typename Norm::Centering;
+  using Sum = math::Sum<Value>;
+  using Cluster = ClusterMerge<Value>;
+  context.begin();
+  if constexpr (kClustered) Cluster::announce();
+  const int64_t row = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
+  const int length = row < args.lines.outer ? static_cast<int>(args.lines.length) : 0;
+  const In* const input = static_cast<const In*>(args.input) + row * length;
+  const RowParts<kWidth, int> parts(kAligned ? 0 : element_number(input), length);
+  const unsigned lane = (kClustered ? blockIdx.y * blockDim.x : 0) + threadIdx.x;
+  const bool has_edge = !kAligned && lane < parts.edges;
+  // Each kGroup threads hold one stretch, so that a thread's vectors are a constant apart.
+  const int first_vector = lane / kGroup * (kGroup * kVectors) + lane % kGroup;
+  const int64_t first = parts.vector_position(first_vector);
+  const auto for_each_held = [&](const auto& body) {
+#pragma unroll
+    for (int k = 0; k < kVectors; ++k) {
+      if (k * kGroup < parts.vectors - first_vector) body(k, first + k * kGroup * kWidth);
+    }
+  };
+
+  Loaded<In, kWidth> loaded[kVectors] = {};
+  for_each_held(
+      [&](int k, int64_t position) { loaded[k] = load_vector<kWidth>(input + position); });
+  const In loaded_edge = has_edge ? input[parts.edge_position(lane)] : In{};
+  const Value pivot = math::pivot<Norm>(input, length);
+  if constexpr (kClustered) Cluster::wait_for_peers();
+  Value edge = math::cast<Value>(loaded_edge) - pivot;
+  Vector<Value, kWidth> held[kVectors];
+#pragma unroll
+  for (int i = 0; i < kVectors * kWidth; ++i)
+    held[i / kWidth][i % kWidth] = loaded[i / kWidth][i % kWidth] - pivot;
+
+  Value center = 0;
+  if constexpr (Norm::kCentered) {
+    Value merged = has_edge ? edge : Centering::identity();
+    for_each_held([&](int k, int64_t /*position*/) {
+      const auto element = [&](int j) { return held[k][j]; };
+      merged = Centering::merge(merged, math::merge_tree<Centering, kWidth>(element));
+    });
+    center = Norm::center(merge_row<Centering, kGroup, 0, kClustered>(merged), length);
+  }
+
+  edge = Norm::keep(edge - center);
+  Value sum = has_edge ? Norm::term(edge) : 0;
+  for_each_held([&](int k, int64_t /*position*/) {
+    sum += math::merge_tree<Sum, kWidth>([&](int j) {
+      held[k][j] = Norm::keep(held[k][j] - center);
+      return Norm::term(held[k][j]);
+    });
+  });
+  const Value scale = math::scale_without_overflow<Norm>(
+      Norm::scale(merge_row<Sum, kGroup, 1, kClustered>(sum), length, args.epsilon), length,
+      [&](int64_t i) { return math::cast<Value>(input[i]) - pivot - center; });
+
+  Out* const output = static_cast<Out*>(args.output) + row * length;
+  for_each_held([&](int k, int64_t position) {
+    Affine<Param, kWidth, kAligned, kWeighted, kBiased> affine;
+    affine.load(args, position);
+    affine.template store<Norm>(output + position, held[k], scale);
+  });
+  if (has_edge) {
+    Affine<Param, 1, true, kWeighted, kBiased> one;
+    one.load(args, parts.edge_position(lane));
+    one.template store<Norm>(output + parts.edge_position(lane), Vector<Value, 1>{edge}, scale);
+  }
+}
+
+/// For rows too long to hold: a block reads its row three times.
+template <class Norm, class In, class Out, class Param, bool kWeighted, bool kBiased, int kWidth>
+__global__ void __launch_bounds__(1024)
+    normalize_long_rows(const c10::cuda::LaunchContext context, const NormalizeArgs args) {
+  using Value = typename Norm::Value;
+  using Centering = typename Norm::Centering;
+  using Sum = math::Sum<Value>;
+  context.begin();
+  const int64_t length = args.lines.length;
+  const In* const input = static_cast<const In*>(args.input) + blockIdx.x * length;
+  Out* const output = static_cast<Out*>(args.output) + blockIdx.x * length;
+
+  const Value pivot = math::pivot<Norm>(input, length);
+  Value center = 0;
+  if constexpr (Norm::kCentered) {
+    const Value merged = reduce_row<Centering, Keep::Normally, kWidth>(
+        input, length, 1, threadIdx.x, blockDim.x,
+        [&](auto element, int64_t /*position*/) { return math::cast<Value>(element) - pivot; });
+    center = Norm::center(merge_along_x<Centering, C10_WARP_SIZE, 0>(merged), length);
+  }
+  const auto keep = [&](auto element) {
+    return Norm::keep(math::cast<Value>(element) - pivot - center);
+  };
+  const Value sum = reduce_row<Sum, Keep::Normally, kWidth>(
+      input, length, 1, threadIdx.x, blockDim.x,
+      [&](auto element, int64_t /*position*/) { return Norm::term(keep(element)); });
+  const Value scale = math::scale_without_overflow<Norm>(
+      Norm::scale(merge_along_x<Sum, C10_WARP_SIZE, 1>(sum), length, args.epsilon), length,
+      [&](int64_t i) { return keep(input[i]); });
+
+  const RowParts<kWidth, int64_t> parts(element_number(input), length);
+  for (int64_t i = threadIdx.x; i < parts.vectors; i += blockDim.x) {
+    const Loaded<In, kWidth> loaded = load_vector<kWidth>(input + parts.vector_position(i));
+    Vector<Value, kWidth> kept;
+#pragma unroll
+    for (int j = 0; j < kWidth; ++j) {
+      kept[j] = keep(loaded[j]);
+    }
+    Affine<Param, kWidth, false, kWeighted, kBiased> affine;
+    affine.load(args, parts.vector_position(i));
+    affine.template store<Norm>(output + parts.vector_position(i), kept, scale);
+  }
+  if (threadIdx.x < parts.edges) {
+    const int64_t position = parts.edge_position(threadIdx.x);
+    Affine<Param, 1, true, kWeighted, kBiased> affine;
+    affine.load(args, position);
+    affine.template store<Norm>(output + position, Vector<Value, 1>{keep(input[position])}, scale);
+  }
+}
+
+/// For a softmax over any dimension but the last. Each threadIdx.x takes kWidth neighbouring lines.
+template <class Norm, class In, class Out, int kWidth>
+__global__ void __launch_bounds__(max_column_threads(sizeof(typename Norm::Value) * kWidth * 2))
+    normalize_columns(const c10::cuda::LaunchContext context, const NormalizeArgs args) {
+  using Value = typename Norm::Value;
+  static_assert(Norm::kCentered && !Norm::kAffine);
+  context.begin();
+  const int64_t line = (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) * kWidth;
+  const math::Axis rows{line < args.lines.count() ? args.lines.length : 0, args.lines.inner};
+  const int64_t start = args.lines.start(line);
+  const In* const input = static_cast<const In*>(args.input) + start;
+  const auto reduce = [&]<class Reducer>(Reducer, Value(&totals)[kWidth], const auto& lift) {
+#pragma unroll
+    for (Value& total : totals) {
+      total = Reducer::identity();
+    }
+    reduce_columns_into<Reducer, Keep::Normally>(totals, input, rows, threadIdx.y, blockDim.y,
+                                                 lift);
+    const Value* const merged = merge_along_y<Reducer>(totals);
+#pragma unroll
+    for (int j = 0; j < kWidth; ++j) {
+      totals[j] = merged[threadIdx.x * kWidth + j];
+    }
+    __syncthreads();
+  };
+
+  Value centers[kWidth];
+  reduce(typename Norm::Centering{}, centers,
+         [](auto element, int64_t /*row*/, int /*j*/) { return math::cast<Value>(element); });
+  const auto keep = [&](auto element, int j) {
+    return Norm::keep(math::cast<Value>(element) - Norm::center(centers[j], rows.size));
+  };
+  Value scales[kWidth];
+  reduce(math::Sum<Value>{}, scales,
+         [&](auto element, int64_t /*row*/, int j) { return Norm::term(keep(element, j)); });
+#pragma unroll
+  for (Value& scale : scales) {
+    scale = Norm::scale(scale, rows.size, args.epsilon);
+  }
+
+  for (int64_t row = threadIdx.y; row < rows.size; row += blockDim.y) {
+    const Loaded<In, kWidth> loaded = load_vector<kWidth>(input + row * rows.stride);
+    Vector<Value, kWidth> results;
+#pragma unroll
+    for (int j = 0; j < kWidth; ++j) {
+      results[j] = Norm::apply(keep(loaded[j], j), scales[j]);
+    }
+    store_vector(static_cast<Out*>(args.output) + start + row * rows.stride,
+                 cast_vector<Out>(results));
+  }
+}
+
+}  // namespace at::inline sconce::native::cuda

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <ATen/native/cuda/common/kernels/Collective.cuh>
+#include <ATen/native/cuda/reduce/kernels/ReduceLoops.cuh>
+#include <c10/cuda/LaunchContext.h>
+
+namespace at::inline sconce::native::cuda {
+
+/// One of the results, by its number in [outer][inner] order.
+struct ResultPosition {
+  int64_t outer;
+  int64_t inner;
+
+  __device__ __forceinline__ ResultPosition(const math::ReductionShape& shape, int64_t number)
+      : outer(shape.outer.size == 1 ? 0 : number / shape.inner.size),
+        inner(number - outer * shape.inner.size) {}
+
+  __device__ __forceinline__ int64_t input_offset(const math::ReductionShape& shape) const {
+    return outer * shape.outer.stride + inner * shape.inner.stride;
+  }
+};
+
+template <class Reducer, class Out>
+__device__ __forceinline__ void write_result(const ReduceArgs& args, int64_t number,
+                                             typename Reducer::State state) {
+  if (args.partials != nullptr) {
+    const int64_t share = blockIdx.z * gridDim.y + blockIdx.y;
+    static_cast<decltype(state)*>(args.partials)[share * args.shape.results() + number] = state;
+    return;
+  }
+  const auto [outer, inner] = ResultPosition(args.shape, number);
+  const int64_t offset =
+      outer * args.shape.result_outer_stride + inner * args.shape.result_inner_stride;
+  if (args.result != nullptr) {
+    static_cast<Out*>(args.result)[offset] = math::cast<Out>(Reducer::result(state, args.finish));
+  }
+  if constexpr (math::HasSecondResult<Reducer>) {
+    if (args.second_result != nullptr) {
+      const auto second = Reducer::second_result(state);
+      static_cast<decltype(+second)*>(args.second_result)[offset] = second;
+    }
+  }
+}
+
+/// Stands for the input's type when a second launch merges the partial states of the first.
+struct Partials;
+
+template <class Reducer, class In>
+struct Input {
+  using Element = In;
+  static __device__ __forceinline__ auto lift(math::opmath_t<In> element, int64_t index) {
+    return Reducer::lift(math::cast<typename Reducer::Value>(element), index);
+  }
+};
+
+template <class Reducer>
+struct Input<Reducer, Partials> {
+  using Element = typename Reducer::State;
+  static __device__ __forceinline__ Element lift(Element state, int64_t /*index*/) { return state; }
+};
+
+/// Each threadIdx.y makes one result. gridDim.y shares out the runs and gridDim.z the segments.
+template <class Reducer, class In, class Out, int kWidth, class Index, int kGroup>
+__global__ void __launch_bounds__(1024)
+    reduce_rows(const c10::cuda::LaunchContext context, const ReduceArgs args) {
+  context.begin();
+  const math::ReductionShape& shape = args.shape;
+  const int64_t number = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
+  const int shift = args.length_lanes_log2;
+  auto state = Reducer::identity();
+  if (number < shape.results()) {
+    const In* const row =
+        static_cast<const In*>(args.input) + ResultPosition(shape, number).input_offset(shape);
+    const int lane = (blockIdx.y << shift) + (threadIdx.x & ((1 << shift) - 1));
+    const int segment_lanes = blockDim.x >> shift;
+#pragma unroll 1
+    for (Index segment = blockIdx.z * segment_lanes + (threadIdx.x >> shift);
+         segment < Index(shape.segments.size); segment += gridDim.z * segment_lanes) {
+      const auto lift = [&](auto element, int64_t position) {
+        return Input<Reducer, In>::lift(element, segment * shape.length.size + position);
+      };
+      state =
+          Reducer::merge(state, reduce_row<Reducer, Keep::Briefly, kWidth>(
+                                    row + segment * shape.segments.stride, Index(shape.length.size),
+                                    shape.length.stride, lane, gridDim.y << shift, lift));
+    }
+  }
+  state = merge_along_x<Reducer, kGroup>(state);
+  if (threadIdx.x == 0 && number < shape.results()) {
+    write_result<Reducer, Out>(args, number, state);
+  }
+}
+
+/// Each threadIdx.x makes kWidth results. threadIdx.y and gridDim.y share out the rows, and
+/// gridDim.z the segments.
+template <class Reducer, class In, class Out, int kWidth>
+__global__ void __launch_bounds__(max_column_threads(sizeof(typename Reducer::State) * kWidth))
+    reduce_columns(const c10::cuda::LaunchContext context, const ReduceArgs args) {
+  using Element = typename Input<Reducer, In>::Element;
+  context.begin();
+  const math::ReductionShape& shape = args.shape;
+  const int64_t block_start = int64_t{blockIdx.x} * blockDim.x * kWidth;
+  const int64_t number = block_start + threadIdx.x * kWidth;
+  typename Reducer::State states[kWidth];
+#pragma unroll
+  for (auto& state : states) {
+    state = Reducer::identity();
+  }
+  if (number < shape.results()) {
+    const Element* const top =
+        static_cast<const Element*>(args.input) + ResultPosition(shape, number).input_offset(shape);
+    const int lane = blockIdx.y * blockDim.y + threadIdx.y;
+    for (int64_t segment = blockIdx.z; segment < shape.segments.size; segment += gridDim.z) {
+      const auto lift = [&](auto element, int64_t row, int /*column*/) {
+        return Input<Reducer, In>::lift(element, segment * shape.length.size + row);
+      };
+      reduce_columns_into<Reducer, Keep::Briefly>(states, top + segment * shape.segments.stride,
+                                                  shape.length, lane, gridDim.y * blockDim.y, lift);
+    }
+    if (lane == 0 && number < args.extra_columns) {
+      const Element* const extra = top + shape.length.size * shape.length.stride;
+#pragma unroll
+      for (int j = 0; j < kWidth; ++j) {
+        if (number + j < args.extra_columns) {
+          states[j] = Reducer::merge(states[j], Input<Reducer, In>::lift(extra[j], 0));
+        }
+      }
+    }
+  }
+  const auto* const totals = merge_along_y<Reducer>(states);
+  for (unsigned column = threadIdx.y * blockDim.x + threadIdx.x;
+       column < blockDim.x * kWidth && block_start + column < shape.results();
+       column += blockDim.x * blockDim.y) {
+    write_result<Reducer, Out>(args, block_start + column, totals[column]);
+  }
+}
+
+}  // namespace at::inline sconce::native::cuda
