@@ -15,7 +15,7 @@ include_directories(${root} ${root}/aten/src ${PROJECT_BINARY_DIR}/generated)
 add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
-file(GLOB c10_sources ${root}/c10/util/*.cpp ${root}/c10/core/*.cpp)
+file(GLOB_RECURSE c10_sources ${root}/c10/util/*.cpp ${root}/c10/core/*.cpp)
 add_library(c10 STATIC ${c10_sources})
 target_link_libraries(c10 PUBLIC fmt::fmt)
 link_libraries(c10)

@@ -1,6 +1,6 @@
 #include <c10/core/Allocator.h>
 
-#include <c10/core/DeviceBackend.h>
+#include <c10/core/detail/DeviceBackend.h>
 
 #include <sys/mman.h>
 

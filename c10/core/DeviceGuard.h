@@ -1,6 +1,6 @@
 #pragma once
 
-#include <c10/core/DeviceBackend.h>
+#include <c10/core/detail/DeviceBackend.h>
 #include <c10/util/Optional.h>
 
 namespace c10::inline sconce {

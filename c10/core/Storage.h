@@ -1,8 +1,8 @@
 #pragma once
 
 #include <c10/core/Allocator.h>
-#include <c10/core/Recycled.h>
-#include <c10/core/Tickets.h>
+#include <c10/core/detail/Recycled.h>
+#include <c10/core/detail/Tickets.h>
 #include <c10/util/intrusive_ptr.h>
 
 namespace c10::inline sconce {

@@ -3,7 +3,7 @@
 // The host's half of device assertions: who owns a failure, and the registry of launches. See
 // docs/assertions.md.
 
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 #include <c10/macros/Macros.h>
 #include <c10/util/ArrayRef.h>
 #include <c10/util/CallSite.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <c10/cuda/CUDAFailureHooks.h>
 #include <c10/cuda/CUDAStream.h>
+#include <c10/cuda/detail/CUDAFailureHooks.h>
 
 #include <cuda_runtime_api.h>
 

@@ -4,4 +4,4 @@
 
 #include <c10/cuda/CUDADeviceAssertionHost.h>
 #include <c10/cuda/CUDAErrors.h>
-#include <c10/cuda/CUDARuntimeCheck.h>
+#include <c10/cuda/detail/CUDARuntimeCheck.h>

@@ -5,7 +5,7 @@
 #include <c10/core/Device.h>
 #include <c10/cuda/CUDAHealth.h>
 #include <c10/cuda/CUDAMacros.h>
-#include <c10/cuda/CUDARuntimeCheck.h>
+#include <c10/cuda/detail/CUDARuntimeCheck.h>
 
 #include <cuda_runtime_api.h>
 

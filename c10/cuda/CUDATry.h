@@ -2,9 +2,9 @@
 
 // The checks as functions. They take the status of any library whose header is included.
 
-#include <c10/cuda/CUDACheck.h>
-#include <c10/cuda/CUDARuntimeCheck.h>
 #include <c10/cuda/DriverAPI.h>
+#include <c10/cuda/detail/CUDACheck.h>
+#include <c10/cuda/detail/CUDARuntimeCheck.h>
 #include <c10/util/CallSite.h>
 #include <c10/util/ScopeGuard.h>
 

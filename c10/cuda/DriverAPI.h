@@ -2,8 +2,8 @@
 
 // The CUDA driver: its table and its check.
 
-#include <c10/cuda/CUDACheck.h>
-#include <c10/cuda/VendorTable.h>
+#include <c10/cuda/detail/CUDACheck.h>
+#include <c10/cuda/detail/VendorTable.h>
 
 #include <cuda.h>
 

@@ -9,7 +9,7 @@
 
 #include <c10/cuda/CUDAHealth.h>
 #include <c10/cuda/DriverAPI.h>
-#include <c10/cuda/VendorTable.h>
+#include <c10/cuda/detail/VendorTable.h>
 
 #include <atomic>
 #include <cstdint>

@@ -5,7 +5,7 @@
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/FaultInjection.h>
 #include <c10/cuda/PinnedAllocator.h>
-#include <c10/cuda/internal/WaitGate.h>
+#include <c10/cuda/internal/device/WaitGate.h>
 
 #include <support/FakeDriver.h>
 #include <support/Gpu.h>

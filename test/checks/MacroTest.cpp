@@ -1,7 +1,7 @@
 // What all checks have in common, and the function forms.
 
 #include <ATen/cuda/Exceptions.h>
-#include <c10/core/OpFrame.h>
+#include <c10/core/detail/OpFrame.h>
 
 #include <csignal>
 #include <stdexcept>

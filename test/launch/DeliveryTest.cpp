@@ -1,4 +1,4 @@
-#include <c10/core/OpFrame.h>
+#include <c10/core/detail/OpFrame.h>
 #include <c10/util/ScopeGuard.h>
 
 #include <launch/ScriptedDevice.h>

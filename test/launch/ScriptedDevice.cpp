@@ -1,6 +1,6 @@
 #include <launch/ScriptedDevice.h>
 
-#include <c10/core/OpFrame.h>
+#include <c10/core/detail/OpFrame.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/internal/failure/RelayKernel.h>
 

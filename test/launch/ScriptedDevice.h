@@ -3,11 +3,11 @@
 // A GPU on top of the fake driver that runs queued launches only when it is told to, or waited for.
 // Its kernels stamp and fail as LaunchContext does.
 
-#include <c10/core/TicketFlow.h>
+#include <c10/core/detail/TicketFlow.h>
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAGuard.h>
-#include <c10/cuda/CUDALaunch.h>
 #include <c10/cuda/FaultInjection.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 
 #include <support/FakeDriver.h>
 #include <support/Thrown.h>

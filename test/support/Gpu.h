@@ -1,6 +1,6 @@
 #pragma once
 
-#include <c10/core/DeviceBackend.h>
+#include <c10/core/detail/DeviceBackend.h>
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 #include <ATen/FromData.h>
 
-#include <c10/core/DeviceBackend.h>
-#include <c10/core/OpFrame.h>
+#include <c10/core/detail/DeviceBackend.h>
+#include <c10/core/detail/OpFrame.h>
 
 namespace at::inline sconce::detail {
 

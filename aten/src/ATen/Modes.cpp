@@ -2,16 +2,16 @@
 
 #include <ATen/core/Library.h>
 #include <c10/util/ScopeGuard.h>
-#include <c10/util/Settings.h>
+#include <c10/util/internal/Settings.h>
 
 #include <cmath>
 #include <cstdio>
 #include <optional>
 
 #if SCONCE_WITH_CUDA
-#include <c10/cuda/CUDAFailureHooks.h>
 #include <c10/cuda/CUDAGraphsC10Utils.h>
-#include <c10/cuda/CUDALaunch.h>
+#include <c10/cuda/detail/CUDAFailureHooks.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 
 #include <nvtx3/nvToolsExt.h>
 #endif

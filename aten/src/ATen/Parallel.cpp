@@ -1,7 +1,7 @@
 #include <ATen/Parallel.h>
 
 #include <ATen/internal/Team.h>
-#include <c10/core/OpFrame.h>
+#include <c10/core/detail/OpFrame.h>
 #include <c10/util/Exception.h>
 #include <c10/util/ScopeGuard.h>
 

@@ -1,6 +1,6 @@
 #include <ATen/core/TensorBase.h>
 
-#include <c10/core/DeviceBackend.h>
+#include <c10/core/detail/DeviceBackend.h>
 
 #if SCONCE_WITH_CUDA
 #include <c10/cuda/CUDACachingAllocator.h>

@@ -1,9 +1,9 @@
 #include <ATen/cuda/JitKernel.h>
 
-#include <ATen/core/dispatch/Operands.h>
+#include <ATen/core/detail/Operands.h>
 #include <ATen/cuda/jit/BlobStore.h>
 #include <ATen/cuda/jit/KernelCache.h>
-#include <c10/core/OpFrame.h>
+#include <c10/core/detail/OpFrame.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/DriverAPI.h>
 #include <c10/util/ScopeGuard.h>
@@ -119,7 +119,7 @@ JitKernel::JitKernel(std::string source, std::string name, JitOptions options)
   ours.name_expression = std::move(name);
   ours.file_name = std::move(options.file_name);
   ours.options = {"--pre-include=c10/util/Half.h", "--pre-include=c10/util/BFloat16.h",
-                  "--pre-include=c10/cuda/LaunchContext.h",
+                  "--pre-include=c10/cuda/detail/LaunchContext.h",
                   "--pre-include=ATen/native/cuda/common/kernels/UserMaths.cuh"};
   ours.options.insert(ours.options.end(), options.nvrtc_options.begin(),
                       options.nvrtc_options.end());

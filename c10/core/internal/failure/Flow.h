@@ -2,7 +2,7 @@
 
 // What a device's back end needs of the op in progress.
 
-#include <c10/core/TicketFlow.h>
+#include <c10/core/detail/TicketFlow.h>
 #include <c10/core/internal/failure/Marks.h>
 
 #include <optional>

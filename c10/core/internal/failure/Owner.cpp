@@ -1,6 +1,6 @@
 #include <c10/core/internal/failure/Owner.h>
 
-#include <c10/core/TicketFlow.h>
+#include <c10/core/detail/TicketFlow.h>
 #include <c10/core/internal/failure/Marks.h>
 
 #include <algorithm>

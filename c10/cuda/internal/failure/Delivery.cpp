@@ -1,9 +1,9 @@
 #include <c10/cuda/internal/failure/Delivery.h>
 
 #include <c10/core/internal/failure/Flow.h>
-#include <c10/cuda/CUDAFailureHooks.h>
-#include <c10/cuda/internal/Capture.h>
+#include <c10/cuda/detail/CUDAFailureHooks.h>
 #include <c10/cuda/internal/failure/SlotPool.h>
+#include <c10/cuda/internal/graph/Capture.h>
 #include <c10/util/Warning.h>
 
 #include <deque>

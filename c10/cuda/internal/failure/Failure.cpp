@@ -2,7 +2,7 @@
 
 #include <c10/cuda/CUDAErrors.h>
 #include <c10/cuda/CUDAHealth.h>
-#include <c10/cuda/internal/LaunchMemory.h>
+#include <c10/cuda/internal/launch/LaunchMemory.h>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <c10/cuda/internal/Lane.h>
+#include <c10/cuda/internal/launch/Lane.h>
 #include <c10/util/SmallVector.h>
 
 #include <exception>

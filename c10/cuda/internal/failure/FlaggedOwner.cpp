@@ -1,8 +1,8 @@
 #include <c10/cuda/internal/failure/FlaggedOwner.h>
 
-#include <c10/cuda/CUDAFailureHooks.h>
-#include <c10/cuda/internal/LaunchMemory.h>
+#include <c10/cuda/detail/CUDAFailureHooks.h>
 #include <c10/cuda/internal/failure/Delivery.h>
+#include <c10/cuda/internal/launch/LaunchMemory.h>
 #include <c10/util/Exception.h>
 #include <c10/util/internal/PerThread.h>
 

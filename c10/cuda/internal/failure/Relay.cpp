@@ -2,7 +2,7 @@
 
 #include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/CUDATry.h>
-#include <c10/cuda/internal/Devices.h>
+#include <c10/cuda/internal/device/Devices.h>
 #include <c10/cuda/internal/failure/RelayKernel.h>
 
 namespace c10::inline sconce::cuda::detail {

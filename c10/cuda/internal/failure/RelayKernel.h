@@ -2,7 +2,7 @@
 
 // The one kernel of c10, which has no compiler: *word = any signal is raised ? if_any : if_none.
 
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 namespace c10::inline sconce::cuda::detail {
 

@@ -1,10 +1,10 @@
 #include <c10/cuda/internal/failure/Slot.h>
 
 #include <c10/cuda/CUDAGuard.h>
-#include <c10/cuda/internal/CapturedGraph.h>
-#include <c10/cuda/internal/Devices.h>
-#include <c10/cuda/internal/LaunchMemory.h>
+#include <c10/cuda/internal/device/Devices.h>
 #include <c10/cuda/internal/failure/Delivery.h>
+#include <c10/cuda/internal/graph/CapturedGraph.h>
+#include <c10/cuda/internal/launch/LaunchMemory.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <c10/core/internal/failure/Ticket.h>
-#include <c10/cuda/internal/Lane.h>
 #include <c10/cuda/internal/failure/Failure.h>
 #include <c10/cuda/internal/failure/FlaggedOwner.h>
+#include <c10/cuda/internal/launch/Lane.h>
 
 namespace c10::inline sconce::cuda::detail {
 

@@ -1,6 +1,6 @@
 #include <c10/cuda/internal/failure/SlotPool.h>
 
-#include <c10/cuda/internal/Devices.h>
+#include <c10/cuda/internal/device/Devices.h>
 #include <c10/cuda/internal/failure/Delivery.h>
 #include <c10/util/internal/PerThread.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <c10/cuda/internal/LaunchMemory.h>
 #include <c10/cuda/internal/failure/Slot.h>
+#include <c10/cuda/internal/launch/LaunchMemory.h>
 
 namespace c10::inline sconce::cuda::detail {
 

@@ -2,7 +2,7 @@
 
 #include <ATen/core/boxing/KernelFunction.h>
 #include <ATen/core/function_schema.h>
-#include <c10/core/TicketFlow.h>
+#include <c10/core/detail/TicketFlow.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
 namespace c10::inline sconce::detail {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <ATen/core/dispatch/Operands.h>
-#include <c10/core/OpFrame.h>
+#include <ATen/core/detail/Operands.h>
+#include <c10/core/detail/OpFrame.h>
 
 namespace c10::inline sconce::detail {
 

@@ -3,7 +3,7 @@
 #include <ATen/cuda/jit/Checksum.h>
 #include <c10/util/Exception.h>
 #include <c10/util/ScopeGuard.h>
-#include <c10/util/Settings.h>
+#include <c10/util/internal/Settings.h>
 
 #include <fcntl.h>
 #include <fmt/format.h>

@@ -2,7 +2,7 @@
 
 #include <ATen/cuda/jit/Compiler.h>
 #include <c10/core/Device.h>
-#include <c10/cuda/CUDALaunch.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 
 #include <memory>
 

@@ -5,8 +5,8 @@
 #include <c10/core/DeviceGuard.h>
 
 #if SCONCE_WITH_CUDA
-#include <c10/cuda/CUDAFailureHooks.h>
 #include <c10/cuda/CUDAStream.h>
+#include <c10/cuda/detail/CUDAFailureHooks.h>
 #endif
 
 namespace at::inline sconce {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
-#include <c10/core/TicketFlow.h>
+#include <c10/core/detail/TicketFlow.h>
 
 namespace at::inline sconce::native {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/native/common/Allocate.h>
-#include <c10/core/DeviceBackend.h>
+#include <c10/core/detail/DeviceBackend.h>
 
 namespace at::inline sconce::native {
 

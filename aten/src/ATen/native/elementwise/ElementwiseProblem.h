@@ -3,7 +3,7 @@
 #include <ATen/native/common/Geometry.h>
 #include <ATen/native/elementwise/FunctorList.h>
 #include <c10/core/ScalarType.h>
-#include <c10/core/Tickets.h>
+#include <c10/core/detail/Tickets.h>
 
 namespace at::inline sconce::native {
 

@@ -2,7 +2,7 @@
 
 // Arithmetic for launch policies, kept to shifts because it runs on every call.
 
-#include <c10/cuda/CUDALaunch.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 
 #include <algorithm>
 #include <bit>

@@ -4,7 +4,7 @@
 #include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/cuda/plan/Planner.h>
 #include <ATen/native/cuda/plan/Probe.h>
-#include <c10/cuda/CUDALaunch.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 
 #include <fmt/format.h>
 

@@ -7,7 +7,7 @@
 #include <ATen/native/elementwise/Elementwise.h>
 #include <c10/core/DeviceGuard.h>
 #include <c10/cuda/CUDAFunctions.h>
-#include <c10/cuda/CUDALaunch.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 #include <c10/util/internal/PerThread.h>
 
 #include <map>

@@ -4,7 +4,7 @@
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/cuda/index/SortedScatter.h>
 #include <ATen/native/cuda/index/kernels/IndexArgs.h>
-#include <c10/cuda/CUDALaunch.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 
 #include <fmt/format.h>
 

@@ -5,7 +5,7 @@
 #include <ATen/native/cuda/index/Loss.h>
 #include <ATen/native/index/IndexProblem.h>
 #include <c10/cuda/CUDACachingAllocator.h>
-#include <c10/cuda/CUDALaunch.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 
 #include <fmt/format.h>
 

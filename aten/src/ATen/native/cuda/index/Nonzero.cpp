@@ -3,7 +3,7 @@
 #include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/cuda/index/Nonzero.h>
 #include <ATen/native/cuda/index/kernels/NonzeroArgs.h>
-#include <c10/cuda/CUDALaunch.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 
 namespace at::inline sconce::native::cuda {
 

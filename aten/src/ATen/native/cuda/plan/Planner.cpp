@@ -7,8 +7,8 @@
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAErrors.h>
 #include <c10/cuda/CUDAFunctions.h>
-#include <c10/cuda/CUDALaunch.h>
-#include <c10/util/Settings.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
+#include <c10/util/internal/Settings.h>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -6,10 +6,10 @@
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/CUDAGuard.h>
-#include <c10/cuda/CUDALaunch.h>
 #include <c10/cuda/CUDATry.h>
 #include <c10/cuda/DriverAPI.h>
-#include <c10/util/Fork.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
+#include <c10/util/internal/Fork.h>
 
 #include <mutex>
 

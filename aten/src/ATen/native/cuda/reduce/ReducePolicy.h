@@ -5,7 +5,7 @@
 
 #include <ATen/cuda/jit/Compiler.h>
 #include <ATen/native/reduce/ReductionProblem.h>
-#include <c10/cuda/CUDALaunch.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 
 namespace at::inline sconce::native::cuda {
 

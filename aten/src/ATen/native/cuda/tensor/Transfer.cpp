@@ -1,12 +1,12 @@
 #include <ATen/native/tensor/Transfer.h>
 
-#include <c10/core/TicketFlow.h>
+#include <c10/core/detail/TicketFlow.h>
 #include <c10/cuda/CUDAEvent.h>
-#include <c10/cuda/CUDAFailureHooks.h>
 #include <c10/cuda/CUDAGuard.h>
-#include <c10/cuda/CUDALaunch.h>
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/PinnedAllocator.h>
+#include <c10/cuda/detail/CUDAFailureHooks.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 
 namespace at::inline sconce::native::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 // A user's elementwise function takes no launch context, so its assertions find one here.
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/matmul/kernels/HopperPipeline.cuh>
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 // Convolution of a channels-last image with up to 8 / stride channels, for Hopper. With pixels
 // padded in shared memory so that neighbouring windows start 16 bytes apart, a row of the image

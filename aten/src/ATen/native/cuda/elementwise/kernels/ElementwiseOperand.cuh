@@ -3,7 +3,7 @@
 #include <ATen/math/Cast.h>
 #include <ATen/native/cuda/common/kernels/Vector.cuh>
 #include <ATen/native/cuda/elementwise/kernels/ElementwiseLayout.h>
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 

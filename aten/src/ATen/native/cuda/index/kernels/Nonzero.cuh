@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/index/kernels/NonzeroArgs.h>
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 

@@ -3,7 +3,7 @@
 #include <ATen/math/Functor.h>
 #include <ATen/native/cuda/index/kernels/IndexArgs.h>
 #include <ATen/native/cuda/index/kernels/SortedScatterArgs.h>
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/matmul/kernels/GenericProductArgs.h>
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 #include <c10/util/BFloat16.h>
 #include <c10/util/Half.h>
 

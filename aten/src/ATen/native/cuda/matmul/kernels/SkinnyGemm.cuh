@@ -3,7 +3,7 @@
 #include <ATen/native/cuda/common/kernels/CachePolicy.cuh>
 #include <ATen/native/cuda/common/kernels/Packed16.cuh>
 #include <ATen/native/cuda/matmul/kernels/SkinnyGemmArgs.h>
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 // A product with a few rows takes as long as reading the weights. They go from memory straight into
 // the tensor cores' registers: a sum may be taken in any order, so the 16 bytes that a thread loads

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/matmul/kernels/HopperPipeline.cuh>
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 // The small-problem kernel for Hopper. Where there are too few tiles to fill the card, a cluster of
 // 1, 2, 4 or 8 blocks shares each one: every block multiplies a part of the steps and finishes a

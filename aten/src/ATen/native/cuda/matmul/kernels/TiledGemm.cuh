@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/matmul/kernels/HopperPipeline.cuh>
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 // The large-problem kernel for Hopper: one persistent block per multiprocessor, in which one warp
 // loads operands and the warpgroups multiply them and finish tiles.

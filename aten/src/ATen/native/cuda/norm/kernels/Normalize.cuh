@@ -3,7 +3,7 @@
 #include <ATen/math/Normalizers.h>
 #include <ATen/native/cuda/norm/kernels/ClusterMerge.cuh>
 #include <ATen/native/cuda/reduce/kernels/ReduceLoops.cuh>
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 

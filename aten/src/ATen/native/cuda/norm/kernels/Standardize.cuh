@@ -2,7 +2,7 @@
 
 #include <ATen/native/cuda/common/kernels/Vector.cuh>
 #include <ATen/native/cuda/reduce/kernels/ReduceArgs.h>
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 

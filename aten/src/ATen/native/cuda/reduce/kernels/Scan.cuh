@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/reduce/kernels/ReduceLoops.cuh>
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 

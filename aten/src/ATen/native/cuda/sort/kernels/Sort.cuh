@@ -4,7 +4,7 @@
 
 #include <ATen/math/SortEntry.h>
 #include <ATen/native/cuda/sort/kernels/SortArgs.h>
-#include <c10/cuda/LaunchContext.h>
+#include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 
