@@ -1,4 +1,5 @@
 sconce_add_library(aten ${CMAKE_CURRENT_SOURCE_DIR}/src)
+sconce_precompile(sconce_aten_objects ATen/core/Tensor.h ATen/Functions.h)
 target_link_libraries(sconce_aten PUBLIC sconce_c10)
 target_link_libraries(sconce_aten_objects
   PUBLIC sconce_c10 OpenMP::OpenMP_CXX BLAS::BLAS nlohmann_json::nlohmann_json)

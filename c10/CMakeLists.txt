@@ -1,4 +1,5 @@
 sconce_add_library(c10 ${PROJECT_SOURCE_DIR})
+sconce_precompile(sconce_c10_objects c10/core/TensorImpl.h)
 
 # The runtime's checks expand to calls into the caller's own CUDA runtime. An archive adds nothing
 # to a program that makes no such call, and yields to a CUDA::cudart that the program names itself.

@@ -20,6 +20,17 @@ function(sconce_unite_by_folder target)
   endforeach()
 endfunction()
 
+# Under CMAKE_UNITY_BUILD, parses the headers that follow TARGET once. A plain build does not, so
+# that it still shows a missing include.
+function(sconce_precompile target)
+  if(CMAKE_UNITY_BUILD)
+    set(headers algorithm atomic chrono filesystem functional map memory mutex numeric random
+        thread unordered_map fmt/format.h fmt/ranges.h ${ARGN})
+    list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+    target_precompile_headers(${target} PRIVATE ${headers})
+  endif()
+endfunction()
+
 # Makes the shared library sconce::NAME from sconce_NAME_objects, which tests of internals link.
 function(sconce_add_library name include_dir)
   sconce_glob_sources(sources)

@@ -1,6 +1,14 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# Every test is compiled alike, so that all can share one precompiled header.
+add_library(sconce_test_options INTERFACE)
+target_include_directories(sconce_test_options INTERFACE ${PROJECT_SOURCE_DIR}/test
+  $<TARGET_PROPERTY:sconce_aten,INTERFACE_INCLUDE_DIRECTORIES>)
+# Tests spend their time in the library; optimising them only slows the build.
+target_compile_options(sconce_test_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+target_link_libraries(sconce_test_options INTERFACE GTest::gtest fmt::fmt OpenMP::OpenMP_CXX)
+
 # sconce_add_test(AREA [C10] [INTERNAL] [CUDA]) makes AREA_test from the current folder's sources.
 #   C10       links sconce::c10 alone
 #   INTERNAL  links the library's objects, so that hidden symbols can be reached
@@ -14,17 +22,19 @@ function(sconce_add_test area)
   sconce_glob_sources(sources)
   add_executable(${area}_test ${sources})
   sconce_unite_by_folder(${area}_test)
-  target_include_directories(${area}_test PRIVATE ${PROJECT_SOURCE_DIR}/test)
-  # Tests spend their time in the library; optimising them only slows the build.
-  target_compile_options(${area}_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+  if(CMAKE_UNITY_BUILD AND NOT arg_C10)
+    target_precompile_headers(${area}_test REUSE_FROM sconce_test_support)
+  endif()
   target_link_libraries(${area}_test PRIVATE
-    ${library}$<$<BOOL:${arg_INTERNAL}>:_objects> GTest::gtest_main fmt::fmt
-    $<TARGET_NAME_IF_EXISTS:sconce_test_support> $<$<BOOL:${arg_CUDA}>:CUDA::cudart_static>)
+    ${library}$<$<BOOL:${arg_INTERNAL}>:_objects> GTest::gtest_main sconce_test_options
+    sconce_test_support $<$<BOOL:${arg_CUDA}>:CUDA::cudart_static>)
   gtest_discover_tests(${area}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES LABELS ${area})
 endfunction()
 
+add_subdirectory(support)
 file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+list(FILTER areas EXCLUDE REGEX "/support/[^/]+$")
 foreach(area ${areas})
   cmake_path(GET area PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -6,7 +6,7 @@ if(NOT SCONCE_WITH_CUDA OR NOT SCONCE_BENCHMARK_OVERHEAD)
 endif()
 
 # No timed op runs these, so the copy borrows them, which halves its build time.
-set(never_timed "/ATen/(native/cpu|io)/")
+set(never_timed "[/_]ATen[/_](native[/_]cpu|io)[/_]")
 
 add_library(sconce_unchecked SHARED Workloads.cpp)
 foreach(library c10 aten)
@@ -16,9 +16,10 @@ foreach(library c10 aten)
   list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
   list(FILTER sources EXCLUDE REGEX ${never_timed})
   add_library(unchecked_${library} OBJECT ${sources})
+  sconce_unite_by_folder(unchecked_${library})
   set_target_properties(unchecked_${library} PROPERTIES EXPORT_COMPILE_COMMANDS OFF
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-  foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES)
+  foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES PRECOMPILE_HEADERS)
     set_property(TARGET unchecked_${library} PROPERTY ${property}
                  $<TARGET_PROPERTY:${original},${property}>)
   endforeach()
