@@ -11,7 +11,7 @@ set(generated
   native/elementwise/FunctorList.h Operators.cpp Registrations.cpp ElementwiseKernels.cpp)
 list(TRANSFORM generated PREPEND ${SCONCE_GENERATED_DIR}/ATen/)
 file(GLOB generator_inputs CONFIGURE_DEPENDS
-  ${PROJECT_SOURCE_DIR}/tools/codegen/*.py src/ATen/math/*.h src/ATen/native/ops.schema)
+  ${PROJECT_SOURCE_DIR}/tools/codegen/*.py src/ATen/math/*.h src/ATen/native/*/ops.schema)
 add_custom_command(
   OUTPUT generated.stamp
   BYPRODUCTS ${generated}

@@ -33,8 +33,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="only say whether it is out of date")
     old = PAGE.read_text("utf-8")
-    ops = schema.read(ROOT / "aten/src/ATen/native/ops.schema")
-    new = old[: old.index(MARK)] + MARK + table(ops)
+    new = old[: old.index(MARK)] + MARK + table(schema.read_families())
     if not parser.parse_args().check:
         PAGE.write_text(new, "utf-8")
     elif new != old:

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import cpp
 import schema
-from schema import Op
+from schema import SOURCE, Op
 
-SOURCE = Path(__file__).resolve().parents[2] / "aten/src/ATen"
 SITE = cpp.Parameter("CallSite", "site", "std::source_location::current()")
 # In an elementwise schema a Scalar of these names is promoted like a tensor; others are parameters.
 PROMOTED_SCALARS = {"self", "other", "exponent"}
@@ -168,7 +167,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path, help="the folder that receives ATen/")
     output = parser.parse_args().output / "ATen"
-    for name, body in files(schema.read(SOURCE / "native/ops.schema")).items():
+    for name, body in files(schema.read_families()).items():
         guard = "#pragma once\n" if name.endswith(".h") else ""
         text = f"// Generated from ops.schema. Do not edit.\n{guard}\n{body}"
         path = output / name

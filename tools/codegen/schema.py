@@ -1,4 +1,4 @@
-"""Reads ops.schema, and derives the in-place and out= forms of elementwise ops."""
+"""Reads each family's ops.schema. docs/dispatcher.md explains the entries."""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ FLAGS = {"function", "method", "composite", "overwrites", "factory", "imitates",
 FLAGS |= {"elementwise", "out", "inplace", "no_inplace", "keeps_undefined"}
 FLAGS |= {"indexes", "reshapes"}
 MUTABLE = "Tensor(a!)"
+SOURCE = Path(__file__).resolve().parents[2] / "aten/src/ATen"
 
 
 @dataclass(frozen=True)
@@ -122,3 +123,7 @@ def read(path: Path) -> list[Op]:
             except ValueError as error:
                 raise SystemExit(f"{path}:{number}: {error}") from error
     return ops
+
+
+def read_families() -> list[Op]:
+    return [op for path in sorted(SOURCE.glob("native/*/ops.schema")) for op in read(path)]
