@@ -1,9 +1,12 @@
 // Graph replays and plain calls draw from one generator.
 
 #include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAGuard.h>
 
 #include <support/Differential.h>
+
+#include <thread>
 
 namespace sconce_test {
 namespace {
@@ -49,6 +52,20 @@ TEST(Generator, ReplaysContinueItsSequenceAndFollowALaterSeed) {
 
   graph.reset();
   EXPECT_TRUE(same(first_draws_of(5)[3], of_five[3]));
+}
+
+TEST(Generator, SeedingLeavesAnotherThreadsFailureAlone) {
+  SCONCE_NEEDS_GPU();
+  Tensor drawn;
+  at::cuda::CUDAGraph graph;
+  graph.capture([&] { drawn = draw(); });
+  const Tensor expected = first_draws_of(1)[0];
+  std::thread([] {
+    at::embedding(at::ones({4, 4}, at::kCUDA), at::tensor({9}, at::kCUDA));
+  }).join();
+  EXPECT_NO_THROW(at::manual_seed(1));
+  EXPECT_TRUE(same(draw(), expected));
+  EXPECT_THROW(c10::cuda::device_synchronize(), c10::Error);
 }
 
 }  // namespace

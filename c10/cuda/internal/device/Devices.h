@@ -28,6 +28,6 @@ inline bool driver_is_gone() noexcept {
 }
 
 // As device_synchronize(), but it delivers nothing.
-void wait_for_device();
+C10_API void wait_for_device();
 
 }  // namespace c10::inline sconce::cuda::detail

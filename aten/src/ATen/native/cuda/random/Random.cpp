@@ -8,6 +8,7 @@
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/CUDATry.h>
 #include <c10/cuda/DriverAPI.h>
+#include <c10/cuda/internal/device/Devices.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
 #include <c10/util/internal/Fork.h>
 
@@ -49,7 +50,7 @@ class DeviceGenerator {
 
     // Draws that are still queued, on any stream, belong to the old sequence.
     const DeviceGuard guard(device);
-    if (!c10::cuda::current_stream_is_capturing()) c10::cuda::device_synchronize();
+    if (!c10::cuda::current_stream_is_capturing()) c10::cuda::detail::wait_for_device();
     lock.lock();
     on_device_ = held_by_graphs_.use_count() > 1;
     if (on_device_) copy_count_to_device();
