@@ -2,6 +2,8 @@
 
 #include <c10/util/ScopeGuard.h>
 
+#include <support/AddressSpace.h>
+#include <support/ChildProcess.h>
 #include <support/Differential.h>
 #include <support/Throws.h>
 
@@ -47,6 +49,26 @@ TEST_P(RepeatedIndices, SixteenBitTotalsAreRoundedOnce) {
     EXPECT_TRUE(same(at::full(1, 1.25, on(dtype)).scatter_(0, index, factors, "multiply"),
                      at::full(1, 1.25 * std::pow(1 + 0x1p-7, 64), dtype)));
   }
+}
+
+TEST_P(RepeatedIndices, SixteenBitTotalsInAFewRowsOfMany) {
+  const Tensor table = at::randint(9, {20'000, 5}, on(at::kBFloat16));
+  const Tensor index = at::randint(4, {2000}, on(at::kLong)) * 6001;
+  const Tensor rows = at::randint(3, {2000, 5}, table.options());
+  const Tensor expected = table.to(at::kFloat).index_add(0, index, rows.to(at::kFloat));
+  for (const auto& add : kAdditions) {
+    EXPECT_TRUE(same(add({table, index, rows}), expected.to(at::kBFloat16)));
+  }
+}
+
+TEST(RepeatedIndicesInLargeTensors, NeedMemoryOnlyForWhatIsPicked) {
+  if (kIsSanitized) GTEST_SKIP() << "a sanitizer needs the whole address space";
+  SCONCE_IN_CHILD_PROCESS();
+  Tensor table = at::empty({1 << 17, 1 << 10}, at::kBFloat16);
+  table[-1].zero_();
+  leave_address_space(64);
+  table.index_add_(0, at::full(2, (1 << 17) - 1), at::ones({2, 1 << 10}, at::kBFloat16));
+  EXPECT_TRUE(same(table[-1], at::full(1 << 10, 2)));
 }
 
 TEST_P(RepeatedIndices, TotalsAreRightInEveryLayout) {

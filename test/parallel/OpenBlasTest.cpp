@@ -4,33 +4,17 @@
 #include <ATen/Parallel.h>
 
 #include <dlfcn.h>
+#include <support/AddressSpace.h>
 #include <support/ChildProcess.h>
 #include <support/Fork.h>
 #include <support/Throws.h>
-#include <sys/resource.h>
 
 #include <filesystem>
-#include <fstream>
 #include <latch>
 #include <thread>
 
 namespace sconce_test {
 namespace {
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool kIsSanitized = true;
-#else
-constexpr bool kIsSanitized = false;
-#endif
-
-void leave_address_space(size_t mebibytes) {
-  size_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages;
-  rlimit limit{};
-  getrlimit(RLIMIT_AS, &limit);
-  limit.rlim_cur = pages * sysconf(_SC_PAGESIZE) + (mebibytes << 20);
-  ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
-}
 
 bool multiplies(int64_t edge, at::ScalarType dtype = at::kFloat) {
   const at::Tensor ones = at::ones({edge, edge}, dtype);

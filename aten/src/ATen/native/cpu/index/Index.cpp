@@ -180,6 +180,10 @@ void run(const IndexProblem& problem) {
   for_each_row(problem, row_function(problem));
 }
 
+void for_each_row_in_order(const IndexProblem& problem, const RowFunction& function) {
+  walk(problem, function, 0, 0, problem.loop.size(0));
+}
+
 void for_each_row(const IndexProblem& problem, const RowFunction& function) {
   const Geometry& loop = problem.loop;
   const size_t rank = loop.rank();
@@ -193,7 +197,7 @@ void for_each_row(const IndexProblem& problem, const RowFunction& function) {
     const bool enough = split != rank && loop.size(split) >= get_num_threads();
     if (disjoint && !enough) split = dim;
   }
-  if (split == rank) return walk(problem, function, 0, 0, loop.size(0));
+  if (split == rank) return for_each_row_in_order(problem, function);
 
   const int64_t size = loop.size(split);
   const int64_t min_grain = split == 0 ? 64 : 1;  // keeps threads off each other's cache lines

@@ -41,4 +41,7 @@ using RowFunction = std::function<void(const IndexProblem&, const IndexRow&)>;
 /// thread.
 void for_each_row(const IndexProblem& problem, const RowFunction& function);
 
+/// The same on this thread alone. Every row is whole.
+void for_each_row_in_order(const IndexProblem& problem, const RowFunction& function);
+
 }  // namespace at::inline sconce::native::cpu
