@@ -55,6 +55,47 @@ TEST_P(ExtremeValues, SquaresNeitherOverflowNorVanish) {
   EXPECT_TRUE(is_close(at::batch_norm(image, {}, {}, {}, {}, true, 0, 1e-5, false), {-1, 1}));
 }
 
+TEST_P(ExtremeValues, StatisticsOfTheLargestNumbersAreThoseOfSmallOnes) {
+  for (const auto& [dtype, size] : {std::pair(at::kFloat, 0x1p127),
+                                    {at::kBFloat16, 0x1p127},
+                                    {at::kDouble, 0x1p1023},
+                                    {at::kDouble, 0x1p600}}) {
+    for (const int64_t length : {2, 3, 1001, 20'000}) {
+      SCOPED_TRACE(c10::str(dtype, " ", size, " ", length));
+      const Tensor small = random({9, length}, dtype, 0.5, 1.9);
+      small.select(1, 0).fill_(-1.9);
+      small.select(1, 1).clamp_max_(0.7);
+      const Tensor large = small * size;
+      const std::function<Tensor(const Tensor&)> norms[] = {
+          [&](const Tensor& x) { return at::layer_norm(x, length, {}, {}, 0); },
+          [&](const Tensor& x) { return at::rms_norm(x, length, {}, 0); },
+          [](const Tensor& x) { return at::group_norm(x.unsqueeze(0), 9, {}, {}, 0); },
+          [](const Tensor& x) {
+            return at::batch_norm(x.t().contiguous(), {}, {}, {}, {}, true, 0, 0, false);
+          }};
+      const Tensor exact = small.cpu().to(at::kDouble);
+      for (const auto& norm : norms) EXPECT_TRUE(is_close(norm(large), values_of(norm(exact))));
+      EXPECT_TRUE(is_close(large.std(1, false) / size, values_of(exact.std(1, false))));
+    }
+  }
+}
+
+TEST_P(ExtremeValues, AVarianceIsInfiniteOnlyIfNoDoubleHoldsIt) {
+  const Tensor signs = at::tensor({-1, 1}, options(at::kDouble)).repeat(500);
+  EXPECT_TRUE(is_close((signs * 0x1p511).var(false) / 0x1p1022, {1}));
+  EXPECT_TRUE(is_close((signs * 0x1p513).var(false), {INFINITY}));
+  EXPECT_TRUE(is_close((signs * INFINITY).var(false), {NAN}));
+}
+
+TEST_P(ExtremeValues, AnInfiniteEpsilonGivesZeros) {
+  for (const at::ScalarType dtype : {at::kFloat, at::kHalf, at::kDouble}) {
+    const Tensor x = random({1, 1, 2}, dtype);
+    EXPECT_TRUE(is_close(at::layer_norm(x, 2, {}, {}, INFINITY), {0, 0}));
+    EXPECT_TRUE(is_close(at::rms_norm(x, 2, {}, INFINITY), {0, 0}));
+    EXPECT_TRUE(is_close(at::group_norm(x, 1, {}, {}, INFINITY), {0, 0}));
+  }
+}
+
 TEST_P(ExtremeValues, EqualLogitsGetEqualProbabilities) {
   for (const at::ScalarType dtype : {at::kFloat, at::kDouble}) {
     const Tensor rows = random({50, 1}, dtype, -9, 0).repeat({1, 37});

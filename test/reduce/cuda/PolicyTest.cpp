@@ -188,6 +188,7 @@ TEST(ReduceKernels, Compile) {
       {ReduceOp::Any, kBool, kInt, kBool, 16, true, false, 4},
       {ReduceOp::ArgMin, kDouble, kDouble, kDouble, 1, true, true, 1},
       {ReduceOp::Moments, kBFloat16, kDouble, kBFloat16, 8, true, false, 32},
+      {ReduceOp::WideMoments, kDouble, kDouble, kDouble, 2, false},
       {ReduceOp::Moments, ScalarType::Undefined, kFloat, kHalf, 1, false},
   });
 }
@@ -202,8 +203,9 @@ TEST(NormalizeKernels, Compile) {
   });
   const NormalizeVariant clustered = plan_normalization(softmax({8, 100'000, 1}), kHopper).variant;
   EXPECT_TRUE(clustered.clustered && compiles_everywhere(kernel_source(clustered), 90));
-  expect_compiles<StandardizeVariant>(
-      {{kHalf, kFloat, kHalf, 8, true}, {kFloat, kDouble, kFloat, 1, false}});
+  expect_compiles<StandardizeVariant>({{kHalf, kFloat, kHalf, 8, true},
+                                       {kFloat, kDouble, kFloat, 1, false},
+                                       {kDouble, kDouble, kDouble, 2, false}});
 }
 
 TEST(PoolScanAndSortKernels, Compile) {

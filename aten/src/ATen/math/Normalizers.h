@@ -5,8 +5,10 @@
 //   x      = x - pivot(), if N::kPivoted
 //   center = N::center(the N::Centering reduction of x, count), or 0 unless N::kCentered
 //   kept   = N::keep(x - center)
-//   scale  = N::scale(the sum of N::term(kept), count, epsilon), mended by scale_without_overflow()
+//   scale  = N::scale(the sum of N::term(kept), count, epsilon)
 //   result = N::apply(kept, scale), then times a weight plus a bias if N::kAffine
+//
+// A line for which overflowed() is true starts again as a LargeLine.
 
 #include <ATen/math/Reducers.h>
 
@@ -68,55 +70,91 @@ SCONCE_INLINE typename Norm::Value pivot(const Element* line, int64_t count) {
   return max(min(first, last), min(max(first, last), cast<T>(line[count / 2])));
 }
 
-/// A norm's scale is 0 if its squares overflowed. They are then summed again, slowly, in a larger
-/// unit.
-template <class Norm, class T, class KeptAt>
-SCONCE_INLINE T scale_without_overflow(T scale, int64_t count, const KeptAt& kept_at) {
-  if (!Norm::kAffine || scale != 0) return scale;
-  constexpr double kShrink = is_same<T, double> ? 0x1p-600 : 1;
-  double sum = 0;
+template <class Norm, class T>
+SCONCE_INLINE bool overflowed(T sum_of_terms, T epsilon) {
+  return Norm::kAffine && !(sum_of_terms + epsilon < infinity<T>());
+}
+
+/// The steps of a layer or RMS norm, slowly, in units in which nothing overflows.
+template <class Norm>
+class LargeLine {
+  using T = typename Norm::Value;
+
+ public:
+  template <class Element>
+  SCONCE_INLINE LargeLine(const Element* line, int64_t count, T epsilon)
+      : pivot_(pivot<Norm>(line, count) * kUnit) {
+    constexpr double kSmaller = is_same<T, double> ? kShrink : 1;
+    const auto mean_of = [&](bool squares) {
+      double sum = 0;
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
 #endif
-  for (int64_t i = 0; i < count; ++i) {
-    const double kept = kept_at(i) * kShrink;
-    sum += kept * kept;
+      for (int64_t i = 0; i < count && !isnan(sum); ++i) {
+        const double kept = keep(cast<T>(line[i])) * kSmaller;
+        sum += squares ? kept * kept : kept;
+      }
+      return sum / static_cast<double>(count);
+    };
+    if constexpr (Norm::kCentered) center_ = static_cast<T>(mean_of(false) / kSmaller);
+    const double small_epsilon = epsilon * (kUnit * kSmaller) * (kUnit * kSmaller);
+    scale_ = static_cast<T>(rsqrt(mean_of(true) + small_epsilon) * kSmaller);
   }
-  return static_cast<T>(rsqrt(sum / static_cast<double>(count)) * kShrink);
-}
 
-/// Batch norm's and group norm's last step, for one channel.
+  SCONCE_INLINE T keep(T x) const { return x * kUnit - pivot_ - center_; }
+  SCONCE_INLINE T scale() const { return scale_; }
+
+ private:
+  static constexpr T kUnit = 0.25;
+
+  T pivot_;
+  T center_ = 0;
+  T scale_ = 0;
+};
+
+/// Batch norm's and group norm's last step, for one channel. It works on halves, whose difference
+/// cannot overflow.
 template <class T>
 struct Standardize {
-  T mean;
-  T scale;
+  T half_mean;
+  T twice_scale;
   T bias;
 
-  static SCONCE_INLINE T apply(T x, T mean, T scale, T bias) { return (x - mean) * scale + bias; }
-  SCONCE_INLINE T operator()(T x) const { return apply(x, mean, scale, bias); }
+  static SCONCE_INLINE T apply(T x, T half_mean, T twice_scale, T bias) {
+    return (x * T(0.5) - half_mean) * twice_scale + bias;
+  }
+  SCONCE_INLINE T operator()(T x) const { return apply(x, half_mean, twice_scale, bias); }
 };
 
 /// What Standardize is made from. Neighbouring channels may share their statistics.
 struct ChannelParameters {
   const void* mean;      ///< [image][group]
-  const void* variance;  ///< [image][group]
+  const void* spread;    ///< [image][group]
   const void* weight;    ///< [channel], or null
   const void* bias;      ///< [channel], or null
   int64_t image_stride;  ///< Of the statistics; 0 if all images share them.
   int64_t group_size;
   double epsilon;
+  bool spread_is_deviation;  ///< And not its square, the variance. For doubles only.
 
   template <class T, class Statistic, class Parameter>
   SCONCE_INLINE Standardize<T> of(int64_t image, int64_t channel) const {
     const int64_t group = image * image_stride + (group_size == 1 ? channel : channel / group_size);
     using Wide = choose_t<is_same<Statistic, double>, double, T>;
-    const Wide spread = cast<Wide>(static_cast<const Statistic*>(variance)[group]);
+    const Wide its_spread = cast<Wide>(static_cast<const Statistic*>(spread)[group]);
+    const T scale =
+        T(is_same<T, double> && spread_is_deviation ? scale_for_deviation(its_spread)
+                                                    : rsqrt(its_spread + Wide(epsilon)));
     const auto* const weights = static_cast<const Parameter*>(weight);
     const auto* const biases = static_cast<const Parameter*>(bias);
-    return {
-        cast<T>(static_cast<const Statistic*>(mean)[group]),
-        T(rsqrt(spread + Wide(epsilon))) * (weights != nullptr ? cast<T>(weights[channel]) : T(1)),
-        biases != nullptr ? cast<T>(biases[channel]) : T(0)};
+    return {cast<T>(static_cast<const Statistic*>(mean)[group]) * T(0.5),
+            2 * scale * (weights != nullptr ? cast<T>(weights[channel]) : T(1)),
+            biases != nullptr ? cast<T>(biases[channel]) : T(0)};
+  }
+
+  SCONCE_INLINE double scale_for_deviation(double deviation) const {
+    const double unit = deviation > 0x1p500 ? kShrink : 1;
+    return rsqrt(deviation * unit * (deviation * unit) + epsilon * unit * unit) * unit;
   }
 };
 

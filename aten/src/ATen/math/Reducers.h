@@ -26,6 +26,9 @@ SCONCE_INLINE T lower_bound() {
   return -upper_bound<T>() - (is_floating<T> ? 0 : 1);
 }
 
+/// The square of any double times this is finite, and so is the sum of any number of them.
+inline constexpr double kShrink = 0x1p-600;
+
 /// What remains to be done to a sum or a variance once everything is merged.
 struct Finish {
   double divisor = 1;
@@ -149,6 +152,39 @@ struct Moments {
     return finish.square_root ? sqrt(variance) : variance;
   }
   static SCONCE_INLINE T second_result(State state) { return state.mean; }
+};
+
+/// Moments of doubles, whose squares no wider type holds. A squared deviation that would overflow
+/// is that of the values times kShrink, and is negated to say so.
+template <class T>
+struct WideMoments : Moments<T> {
+  using Ordinary = Moments<T>;
+  using State = typename Ordinary::State;
+
+  /// Whether Ordinary's result stands.
+  static SCONCE_INLINE bool is_in_range(State state) {
+    return state.squared_deviation < infinity<T>();
+  }
+  static SCONCE_INLINE State merge(State a, State b) {
+    const State both = Ordinary::merge(a, b);
+    const bool is_ordinary = (a.squared_deviation >= 0) & (b.squared_deviation >= 0);
+    if (is_ordinary & is_in_range(both)) return both;
+    const State small = Ordinary::merge(shrunk(a), shrunk(b));
+    return {small.count, small.mean * kGrow, -small.squared_deviation};
+  }
+  static SCONCE_INLINE T result(State state, const Finish& finish) {
+    if (state.squared_deviation >= 0) return Ordinary::result(state, finish);
+    return Ordinary::result(shrunk(state), finish) * kGrow * (finish.square_root ? 1 : kGrow);
+  }
+
+ private:
+  static constexpr double kGrow = 1 / kShrink;
+
+  static SCONCE_INLINE State shrunk(State state) {
+    const T squares = state.squared_deviation;
+    return {state.count, state.mean * kShrink,
+            squares < 0 ? -squares : squares * kShrink * kShrink};
+  }
 };
 
 template <class Reducer>

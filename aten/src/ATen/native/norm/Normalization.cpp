@@ -96,9 +96,7 @@ Tensor dense_by_channel(const Tensor& self) {
   return channels_last ? self : self.contiguous(self.suggest_memory_format());
 }
 
-struct Statistics {
-  Tensor variance;
-  Tensor mean;
+struct Statistics : SpreadAndMean {
   int64_t image_stride = 0;
   int64_t group_size = 1;
 };
@@ -121,9 +119,9 @@ Tensor standardize(const Tensor& input, const Statistics& statistics, const Tens
                              images / joined,
                              channels,
                              pixels * joined,
-                             {Packed(&statistics.mean).data(), Packed(&statistics.variance).data(),
+                             {Packed(&statistics.mean).data(), Packed(&statistics.spread).data(),
                               Packed(weight).data(), Packed(bias).data(), statistics.image_stride,
-                              statistics.group_size, epsilon}});
+                              statistics.group_size, epsilon, statistics.spread_is_deviation}});
   return result;
 }
 
@@ -183,14 +181,15 @@ Tensor batch_norm(const Tensor& input, const OptionalTensor& weight, const Optio
                     "running_mean and running_var must be given together");
   if (!training) {
     TORCH_CHECK(means != nullptr, "running_mean and running_var are needed unless training");
-    return standardize(dense, {*variances, *means}, given(weight), given(bias), type, eps);
+    return standardize(dense, {{*variances, *means}}, given(weight), given(bias), type, eps);
   }
 
-  const auto [variance, mean] = moments(dense, ~DimMask{0b10});
-  Tensor result = standardize(dense, {variance, mean}, given(weight), given(bias), type, eps);
+  const SpreadAndMean batch = moments(dense, ~DimMask{0b10});
+  Tensor result = standardize(dense, {batch}, given(weight), given(bias), type, eps);
   if (means != nullptr) {
     const int64_t count = input.numel() / input.size(1);
-    update_running(*means, mean, momentum);
+    const Tensor variance = batch.spread_is_deviation ? batch.spread.square() : batch.spread;
+    update_running(*means, batch.mean, momentum);
     update_running(*variances,
                    variance.mul(static_cast<double>(count) / static_cast<double>(count - 1)),
                    momentum);
@@ -208,10 +207,10 @@ Tensor group_norm(const Tensor& input, int64_t num_groups, const OptionalTensor&
   check_sizes(given(bias), "bias", channels);
   const ScalarType type = parameter_type(input, {given(weight), given(bias)});
   const int64_t group_size = channels / num_groups;
-  const auto [variance, mean] =
+  const SpreadAndMean groups =
       moments(dense.view({images, num_groups, group_size, pixels}), 0b1100);
-  return standardize(dense, {variance, mean, num_groups, group_size}, given(weight), given(bias),
-                     type, eps);
+  return standardize(dense, {groups, num_groups, group_size}, given(weight), given(bias), type,
+                     eps);
 }
 
 }  // namespace at::inline sconce::native

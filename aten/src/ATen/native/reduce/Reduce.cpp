@@ -145,11 +145,15 @@ Tensor location(ReduceOp op, const Tensor& self, std::optional<int64_t> dim, boo
 /// Holds the square of every value of `type` but a double.
 ScalarType moments_type(ScalarType type) { return type == kHalf ? kFloat : kDouble; }
 
+ReduceOp moments_op(ScalarType type) {
+  return type == kDouble ? ReduceOp::WideMoments : ReduceOp::Moments;
+}
+
 Tensor spread(const Tensor& self, Over over, double correction, bool square_root) {
   const ScalarType type = self.scalar_type();
   check_floating(type);
   const auto count = static_cast<double>(count_of(self, over.dims));
-  return reduce(ReduceOp::Moments, self, over, moments_type(type), type,
+  return reduce(moments_op(type), self, over, moments_type(type), type,
                 {count > 0 ? std::max(count - correction, 0.0) : 0, square_root});
 }
 
@@ -157,13 +161,13 @@ double correction_of(const std::optional<Scalar>& given) { return given ? given-
 
 }  // namespace
 
-std::tuple<Tensor, Tensor> moments(const Tensor& self, DimMask dims) {
+SpreadAndMean moments(const Tensor& self, DimMask dims) {
   const ScalarType type = moments_type(self.scalar_type());
-  Tensor variance = allocate_result(self, {dims}, type);
-  Tensor average = allocate_result(self, {dims}, type);
-  reduce_into(variance, average, ReduceOp::Moments, type, self, dims,
-              {.divisor = static_cast<double>(count_of(self, dims))});
-  return {std::move(variance), std::move(average)};
+  SpreadAndMean results{allocate_result(self, {dims}, type), allocate_result(self, {dims}, type),
+                        self.scalar_type() == kDouble};
+  reduce_into(results.spread, results.mean, moments_op(self.scalar_type()), type, self, dims,
+              {static_cast<double>(count_of(self, dims)), results.spread_is_deviation});
+  return results;
 }
 
 Tensor sum(const Tensor& self, OptionalType dtype) { return total(ReduceOp::Sum, self, {}, dtype); }

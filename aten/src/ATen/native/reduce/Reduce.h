@@ -3,11 +3,15 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/native/reduce/ReductionShape.h>
 
-#include <tuple>
-
 namespace at::inline sconce::native {
 
-/// The biased variance and the mean over `dims`, in single or double precision.
-std::tuple<Tensor, Tensor> moments(const Tensor& self, DimMask dims);
+struct SpreadAndMean {
+  Tensor spread;  ///< The biased variance, or its root where that variance might overflow.
+  Tensor mean;
+  bool spread_is_deviation = false;
+};
+
+/// Over `dims`, in single or double precision.
+SpreadAndMean moments(const Tensor& self, DimMask dims);
 
 }  // namespace at::inline sconce::native

@@ -12,7 +12,8 @@ namespace at::inline sconce::native {
 
 /// Each is a reducer in ATen/math/Reducers.h.
 #define SCONCE_FOR_EACH_REDUCER(_) \
-  _(Sum) _(Product) _(Largest) _(Smallest) _(All) _(Any) _(ArgMax) _(ArgMin) _(Moments)
+  _(Sum)                           \
+  _(Product) _(Largest) _(Smallest) _(All) _(Any) _(ArgMax) _(ArgMin) _(Moments) _(WideMoments)
 
 #define SCONCE_ENUMERATOR(Name) Name,
 enum class ReduceOp : uint8_t { SCONCE_FOR_EACH_REDUCER(SCONCE_ENUMERATOR) };

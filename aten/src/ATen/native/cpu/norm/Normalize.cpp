@@ -75,6 +75,7 @@ void normalize_rows(const NormalizeProblem& problem) {
   using Sum = math::Sum<Value>;
   const int64_t length = problem.lines.length;
   const auto count = static_cast<Value>(length);
+  const auto epsilon = static_cast<Value>(problem.epsilon);
   const Reader<Value> input(problem.input, problem.input_type);
   const Writer<Value> output(problem.result, problem.result_type);
   const auto read_parameters = [&](const void* data, std::vector<Value>& buffer) -> const Value* {
@@ -109,9 +110,13 @@ void normalize_rows(const NormalizeProblem& problem) {
         keep_run<Norm>(values + i, pivot, center, n, kept + i, terms.data());
         return reduce_run<Sum>(terms.data(), n);
       });
-      const Same<Value> scale{math::scale_without_overflow<Norm>(
-          Norm::scale(sum, count, static_cast<Value>(problem.epsilon)), length,
-          [&](int64_t i) { return kept[i]; })};
+      Same<Value> scale{Norm::scale(sum, count, epsilon)};
+      if (math::overflowed<Norm>(sum, epsilon)) {
+        const Value* const again = input.read(offset, 1, length, kept);
+        const math::LargeLine<Norm> line(again, length, epsilon);
+        for (int64_t i = 0; i < length; ++i) kept[i] = line.keep(again[i]);
+        scale.value = line.scale();
+      }
       apply_run<Norm>(kept, scale, length, weights, biases);
       output.write(offset, length, kept);
     }

@@ -83,6 +83,17 @@ typename math::Moments<Value>::State reduce_numbered(math::Moments<Value> /*tag*
   return {size, mean, sum_deviations<true>(values, count, mean)};
 }
 
+template <class Value>
+auto reduce_numbered(math::WideMoments<Value> /*tag*/, const Value* values, int64_t count,
+                     int64_t index) {
+  using Reducer = math::WideMoments<Value>;
+  auto state = reduce_numbered(math::Moments<Value>{}, values, count, index);
+  if (Reducer::is_in_range(state)) return state;
+  state = Reducer::identity();
+  for (int64_t i = 0; i < count; ++i) state = Reducer::merge(state, Reducer::lift(values[i], 0));
+  return state;
+}
+
 /// `Element` is what the loops load: the value itself, or BFloat16Bits straight from the input.
 template <class Reducer, class Element = typename Reducer::Value>
 class Reduction {
@@ -162,6 +173,17 @@ class Reduction {
 
   void down_columns(const Tile& tile, int64_t begin, int64_t end, Value* buffer,
                     State* states) const {
+    // A merge that tests for overflow is not vectorised, so it is kept for a second try.
+    if constexpr (requires { typename Reducer::Ordinary; }) {
+      merge_down<typename Reducer::Ordinary>(tile, begin, end, buffer, states);
+      if (std::all_of(states, states + tile.width, Reducer::is_in_range)) return;
+    }
+    merge_down<Reducer>(tile, begin, end, buffer, states);
+  }
+
+  template <class Merger>
+  void merge_down(const Tile& tile, int64_t begin, int64_t end, Value* buffer,
+                  State* states) const {
     std::fill_n(states, tile.width, Reducer::identity());
     for (int64_t index = begin; index < end;) {
       const int row_count = end - index >= kTreeWidth ? kTreeWidth : 1;
@@ -170,7 +192,7 @@ class Reduction {
         rows[k] = read(tile.input_offset + offset_of(index + k), shape_.inner.stride, tile.width,
                        buffer + k * tile.width);
       }
-      accumulate_rows<Reducer>(states, rows.data(), row_count, tile.width, index);
+      accumulate_rows<Merger>(states, rows.data(), row_count, tile.width, index);
       index += row_count;
     }
   }
@@ -227,6 +249,7 @@ class Reduction {
 /// Leaves out the instantiations that no op asks for.
 template <class Value>
 constexpr bool is_used(ReduceOp op) {
+  if (op == ReduceOp::WideMoments) return math::is_same<Value, double>;
   if (op == ReduceOp::Moments) return math::is_floating<Value>;
   return (op != ReduceOp::Sum && op != ReduceOp::Product) || !math::is_same<Value, int32_t>;
 }

@@ -143,6 +143,7 @@ int64_t state_bytes(const ReduceVariant& variant) {
     case ReduceOp::ArgMin:
       return sizeof(math::ArgMax<double>::State);
     case ReduceOp::Moments:
+    case ReduceOp::WideMoments:
       return 3 * value;
     default:
       return value;

@@ -50,6 +50,22 @@ struct Affine {
   }
 };
 
+/// Each of a row's threads finds its statistics alone, and writes its share of the elements.
+template <class Norm, class Param, bool kWeighted, bool kBiased, class In, class Out>
+__device__ __forceinline__ void normalize_large_row(const NormalizeArgs& args, const In* input,
+                                                    Out* output, int64_t length, unsigned lane,
+                                                    unsigned lanes) {
+  using Value = typename Norm::Value;
+  const math::LargeLine<Norm> line(input, length, Value(args.epsilon));
+#pragma unroll 1
+  for (int64_t i = lane; i < length; i += lanes) {
+    Affine<Param, 1, true, kWeighted, kBiased> one;
+    one.load(args, i);
+    one.template store<Norm>(output + i, Vector<Value, 1>{line.keep(math::cast<Value>(input[i]))},
+                             line.scale());
+  }
+}
+
 template <class Reducer, int kGroup, int kCall, bool kClustered, class Value>
 __device__ __forceinline__ Value merge_row(Value value) {
   if constexpr (kClustered) {
@@ -117,11 +133,14 @@ __global__ void __launch_bounds__(max_row_threads(sizeof(typename Norm::Value) *
       return Norm::term(held[k][j]);
     });
   });
-  const Value scale = math::scale_without_overflow<Norm>(
-      Norm::scale(merge_row<Sum, kGroup, 1, kClustered>(sum), length, args.epsilon), length,
-      [&](int64_t i) { return math::cast<Value>(input[i]) - pivot - center; });
+  sum = merge_row<Sum, kGroup, 1, kClustered>(sum);
 
   Out* const output = static_cast<Out*>(args.output) + row * length;
+  if (math::overflowed<Norm>(sum, Value(args.epsilon))) {
+    return normalize_large_row<Norm, Param, kWeighted, kBiased>(args, input, output, length, lane,
+                                                                gridDim.y * blockDim.x);
+  }
+  const Value scale = Norm::scale(sum, length, args.epsilon);
   for_each_held([&](int k, int64_t position) {
     Affine<Param, kWidth, kAligned, kWeighted, kBiased> affine;
     affine.load(args, position);
@@ -157,12 +176,15 @@ __global__ void __launch_bounds__(1024)
   const auto keep = [&](auto element) {
     return Norm::keep(math::cast<Value>(element) - pivot - center);
   };
-  const Value sum = reduce_row<Sum, Keep::Normally, kWidth>(
+  const Value share = reduce_row<Sum, Keep::Normally, kWidth>(
       input, length, 1, threadIdx.x, blockDim.x,
       [&](auto element, int64_t /*position*/) { return Norm::term(keep(element)); });
-  const Value scale = math::scale_without_overflow<Norm>(
-      Norm::scale(merge_along_x<Sum, C10_WARP_SIZE, 1>(sum), length, args.epsilon), length,
-      [&](int64_t i) { return keep(input[i]); });
+  const Value sum = merge_along_x<Sum, C10_WARP_SIZE, 1>(share);
+  if (math::overflowed<Norm>(sum, Value(args.epsilon))) {
+    return normalize_large_row<Norm, Param, kWeighted, kBiased>(args, input, output, length,
+                                                                threadIdx.x, blockDim.x);
+  }
+  const Value scale = Norm::scale(sum, length, args.epsilon);
 
   const RowParts<kWidth, int64_t> parts(element_number(input), length);
   for (int64_t i = threadIdx.x; i < parts.vectors; i += blockDim.x) {
