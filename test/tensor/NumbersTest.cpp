@@ -1,5 +1,6 @@
 // Numbers at the edge of what a dtype holds.
 
+#include <ATen/Fuse.h>
 #include <torch/types.h>
 
 #include <support/Differential.h>
@@ -53,6 +54,22 @@ TEST_P(Numbers, ThoseThatOverflowADtypeAreRefused) {
   const Tensor bytes = at::ones(2, on(at::kByte));
   EXPECT_ERROR(c10::Error, bytes.pow(256), "256");
   EXPECT_ERROR(c10::Error, bytes.masked_fill(bytes > 0, at::scalar_tensor(300, at::kLong)), "300");
+}
+
+TEST_P(Numbers, AFillValueInATensorMustFitToo) {
+  const Tensor bytes = at::ones(2, on(at::kByte));
+  const Tensor mask = bytes > 0;
+  const auto fused =
+      at::fuse([](const Tensor& x, const Tensor& value) { return x.masked_fill(x > 0, value); });
+  for (const at::Device place : {device(), at::Device(at::kCPU)}) {
+    const Tensor large = at::full({}, 300, at::device(place).dtype(at::kLong));
+    EXPECT_ERROR(c10::Error, bytes.masked_fill(mask, large).cpu(), "300", "overflow");
+    EXPECT_ERROR(c10::Error, fused(bytes, large).cpu(), "300", "overflow");
+    EXPECT_EQ(values_of(bytes.masked_fill(mask, large - 100)), (Values{200, 200}));
+    EXPECT_EQ(values_of(fused(bytes, large - 100)), (Values{200, 200}));
+    EXPECT_EQ(values_of(bytes.clone().masked_fill_(mask, large - 100)), (Values{200, 200}));
+    EXPECT_ERROR(c10::Error, bytes.clone().masked_fill_(mask, large).cpu(), "300", "overflow");
+  }
 }
 
 TEST_P(Numbers, OneThatIsAssignedMayOverflowHalf) {

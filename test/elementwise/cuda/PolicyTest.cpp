@@ -1,6 +1,7 @@
 // The launch policy and the kernels' source, neither of which needs a GPU.
 
 #include <ATen/ATen.h>
+#include <ATen/math/Fits.h>
 #include <ATen/math/Functor.h>
 #include <ATen/native/cpu/elementwise/FunctorLoops.h>
 #include <ATen/native/cuda/elementwise/ElementwiseSource.h>
@@ -102,6 +103,34 @@ TEST(ElementwiseSource, BoolInputsAndTheGeneratorsKernelCompile) {
     EXPECT_TRUE(compiles_everywhere(elementwise_source(variant_for(x, other), body)));
   }
   EXPECT_TRUE(compiles_everywhere(kernel_source(TakeKeyVariant{})));
+}
+
+TEST(ElementwiseSource, AKernelRefusesTheValuesThatTheHostDoes) {
+  const Tensor x = matrix(64, 256, at::kByte);
+  const Tensor value = at::empty({}, at::kHalf);
+  const at::native::Binding binding({x > 0, value, x}, at::kByte);
+  EXPECT_TRUE(compiles_everywhere(elementwise_source(
+      plan_elementwise(binding.traversal()).variant,
+      functor_body({FunctorId::Where, at::kByte, at::kInt, at::kByte, 2, true}, 3))));
+
+  for (const at::ScalarType dtype :
+       {at::kBool, at::kByte, at::kChar, at::kShort, at::kInt, at::kLong, at::kHalf, at::kBFloat16,
+        at::kFloat, at::kDouble}) {
+    const auto expect_agreement = [&](auto number) {
+      const bool fits =
+          c10::detail::visit_dtype(dtype, [&]<class T>() { return at::math::fits<T>(number); });
+      EXPECT_EQ(fits, at::Scalar(number).fits(dtype)) << number << " in " << dtype;
+    };
+    for (const double size :
+         std::initializer_list<double>{0, 0x1p7, 0x1p8, 0x1p15, 65504, 0x1p31, 0x1p63, 0x1.fep127,
+                                       0x1.ffp127, 0x1p128, INFINITY, NAN}) {
+      for (const double number :
+           {size - 1, size - 0.5, size, size + 1, 1 - size, -size, -size - 1}) {
+        expect_agreement(number);
+        if (std::abs(number) < 0x1p63) expect_agreement(static_cast<int64_t>(number));
+      }
+    }
+  }
 }
 
 // One kernel a type that applies them all, since a compile for each would take minutes.

@@ -46,6 +46,8 @@ const FunctorInfo& functor_info(FunctorId functor) {
   return kFunctors[static_cast<size_t>(functor)];
 }
 
+bool Computation::divides() const { return (functor_info(functor).rules & math::kDivides) != 0; }
+
 void throw_division_by_zero() { AT_ERROR("ZeroDivisionError: integer division by zero"); }
 
 Tensor elementwise(FunctorId functor, Destination destination, ArrayRef<Operand> inputs) {
@@ -81,6 +83,10 @@ Tensor elementwise(Computation computation, Destination destination, ArrayRef<Op
   if (C10_UNLIKELY(elementwise_recorder != nullptr)) {
     return elementwise_recorder->record(computation, destination, inputs);
   }
+  if (computation.checked && !computation.divides() && inputs[1].tensor->is_cpu()) {
+    inputs[1].tensor->item().check_fits(computation.common);
+    computation.checked = false;
+  }
 #if SCONCE_WITH_CUDA
   const auto is_on_cuda = [](const Operand& input) {
     return input.tensor && input.tensor->is_cuda();
@@ -97,7 +103,7 @@ Tensor elementwise(Computation computation, Destination destination, ArrayRef<Op
     StorageImpl* const withheld =
         out != nullptr ? begin_write(*out, c10::detail::CanFail{can_fail}) : nullptr;
     if (can_fail && out != nullptr && (withheld != nullptr || out->is_cpu())) {
-      // One zero among the divisors must leave every element as it is.
+      // A failure must leave every element as it is.
       return convert(elementwise(computation, {}, inputs), out->scalar_type(), in_place(*out));
     }
     execute(binding.device(), ElementwiseProblem{computation, binding.traversal(), withheld});

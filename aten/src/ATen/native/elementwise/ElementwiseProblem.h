@@ -24,8 +24,11 @@ struct Computation {
   ScalarType compute;   ///< The functor's T
   ScalarType result;    ///< What it is rounded to, before any cast to the output's dtype
   uint8_t rounded = 0;  ///< A bit for each input that is cast to `common` before the functor's type
-  bool checked = false;  ///< The second input is an integer divisor that may hold a zero
+  /// The second input may fail the op: an integer divisor by holding a zero, or else a single value
+  /// by not fitting `common`.
+  bool checked = false;
 
+  bool divides() const;
   bool operator==(const Computation&) const = default;
 };
 

@@ -4,6 +4,7 @@
 #include <ATen/native/common/ArgumentChecks.h>
 
 #include <cmath>
+#include <limits>
 
 namespace at::inline sconce::native::pointwise {
 namespace {
@@ -48,6 +49,14 @@ std::optional<FunctorId> shortcut_for_power(double exponent) {
     if (exponent == power) return functor;
   }
   return std::nullopt;
+}
+
+bool every_value_fits(ScalarType from, ScalarType to) {
+  if (isFloatingType(from) && isIntegralType(to, false)) return false;
+  return c10::detail::visit_dtype(from, [&]<class T>() {
+    return Scalar(std::numeric_limits<T>::lowest()).fits(to) &&
+           Scalar(std::numeric_limits<T>::max()).fits(to);
+  });
 }
 
 }  // namespace
@@ -175,17 +184,19 @@ Tensor masked_fill(Destination to, const Tensor& self, const Tensor& mask, const
     value.number.check_fits(self.scalar_type());
   } else if (to.tensor != nullptr && overlap(*to.tensor, *value.tensor) != Overlap::None) {
     return masked_fill(to, self, mask, value.tensor->clone());
-  } else if (value.tensor->is_cpu() && elementwise_recorder == nullptr) {
-    value.tensor->item().check_fits(self.scalar_type());
   }
-  const Operand inputs[] = {parameter(mask), value, self};
+  const ScalarType dtype = self.scalar_type();
+  Computation computation{Where, dtype, compute_type(dtype), dtype};
+  computation.rounded = dtype != computation.compute && value.dtype() != dtype ? 0b10 : 0;
+  computation.checked = value.tensor != nullptr && !every_value_fits(value.dtype(), dtype);
+  check_output_is(dtype, to);
+  const Operand inputs[] = {mask, value, self};
   if (to.tensor != nullptr || elementwise_recorder != nullptr) {
-    return elementwise(Where, self.scalar_type(), to, inputs);
+    return elementwise(computation, to, inputs);
   }
   // Unlike other elementwise ops, this one gives a contiguous result.
-  Tensor result =
-      allocate(broadcast_sizes(self.sizes(), mask.sizes()), self.scalar_type(), self.device());
-  elementwise(Where, self.scalar_type(), in_place(result), inputs);
+  Tensor result = allocate(broadcast_sizes(self.sizes(), mask.sizes()), dtype, self.device());
+  elementwise(computation, in_place(result), inputs);
   return result;
 }
 

@@ -24,8 +24,11 @@ std::string functor_statements(const Computation& computation, ArrayRef<std::str
             : fmt::format("casting({})", value));
   }
   std::string text;
-  if (computation.checked) {
+  if (computation.checked && computation.divides()) {
     text = fmt::format("divided_by_zero |= math::cast<{}>({}) == 0;\n",
+                       cpp_name(computation.common), inputs[1]);
+  } else if (computation.checked) {
+    text = fmt::format("if (!math::fits<{0}>({1})) too_large = math::cast<double>({1});\n",
                        cpp_name(computation.common), inputs[1]);
   }
   return text + fmt::format("const auto {} = math::cast<{}>(math::{}::apply<{}>({}));\n", result,

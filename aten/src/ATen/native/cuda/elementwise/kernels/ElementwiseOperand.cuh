@@ -126,11 +126,16 @@ __device__ __forceinline__ void apply_lanes(Body& body, int which, Fragments&...
 struct BodyBase {
   const c10::cuda::LaunchContext& context;
   bool divided_by_zero = false;
+  double too_large = 0;  ///< A value that did not fit its dtype, if there was one.
 
   __device__ __forceinline__ void start() const {}
 
   __device__ __forceinline__ void finish() const {
     if (divided_by_zero) context.fail(c10::cuda::FailureKind::DivisionByZero);
+    const c10::cuda::LaunchContext& sconce_launch_context = context;
+    const double value = too_large;
+    const bool converts_without_overflow = value == 0;
+    SCONCE_KERNEL_CHECK(converts_without_overflow, value);
   }
 };
 
