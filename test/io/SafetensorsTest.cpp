@@ -178,8 +178,10 @@ TEST_F(Safetensors, LoadsAFolderWhoseIndexNamesItsOneFile) {
 
 TEST_F(Safetensors, LoadsAFoldersOnlyCheckpointWhateverItsName) {
   const TensorMap tensors = assorted_tensors();
-  for (const char* name : {"adapter_model.safetensors", "W.SAFETENSORS",
-                           "model-00001-of-00001.safetensors", "unet.safetensors.index.json"}) {
+  for (const char* name :
+       {"adapter_model.safetensors", "W.SAFETENSORS", "model-00001-of-00001.safetensors",
+        "model-1-of-1.safetensors", "model-00001-of-000001.safetensors",
+        "top-3-of-10-runs.safetensors", "unet.safetensors.index.json"}) {
     const TempFolder folder;
     folder.write("config.json", "{}");
     folder.write("._weights.safetensors", "from macOS");

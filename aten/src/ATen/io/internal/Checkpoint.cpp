@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_named(const std::string& name, const char* pattern) {
-  return fnmatch(pattern, name.c_str(), FNM_CASEFOLD) == 0;
+  return fnmatch(pattern, name.c_str(), FNM_CASEFOLD | FNM_EXTMATCH) == 0;
 }
 
 bool is_index(const std::string& name) { return is_named(name, "*.json"); }
@@ -51,7 +51,7 @@ fs::path only_checkpoint_in(const fs::path& folder) {
               ": the folder holds neither a .safetensors file nor an index of such files");
   const std::string& name = *unlisted.begin();
   const bool is_part =
-      is_named(name, "*-[0-9]*-of-[0-9]*.safetensors") && !is_named(name, "*-of-00001.*");
+      is_named(name, "*-+([0-9])-of-+([0-9]).*") && !is_named(name, "*-of-*(0)1.*");
   TORCH_CHECK(!is_part || std::ranges::any_of(unlisted, is_index), "cannot load ", folder.string(),
               ": the folder holds the shard ", name, " but no index; download that too");
   TORCH_CHECK(unlisted.size() == 1, "cannot load ", folder.string(), ": the folder holds ",
