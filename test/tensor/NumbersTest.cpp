@@ -102,7 +102,8 @@ TEST_P(Numbers, RandomOnesAreNotRoundedOutOfTheirRange) {
   EXPECT_LT(at::randint(INT64_MIN, INT64_MAX, {99}, on()).max().item<double>(), 0x1p63);
   EXPECT_EQ(ends(at::empty(999, on(at::kBFloat16)).uniform_(296.5, 304)), (Values{298, 302}));
   EXPECT_ERROR(c10::Error, at::randint(299, 300, {1}, on(at::kBFloat16)), "no value in [299, 300)");
-  EXPECT_ERROR(c10::Error, at::empty(1, on(at::kBFloat16)).uniform_(299, 300), "no value");
+  EXPECT_EQ(ends(at::empty(99, on(at::kBFloat16)).uniform_(1.001, 1.002)), (Values{1, 1}));
+  EXPECT_EQ(ends(at::empty(99, on()).uniform_(2, 2)), (Values{2, 2}));
 }
 
 }  // namespace

@@ -68,15 +68,15 @@ Exact value_up_to(Exact limit, bool included, ScalarType dtype) {
   });
 }
 
-// The ends of what `dtype` holds of [from, to). Whatever lies between them is rounded into the
-// range.
+// The ends of what `dtype` holds of [from, to), if anything. Whatever lies between them is rounded
+// into the range.
 template <class Number>
-std::pair<Number, Number> ends_in(ScalarType dtype, Number from, Number to) {
+std::optional<std::pair<Number, Number>> ends_in(ScalarType dtype, Number from, Number to) {
   const Exact first = -value_up_to(-static_cast<Exact>(from), true, dtype);
   const Exact last =
       std::is_integral_v<Number> ? value_up_to(to - 1, true, dtype) : value_up_to(to, false, dtype);
-  TORCH_CHECK(first <= last, dtype, " has no value in [", from, ", ", to, ")");
-  return {static_cast<Number>(first), static_cast<Number>(last)};
+  if (first > last) return std::nullopt;
+  return std::pair{static_cast<Number>(first), static_cast<Number>(last)};
 }
 
 }  // namespace
@@ -87,7 +87,8 @@ Tensor& uniform_(Tensor& self, double from, double to) {
   TORCH_CHECK(from <= to && Scalar(from).fits(dtype) && Scalar(to).fits(dtype) &&
                   Scalar(to - from).fits(dtype) && std::isfinite(to - from),
               "[", from, ", ", to, ") is not a range of ", dtype);
-  const auto [first, last] = from < to ? ends_in(dtype, from, to) : std::pair(from, to);
+  // A range that holds no value gives `from`, rounded.
+  const auto [first, last] = ends_in(dtype, from, to).value_or(std::pair(from, from));
   draw(FunctorId::Uniform, toOpMathType(dtype), self, {first, to, last});
   return self;
 }
@@ -105,9 +106,9 @@ Tensor& random_(Tensor& self, int64_t from, int64_t to) {
   const bool fits = Scalar(from).fits(dtype) && Scalar(to - 1).fits(dtype) &&
                     (self.is_signed() || from >= 0) && (dtype != kBool || to <= 2);
   TORCH_CHECK(fits, dtype, " cannot hold [", from, ", ", to, ")");
-  const auto [first, last] =
-      isFloatingType(dtype) ? ends_in(dtype, from, to) : std::pair(from, to - 1);
-  draw(FunctorId::RandomInteger, kLong, self, {first, last + 1});
+  const auto ends = isFloatingType(dtype) ? ends_in(dtype, from, to) : std::pair(from, to - 1);
+  if (!ends) AT_ERROR(dtype, " has no value in [", from, ", ", to, ")");
+  draw(FunctorId::RandomInteger, kLong, self, {ends->first, ends->second + 1});
   return self;
 }
 
