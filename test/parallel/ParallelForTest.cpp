@@ -2,6 +2,7 @@
 #include <ATen/Parallel.h>
 
 #include <omp.h>
+#include <support/AddressSpace.h>
 #include <support/ChildProcess.h>
 #include <support/Fork.h>
 
@@ -77,6 +78,15 @@ TEST(ParallelFor, SharesItsThreadCountWithTheUsersOpenMP) {
   }).join();
   omp_set_num_threads(5);
   EXPECT_EQ(at::get_num_threads(), 5);
+}
+
+TEST(ParallelFor, RunsAloneIfTheStacksAskedForDoNotFit) {
+  if (kIsSanitized) GTEST_SKIP() << "a sanitizer needs the whole address space";
+  SCONCE_IN_CHILD_PROCESS("OMP_NUM_THREADS=3", "OMP_STACKSIZE=256M");
+  leave_address_space(300);
+  expect_one_piece_numbered_zero();
+  leave_address_space(600);
+  expect_pieces_on_threads_of_their_own(3);
 }
 
 TEST(ParallelFor, AForkedChildHasThreadsWhateverItsParentRan) {

@@ -6,7 +6,11 @@
 #include <omp.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cctype>
+#include <cstdlib>
+#include <string_view>
 #include <thread>
 
 namespace at::inline sconce::detail {
@@ -81,6 +85,24 @@ SCONCE_THREAD_LOCAL int threads_started = 0;
   deputy.forget_thread();
 });
 
+// A number and then B, K, M or G. Without one, OpenMP counts kibibytes.
+size_t stack_size_in(const char* variable) noexcept {
+  constexpr size_t kMost = size_t{1} << 40;
+  const char* const text = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): at start-up
+  if (text == nullptr) return 0;
+  char* rest = nullptr;
+  const size_t number = std::strtoull(text, &rest, 10);
+  while (std::isspace(static_cast<unsigned char>(*rest)) != 0) ++rest;
+  const size_t unit = std::string_view("bBkKmMgG").find(*rest);
+  const size_t shift = unit == std::string_view::npos ? 10 : unit / 2 * 10;
+  return std::min(number, kMost >> shift) << shift;
+}
+
+// OpenMP too reads them once, when it is loaded.
+const size_t requested_stack =
+    std::max({stack_size_in("OMP_STACKSIZE"), stack_size_in("OMP_STACKSIZE_ALL"),
+              stack_size_in("GOMP_STACKSIZE")});
+
 size_t bytes_per_thread() {
   constexpr size_t kGuardAndBookkeeping = size_t{1} << 20;
   pthread_attr_t defaults;
@@ -88,7 +110,7 @@ size_t bytes_per_thread() {
   pthread_attr_init(&defaults);
   pthread_attr_getstacksize(&defaults, &stack);
   pthread_attr_destroy(&defaults);
-  return stack + kGuardAndBookkeeping;
+  return std::max(stack, requested_stack) + kGuardAndBookkeeping;
 }
 
 }  // namespace
