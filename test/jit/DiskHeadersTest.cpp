@@ -70,6 +70,34 @@ TEST_F(HeadersOnDisk, AreFoundHoweverTheyAreNamed) {
   expect_follows_edits(source_of("", {"--pre-include=" + folder + "/value.h"}));
 }
 
+TEST_F(HeadersOnDisk, MayIncludeTheirNeighbours) {
+  const std::string name = std::filesystem::path(second_.path()).filename();
+  second_.write("outer.h", "#ifndef OUTER\n#define OUTER\n#include \"../" + name +
+                               "/outer.h\"\n#include \"value.h\"\n#endif");
+  expect_follows_edits(
+      source_of("#include <" + name + "/outer.h>", {"-I" + second_.path() + "/.."}));
+  expect_follows_edits(source_of("#include \"" + second_.path() + "/outer.h\"", {}));
+
+  first_.write("asks.h",
+               "#if __has_include(\"new.h\")\n" + defining(2) + "#else\n" + defining(1) + "#endif");
+  const KernelSource asks = source_of("#include \"" + first_.path() + "/asks.h\"", {});
+  EXPECT_EQ(value_in(asks), 1);
+  first_.write("new.h", "");
+  EXPECT_EQ(value_in(asks), 2);
+}
+
+TEST_F(HeadersOnDisk, AreNotSoughtInTheWorkingDirectory) {
+  SCONCE_IN_CHILD_PROCESS();
+  std::filesystem::current_path(first_.path());
+  std::filesystem::create_directories("c10/util");
+  for (const char* name : {"value.h", "given.h", "c10/util/Half.h"}) first_.write(name, "#error");
+  KernelSource source = source_of(
+      "\xef\xbb\xbf#include \"c10/util/Half.h\"\n#include \"given.h\"\n#include \"value.h\"",
+      {"-I" + second_.path()});
+  source.headers = {{"given.h", "#include \"value.h\""}};
+  expect_follows_edits(source);
+}
+
 TEST_F(HeadersOnDisk, MayBeShadowedOrGo) {
   const KernelSource source = source_of("#include <value.h>");
   second_.write("value.h", defining(1));

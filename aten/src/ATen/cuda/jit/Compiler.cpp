@@ -38,8 +38,6 @@ std::vector<std::string> options_for(const KernelSource& source, Target target) 
                   specific ? "a" : ""),
       "--std=c++20",
       "--device-as-default-execution-space",
-      // Files that happen to lie in the working directory must not shadow the embedded ones.
-      "--no-source-include",
       // NVRTC's own cache would hold everything twice, and starts the driver.
       "--no-cache",
 #ifdef SCONCE_UNCHECKED
@@ -54,6 +52,20 @@ std::vector<std::string> options_for(const KernelSource& source, Target target) 
   return options;
 }
 
+// A quoted #include looks beside its file, so text from memory must not seem to lie in the working
+// directory. Messages still give the name that it came with.
+struct PlacedText {
+  PlacedText(std::string_view name, std::string_view original)
+      : path(fmt::format("/nonexistent/{}", name.substr(name.rfind('/') + 1))) {
+    constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+    if (original.starts_with(kByteOrderMark)) original.remove_prefix(kByteOrderMark.size());
+    text = fmt::format("#line 1 {:?}\n{}", name, original);
+  }
+
+  std::string path;
+  std::string text;
+};
+
 nvrtcProgram create_program(const KernelSource& source) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
@@ -61,14 +73,22 @@ nvrtcProgram create_program(const KernelSource& source) {
     names.push_back(header.name);
     texts.push_back(header.text);
   }
+  std::vector<KernelSource::Header> given;
   for (const KernelSource::Header& header : source.headers) {
+    PlacedText placed(header.name, header.text);
+    placed.path += std::to_string(given.size());
+    given.push_back({header.name, fmt::format("#include \"{}\"\n", placed.path)});
+    given.push_back({std::move(placed.path), std::move(placed.text)});
+  }
+  for (const KernelSource::Header& header : given) {
     names.push_back(header.name.c_str());
     texts.push_back(header.text.c_str());
   }
+  const PlacedText code(source.file_name, source.code);
   nvrtcProgram program = nullptr;
-  AT_CUDA_NVRTC_CHECK(
-      nvrtc().nvrtcCreateProgram(&program, source.code.c_str(), source.file_name.c_str(),
-                                 static_cast<int>(names.size()), texts.data(), names.data()));
+  AT_CUDA_NVRTC_CHECK(nvrtc().nvrtcCreateProgram(&program, code.text.c_str(), code.path.c_str(),
+                                                 static_cast<int>(names.size()), texts.data(),
+                                                 names.data()));
   return program;
 }
 

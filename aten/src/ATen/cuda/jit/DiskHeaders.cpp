@@ -38,11 +38,14 @@ std::vector<std::string> values_of(const std::vector<std::string>& options,
   return values;
 }
 
-// NVRTC looks in memory first, then along the -I path, and never beside the including file.
+// NVRTC looks in memory first, then beside the including file if that is on disk, then along the
+// -I path.
 class HeaderSearch {
  public:
-  explicit HeaderSearch(const KernelSource& source)
-      : source_(source), folders_(values_of(source.options, "-I", "--include-path")) {}
+  explicit HeaderSearch(const KernelSource& source) : source_(source) {
+    for (const std::string& folder : values_of(source.options, "-I", "--include-path"))
+      search_path_.emplace_back(folder);
+  }
 
   DiskHeaders run() && {
     follow(source_.code);
@@ -52,8 +55,9 @@ class HeaderSearch {
     for (const std::string& name : values_of(source_.options, "-include", "--pre-include")) {
       if (is_in_memory(name)) continue;
       read(name);  // These alone are also sought in the working directory.
-      for (const std::filesystem::path& path : places_of(name)) read(path);
+      for (const std::filesystem::path& path : places_of(name, search_path_)) read(path);
     }
+    probe();
     found_.complete &= values_of(source_.options, "-use-pch", "--use-pch").empty();
     static std::atomic<uint64_t> incomplete_searches = 0;
     if (!found_.complete) found_.version += fmt::format("search {}\n", ++incomplete_searches);
@@ -62,37 +66,47 @@ class HeaderSearch {
   }
 
  private:
+  using Paths = std::vector<std::filesystem::path>;
+
   bool is_in_memory(const std::string& name) const {
     const auto is_it = [&](const auto& header) { return header.name == name; };
     return std::ranges::any_of(embedded_headers(), is_it) ||
            std::ranges::any_of(source_.headers, is_it);
   }
 
-  std::vector<std::filesystem::path> places_of(const std::string& name) const {
+  Paths places_of(const std::string& name, const Paths& folders) const {
     if (name.starts_with('/')) return {name};
-    std::vector<std::filesystem::path> places;
+    Paths places;
     if (is_in_memory(name)) return places;
-    for (const std::filesystem::path folder : folders_) places.push_back(folder / name);
+    for (const std::filesystem::path& folder : folders) places.push_back(folder / name);
     return places;
   }
 
-  void follow(std::string_view text) {
+  void follow(std::string_view text, Paths folders = {}) {
     const HeaderNames names = header_names_in(text);
     found_.complete &= !names.computed;
-    for (const std::string& name : names.probed) {
-      if (!probed_.insert(name).second) continue;
-      for (const std::filesystem::path& path : places_of(name)) {
+    probed_.insert(names.probed.begin(), names.probed.end());
+    folders.insert(folders.end(), search_path_.begin(), search_path_.end());
+    for (const std::string& name : names.included) {
+      for (const std::filesystem::path& path : places_of(name, folders)) read(path);
+    }
+  }
+
+  // Through a macro, any file may ask for any of these names.
+  void probe() {
+    std::set folders(search_path_.begin(), search_path_.end());
+    for (const std::filesystem::path& file : followed_) folders.insert(file.parent_path());
+    const Paths everywhere(folders.begin(), folders.end());
+    for (const std::string& name : probed_) {
+      for (const std::filesystem::path& path : places_of(name, everywhere)) {
         std::error_code error;
         if (is_regular_file(path, error)) found_.contents += path.native() + " exists\n";
       }
     }
-    for (const std::string& name : names.included) {
-      if (!included_.insert(name).second) continue;
-      for (const std::filesystem::path& path : places_of(name)) read(path);
-    }
   }
 
   void read(const std::filesystem::path& path) {
+    if (!sought_.insert(path).second) return;
     struct stat status{};
     if (stat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) return;
     if (!S_ISREG(status.st_mode)) {  // To read a pipe would be to empty it.
@@ -103,12 +117,16 @@ class HeaderSearch {
     text << std::ifstream(path, std::ios::binary).rdbuf();
     found_.contents += fmt::format("{} {:x}\n", path.native(), checksum(text.view()));
     found_.version += fmt::format("{}.{} ", status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-    follow(text.view());
+    // With "../", one file has endless paths.
+    std::error_code error;
+    const std::filesystem::path folder = canonical(absolute(path, error).parent_path(), error);
+    if (followed_.insert(folder / path.filename()).second) follow(text.view(), {folder});
   }
 
   const KernelSource& source_;
-  std::vector<std::string> folders_;
-  std::set<std::string> included_, probed_;
+  Paths search_path_;
+  std::set<std::filesystem::path> sought_, followed_;
+  std::set<std::string> probed_;
   DiskHeaders found_;
 };
 

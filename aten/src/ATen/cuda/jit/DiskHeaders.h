@@ -15,7 +15,7 @@ struct DiskHeaders {
 };
 
 /// NVRTC does not say what it read, so this follows every #include, in any branch, into every
-/// folder of the search path.
+/// folder that it might look in.
 DiskHeaders find_disk_headers(const KernelSource& source);
 
 }  // namespace at::inline sconce::cuda::jit
