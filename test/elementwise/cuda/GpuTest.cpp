@@ -37,6 +37,14 @@ TEST_F(UserKernel, BroadcastsPromotesAndTakesAnyLayoutAndScalars) {
   EXPECT_EQ(at::cuda::jit_counters().compiles, compiles);
 }
 
+TEST_F(UserKernel, TakesAScalarBeyondInt64AsBuiltInOpsDo) {
+  const ElementwiseKernel axpby(kAxpby, "axpby");
+  for (const at::ScalarType dtype : {at::kFloat, at::kLong}) {
+    const Tensor x = at::ones(2, at::device(at::kCUDA).dtype(dtype));
+    EXPECT_TRUE(same(axpby({x, x}, {SIZE_MAX, 0})[0], x * SIZE_MAX));
+  }
+}
+
 TEST_F(UserKernel, WorksInPyTorchsSpellingWithSeveralOutputs) {
   const Tensor x = at::tensor({7, -9}, at::kCUDA);
   const auto results = at::cuda::CompileAndLaunchKernel(

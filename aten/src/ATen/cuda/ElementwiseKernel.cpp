@@ -88,8 +88,11 @@ std::vector<Tensor> ElementwiseKernel::operator()(TensorList inputs, ArrayRef<Sc
     TORCH_CHECK(std::ranges::any_of(inputs, &Tensor::is_cuda), state_->name,
                 " needs an input on CUDA");
     SmallVector<native::Operand, 8> operands(inputs.begin(), inputs.end());
-    for (const Scalar& scalar : scalars) operands.push_back(native::parameter(scalar));
-    const SmallVector<ScalarType> dtypes(state_->outputs(), native::promoted_type(operands));
+    const ScalarType dtype = native::promoted_type(operands);
+    for (const Scalar& scalar : scalars) {
+      operands.push_back(native::parameter(native::narrowed_for(dtype, scalar)));
+    }
+    const SmallVector<ScalarType> dtypes(state_->outputs(), dtype);
     return TensorList(state_->kernel(inputs.size(), scalars.size())(operands, dtypes)).vec();
   });
 }

@@ -25,16 +25,10 @@ void check_destination(unsigned rules, ScalarType result, const Tensor& out) {
 
 bool exceeds_int64(const Operand& input) { return input.number.exceeds_int64(); }
 
-// No dtype holds such a number. Integer arithmetic wraps it, as it does any that is too large.
 SCONCE_COLD Tensor with_numbers_narrowed(const Computation& computation, Destination destination,
                                          ArrayRef<Operand> inputs) {
   std::vector<Operand> narrowed = inputs.vec();
-  for (Operand& input : narrowed) {
-    if (!exceeds_int64(input)) continue;
-    input.number = isFloatingType(computation.compute)
-                       ? Scalar(input.number.toDouble())
-                       : Scalar(static_cast<int64_t>(input.number.toUInt64()));
-  }
+  for (Operand& input : narrowed) input.number = narrowed_for(computation.compute, input.number);
   return elementwise(computation, destination, narrowed);
 }
 
@@ -44,6 +38,12 @@ SCONCE_THREAD_LOCAL ElementwiseRecorder* elementwise_recorder;
 
 const FunctorInfo& functor_info(FunctorId functor) {
   return kFunctors[static_cast<size_t>(functor)];
+}
+
+Scalar narrowed_for(ScalarType compute, const Scalar& number) {
+  if (!number.exceeds_int64()) return number;
+  return isFloatingType(compute) ? Scalar(number.toDouble())
+                                 : Scalar(static_cast<int64_t>(number.toUInt64()));
 }
 
 bool Computation::divides() const { return (functor_info(functor).rules & math::kDivides) != 0; }

@@ -11,6 +11,9 @@ constexpr ScalarType compute_type(ScalarType common) {
   return isIntegralType(common, false) && common != kLong ? kInt : toOpMathType(common);
 }
 
+/// No dtype holds an integer beyond int64. Integer arithmetic wraps it, as any that is too large.
+Scalar narrowed_for(ScalarType compute, const Scalar& number);
+
 /// Promotes and broadcasts the inputs and applies the functor. Returns the result if it is new, and
 /// an undefined tensor if it went to `destination`.
 Tensor elementwise(FunctorId functor, Destination destination, ArrayRef<Operand> inputs);
