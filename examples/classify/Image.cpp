@@ -5,8 +5,11 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <iomanip>
 #include <memory>
+#include <sstream>
 
 // clang-format off: jpeglib.h needs <cstdio> before it, and jerror.h needs jpeglib.h.
 #include <jpeglib.h>
@@ -38,6 +41,23 @@ struct PngDecoder {
   png_infop info = nullptr;
   ~PngDecoder() { png_destroy_read_struct(&png, &info, nullptr); }
 };
+
+// ImageMagick writes the block as text: a name, a length and then lines of hexadecimal digits.
+std::vector<uint8_t> exif_in_text(png_structp png, png_infop info) {
+  png_textp texts = nullptr;
+  const int count = png_get_text(png, info, &texts, nullptr);
+  std::vector<uint8_t> exif;
+  for (const png_text& text : std::span(texts, count)) {
+    if (std::strcmp(text.key, "Raw profile type exif") != 0) continue;
+    std::istringstream words(text.text);
+    std::string word;
+    words >> word >> word;
+    while (words >> std::setw(2) >> word) exif.push_back(std::strtoul(word.c_str(), nullptr, 16));
+  }
+  if (exif.size() > 6 && std::memcmp(exif.data(), "Exif", 4) == 0)
+    exif.erase(exif.begin(), exif.begin() + 6);
+  return exif;
+}
 
 Image read_png(std::FILE* file, std::string path) {
   PngDecoder decoder;
@@ -72,7 +92,9 @@ Image read_png(std::FILE* file, std::string path) {
   }
   png_bytep exif = nullptr;
   png_uint_32 exif_bytes = 0;
-  if (png_get_eXIf_1(png, info, &exif_bytes, &exif) == 0) return image;
+  if (png_get_eXIf_1(png, info, &exif_bytes, &exif) == 0) {
+    return upright(std::move(image), exif_in_text(png, info));
+  }
   return upright(std::move(image), {exif, exif_bytes});
 }
 

@@ -106,6 +106,10 @@ class Agreement(ConvertTest):
         exif = orientation(6).tobytes().removeprefix(b"Exif\0\0")
         path.write_bytes(pixels + chunk(b"eXIf" + exif) + end)
         self.assert_reads_as(path, noise(90, 70).transpose(Image.Transpose.ROTATE_270))
+        block = orientation(6).tobytes()
+        profile = f"Raw profile type exif\0\nexif\n{len(block):8}\n" + block.hex("\n", -9)
+        path.write_bytes(pixels + chunk(b"tEXt" + profile.encode()) + end)
+        self.assert_reads_as(path, noise(90, 70).transpose(Image.Transpose.ROTATE_270))
         for harmless in [b"", chunk(b"eXIf" + exif[:11]) + end]:
             path.write_bytes(pixels + harmless)
             self.assert_reads_as(path, noise(90, 70))
