@@ -1,5 +1,8 @@
+#include <ATen/native/cuda/norm/NormPolicy.h>
+#include <ATen/native/cuda/pool/PoolPolicy.h>
 #include <ATen/native/cuda/reduce/ReducePolicy.h>
 #include <ATen/native/cuda/reduce/kernels/ReduceArgs.h>
+#include <ATen/native/cuda/sort/SortPolicy.h>
 #include <ATen/native/reduce/ReductionShape.h>
 #include <c10/core/MemoryFormat.h>
 

@@ -2,8 +2,7 @@
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/ArgumentChecks.h>
 #include <ATen/native/common/Backend.h>
-#include <ATen/native/reduce/Reduce.h>
-#include <ATen/native/reduce/ReductionProblem.h>
+#include <ATen/native/pool/PoolProblem.h>
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 #include <ATen/NativeFunctions.h>
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/Backend.h>
-#include <ATen/native/reduce/ReductionProblem.h>
 #include <ATen/native/reduce/ReductionShape.h>
+#include <ATen/native/sort/SortProblem.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include <ATen/Parallel.h>
 #include <ATen/native/cpu/common/Elements.h>
 #include <ATen/native/cpu/reduce/ReduceLoops.h>
-#include <ATen/native/reduce/ReductionProblem.h>
+#include <ATen/native/norm/NormProblem.h>
 #include <c10/core/Allocator.h>
 
 #include <vector>

@@ -1,6 +1,6 @@
 #include <ATen/Parallel.h>
 #include <ATen/math/SortEntry.h>
-#include <ATen/native/reduce/ReductionProblem.h>
+#include <ATen/native/sort/SortProblem.h>
 
 #include <algorithm>
 #include <vector>

@@ -3,11 +3,12 @@
 #include <ATen/Context.h>
 #include <ATen/OpMathType.h>
 #include <ATen/cuda/jit/KernelCache.h>
+#include <ATen/math/Cast.h>
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/cuda/common/Sizing.h>
 #include <ATen/native/cuda/common/StoredType.h>
 #include <ATen/native/cuda/index/kernels/SortedScatterArgs.h>
-#include <ATen/native/reduce/ReductionProblem.h>
+#include <ATen/native/sort/SortProblem.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 

@@ -1,5 +1,6 @@
+#include <ATen/native/cuda/pool/PoolPolicy.h>
+
 #include <ATen/native/cuda/common/Sizing.h>
-#include <ATen/native/cuda/reduce/ReducePolicy.h>
 
 #include <fmt/format.h>
 

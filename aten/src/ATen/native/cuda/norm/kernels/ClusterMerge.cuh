@@ -2,7 +2,7 @@
 
 #include <ATen/native/cuda/common/kernels/Collective.cuh>
 #include <ATen/native/cuda/common/kernels/Tma.cuh>
-#include <ATen/native/cuda/reduce/kernels/ReduceArgs.h>
+#include <ATen/native/cuda/norm/kernels/NormArgs.h>
 
 namespace at::inline sconce::native::cuda {
 

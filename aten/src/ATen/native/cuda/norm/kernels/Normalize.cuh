@@ -1,7 +1,7 @@
 #pragma once
 
-#include <ATen/math/Normalizers.h>
 #include <ATen/native/cuda/norm/kernels/ClusterMerge.cuh>
+#include <ATen/native/cuda/norm/kernels/NormArgs.h>
 #include <ATen/native/cuda/reduce/kernels/ReduceLoops.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/common/kernels/Vector.cuh>
-#include <ATen/native/cuda/reduce/kernels/ReduceArgs.h>
+#include <ATen/native/cuda/norm/kernels/NormArgs.h>
 #include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {

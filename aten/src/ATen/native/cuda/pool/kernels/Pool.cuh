@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ATen/native/cuda/reduce/kernels/ReduceArgs.h>
+#include <ATen/native/cuda/pool/kernels/PoolArgs.h>
 #include <ATen/native/cuda/reduce/kernels/ReduceLoops.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <ATen/math/Normalizers.h>
-#include <ATen/math/Pooling.h>
+#include <ATen/math/Reducers.h>
 #include <ATen/math/ReductionShape.h>
-#include <ATen/native/cuda/common/kernels/Divider.h>
 
 namespace at::inline sconce::native::cuda {
 
@@ -19,15 +17,6 @@ struct ReduceArgs {
   int64_t extra_columns;      ///< Columns: so many of them have one more row.
 };
 
-struct NormalizeArgs {
-  const void* input;
-  void* output;
-  const void* weight;  ///< May be null.
-  const void* bias;    ///< May be null.
-  math::Lines lines;
-  double epsilon;
-};
-
 /// How many loads a thread issues before it uses the first.
 constexpr int loads_in_flight(int vector_bytes) { return vector_bytes >= 16 ? 4 : 8; }
 
@@ -35,34 +24,6 @@ constexpr int loads_in_flight(int vector_bytes) { return vector_bytes >= 16 ? 4 
 constexpr int max_column_threads(int state_bytes_per_thread) {
   return state_bytes_per_thread <= 32 ? 1024 : 256;
 }
-
-/// The same for a block that holds a row.
-constexpr int max_row_threads(int value_bytes_per_thread) {
-  return value_bytes_per_thread <= 128 ? 1024 : 512;
-}
-
-inline constexpr int kLargestCluster = 8;
-
-struct StandardizeArgs {
-  const void* input;
-  void* output;
-  int64_t images;
-  int64_t channels;
-  int64_t pixels;
-  int64_t pieces;
-  math::ChannelParameters parameters;
-};
-
-inline constexpr int kStandardizeVectors = 8;
-
-struct PoolArgs {
-  const void* input;
-  void* output;
-  math::PoolShape shape;
-  Divider by_channel_vectors;
-  Divider by_width;
-  Divider by_row_groups;
-};
 
 struct ScanArgs {
   const void* input;

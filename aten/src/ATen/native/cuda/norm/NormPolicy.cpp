@@ -1,5 +1,7 @@
+#include <ATen/native/cuda/norm/NormPolicy.h>
+
 #include <ATen/native/cuda/common/Sizing.h>
-#include <ATen/native/cuda/reduce/ReducePolicy.h>
+#include <ATen/native/cuda/norm/kernels/NormArgs.h>
 #include <ATen/native/cuda/reduce/kernels/ReduceArgs.h>
 
 #include <fmt/format.h>
