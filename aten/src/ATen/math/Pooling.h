@@ -4,6 +4,10 @@
 
 #include <ATen/math/Reducers.h>
 
+/// Each, with "Pool" after it, is a template below. Both back ends learn all that they need from
+/// it.
+#define SCONCE_FOR_EACH_POOL(_) _(Max) _(Average) _(AdaptiveAverage)
+
 namespace at::inline sconce::math {
 
 /// The height or the width of a pooling.
@@ -42,6 +46,7 @@ struct Window {
 };
 
 struct SlidingWindows {
+  static constexpr bool kSlides = true;  ///< Whether PoolAxis::kernel is the size of every window.
   template <class Index>
   static SCONCE_INLINE Window<Index> window(const PoolAxis& axis, Index position) {
     const Index first = position * Index(axis.stride) - Index(axis.padding);
@@ -52,6 +57,7 @@ struct SlidingWindows {
 template <class T>
 struct MaxPool : SlidingWindows {
   using Reducer = Largest<T>;
+  static constexpr bool kIsUsed = true;  ///< Whether any op computes it in T.
   static constexpr bool kIgnoresRepeats = true;
   template <class Index>
   static SCONCE_INLINE T divisor(const PoolShape&, Window<Index>, Window<Index>) {
@@ -65,6 +71,7 @@ struct MaxPool : SlidingWindows {
 template <class T>
 struct AveragePool : SlidingWindows {
   using Reducer = Sum<T>;
+  static constexpr bool kIsUsed = Reducer::kIsUsed;
   static constexpr bool kIgnoresRepeats = false;
   template <class Index>
   static SCONCE_INLINE T divisor(const PoolShape& shape, Window<Index> rows,
@@ -86,6 +93,8 @@ struct AveragePool : SlidingWindows {
 
 template <class T>
 struct AdaptiveAveragePool : AveragePool<T> {
+  static constexpr bool kIsUsed = is_floating<T>;
+  static constexpr bool kSlides = false;
   template <class Index>
   static SCONCE_INLINE Window<Index> window(const PoolAxis& axis, Index position) {
     const int64_t begin = position * axis.input;

@@ -5,6 +5,11 @@
 
 #include <ATen/math/Maths.h>
 
+/// Each is a template below. Both back ends learn all that they need from it.
+#define SCONCE_FOR_EACH_REDUCER(_) \
+  _(Sum)                           \
+  _(Product) _(Largest) _(Smallest) _(All) _(Any) _(ArgMax) _(ArgMin) _(Moments) _(WideMoments)
+
 namespace at::inline sconce::math {
 
 /// Integer sums and products wrap around, which only unsigned arithmetic may.
@@ -35,10 +40,17 @@ struct Finish {
   bool square_root = false;
 };
 
+/// What holds for a reducer of values of type T, unless it says otherwise.
+template <class T>
+struct ReducerOf {
+  using Value = T;
+  static constexpr bool kIsUsed = true;  ///< Whether any op computes it in T.
+  static constexpr bool kNeedsIndex = false;
+};
+
 /// For reductions whose state is one number.
 template <class T>
-struct Fold {
-  using Value = T;
+struct Fold : ReducerOf<T> {
   using State = T;
   static SCONCE_INLINE State lift(T value, int64_t /*index*/) { return value; }
   static SCONCE_INLINE T result(State state, const Finish& /*finish*/) { return state; }
@@ -46,6 +58,7 @@ struct Fold {
 
 template <class T>
 struct Sum : Fold<T> {
+  static constexpr bool kIsUsed = !is_same<T, int32_t>;
   static SCONCE_INLINE T identity() { return 0; }
   static SCONCE_INLINE T merge(T a, T b) {
     return T(wrapping_total_t<T>(a) + wrapping_total_t<T>(b));
@@ -61,6 +74,7 @@ struct Sum : Fold<T> {
 
 template <class T>
 struct Product : Fold<T> {
+  static constexpr bool kIsUsed = !is_same<T, int32_t>;
   static SCONCE_INLINE T identity() { return 1; }
   static SCONCE_INLINE T merge(T a, T b) {
     return T(wrapping_total_t<T>(a) * wrapping_total_t<T>(b));
@@ -83,8 +97,7 @@ struct Smallest : Fold<T> {
 
 /// Reduces whether each element is non-zero.
 template <class T, bool kNeedsAll>
-struct Truth {
-  using Value = T;
+struct Truth : ReducerOf<T> {
   using State = int32_t;
   static SCONCE_INLINE State identity() { return kNeedsAll ? 1 : 0; }
   static SCONCE_INLINE State lift(T value, int64_t /*index*/) { return value != 0 ? 1 : 0; }
@@ -101,7 +114,8 @@ using Any = Truth<T, false>;
 
 /// The first NaN if there is one, else the first extreme value; and its index.
 template <class Extreme>
-struct Located {
+struct Located : ReducerOf<typename Extreme::Value> {
+  static constexpr bool kNeedsIndex = true;
   using Extremum = Extreme;
   using Value = typename Extreme::Value;
   struct State {
@@ -129,8 +143,8 @@ using ArgMin = Located<Smallest<T>>;
 
 /// The variance and the mean, by Chan's pairwise update, which subtracts no large sums.
 template <class T>
-struct Moments {
-  using Value = T;
+struct Moments : ReducerOf<T> {
+  static constexpr bool kIsUsed = is_floating<T>;
   struct State {
     T count;
     T mean;
@@ -158,6 +172,7 @@ struct Moments {
 /// is that of the values times kShrink, and is negated to say so.
 template <class T>
 struct WideMoments : Moments<T> {
+  static constexpr bool kIsUsed = is_same<T, double>;
   using Ordinary = Moments<T>;
   using State = typename Ordinary::State;
 

@@ -7,8 +7,9 @@
 
 namespace at::inline sconce::native {
 
-/// Each is a pooling in ATen/math/Pooling.h.
-enum class PoolOp : uint8_t { Max, Average, AdaptiveAverage };
+#define SCONCE_ENUMERATOR(Name) Name,
+enum class PoolOp : uint8_t { SCONCE_FOR_EACH_POOL(SCONCE_ENUMERATOR) };
+#undef SCONCE_ENUMERATOR
 
 struct PoolProblem {
   PoolOp op;

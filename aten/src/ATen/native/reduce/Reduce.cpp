@@ -51,7 +51,7 @@ Tensor allocate_result(const Tensor& self, Over over, ScalarType dtype) {
 void reduce_into(const Tensor& result, const Tensor& second, ReduceOp op, ScalarType value_type,
                  const Tensor& self, DimMask dims, math::Finish finish = {}) {
   if ((result.defined() ? result : second).numel() == 0) return;
-  const bool in_order = op == ReduceOp::ArgMax || op == ReduceOp::ArgMin;
+  const bool in_order = info_of(op).needs_index;
   if (const auto shape = fit_reduction(self.sizes(), self.strides(), dims, in_order)) {
     return execute(self.device(),
                    ReductionProblem{op, self.scalar_type(), value_type,

@@ -6,16 +6,35 @@
 #include <ATen/math/ReductionShape.h>
 #include <c10/core/ScalarType.h>
 
-namespace at::inline sconce::native {
+#include <array>
 
-/// Each is a reducer in ATen/math/Reducers.h.
-#define SCONCE_FOR_EACH_REDUCER(_) \
-  _(Sum)                           \
-  _(Product) _(Largest) _(Smallest) _(All) _(Any) _(ArgMax) _(ArgMin) _(Moments) _(WideMoments)
+namespace at::inline sconce::native {
 
 #define SCONCE_ENUMERATOR(Name) Name,
 enum class ReduceOp : uint8_t { SCONCE_FOR_EACH_REDUCER(SCONCE_ENUMERATOR) };
 #undef SCONCE_ENUMERATOR
+
+/// What a reduction's op and launch need to know of its reducer.
+struct ReducerInfo {
+  const char* name;
+  bool needs_index;                    ///< Elements must be numbered as in a contiguous tensor.
+  std::array<uint8_t, 2> state_bytes;  ///< With values of four and of eight bytes.
+
+  template <template <class> class Reducer>
+  static constexpr ReducerInfo of(const char* name) {
+    constexpr size_t kNarrow = sizeof(typename Reducer<float>::State);
+    constexpr size_t kWide = sizeof(typename Reducer<double>::State);
+    static_assert(kNarrow == sizeof(typename Reducer<int32_t>::State) &&
+                  kWide == sizeof(typename Reducer<int64_t>::State));
+    return {name, Reducer<float>::kNeedsIndex, {kNarrow, kWide}};
+  }
+};
+
+#define SCONCE_INFO(Name) ReducerInfo::of<math::Name>(#Name),
+inline constexpr std::array kReducers = {SCONCE_FOR_EACH_REDUCER(SCONCE_INFO)};
+#undef SCONCE_INFO
+
+constexpr const ReducerInfo& info_of(ReduceOp op) { return kReducers.at(static_cast<size_t>(op)); }
 
 /// The narrowest of int32, int64, float and double that holds every value of `type`.
 constexpr ScalarType widened(ScalarType type) {

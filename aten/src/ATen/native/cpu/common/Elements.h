@@ -4,6 +4,7 @@
 // once for each of those types. `Value` is int32_t, int64_t, float or double.
 
 #include <c10/core/ScalarType.h>
+#include <c10/util/Exception.h>
 
 namespace at::inline sconce::native::cpu {
 
@@ -61,6 +62,7 @@ void visit_value_type(ScalarType type, const Body& body) {
   if (type == kFloat) return body.template operator()<float>();
   if (type == kDouble) return body.template operator()<double>();
   if (type == kLong) return body.template operator()<int64_t>();
+  TORCH_INTERNAL_ASSERT(type == kInt, "no loop computes in ", type);
   body.template operator()<int32_t>();
 }
 

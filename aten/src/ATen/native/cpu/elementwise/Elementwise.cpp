@@ -2,6 +2,7 @@
 // type passes through a buffer that stays in the first-level cache.
 #include <ATen/Parallel.h>
 #include <ATen/native/cpu/common/Convert.h>
+#include <ATen/native/cpu/common/Elements.h>
 #include <ATen/native/cpu/elementwise/FunctorLoops.h>
 
 #include <algorithm>
@@ -172,13 +173,10 @@ class BlockRunner {
   }
 
   void check_divisors(const void* divisors) const {
-    const auto has_zero = [&](const auto* values) {
-      return std::find(values, values + count_, 0) != values + count_;
-    };
-    if (computation_.compute == kInt ? has_zero(static_cast<const int32_t*>(divisors))
-                                     : has_zero(static_cast<const int64_t*>(divisors))) {
-      throw_division_by_zero();
-    }
+    visit_value_type(computation_.compute, [&]<class Value>() {
+      const auto* const values = static_cast<const Value*>(divisors);
+      if (std::find(values, values + count_, Value{0}) != values + count_) throw_division_by_zero();
+    });
   }
 
   // Each step writes straight to the output if it is the last and the output is consecutive.

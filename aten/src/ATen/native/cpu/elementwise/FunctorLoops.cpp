@@ -139,7 +139,9 @@ const FunctorLoop& functor_loop(FunctorId functor, ScalarType compute) {
   if (compute == kBFloat16) return loops.of_bfloat16;
   if (compute == kDouble) return loops.of_double;
   if (compute == kLong) return loops.of_long;
-  return compute == kInt ? loops.of_int : loops.of_bool;
+  if (compute == kInt) return loops.of_int;
+  TORCH_INTERNAL_ASSERT(compute == kBool, "no functor computes in ", compute);
+  return loops.of_bool;
 }
 
 }  // namespace at::inline sconce::native::cpu

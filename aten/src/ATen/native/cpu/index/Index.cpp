@@ -123,9 +123,19 @@ void run_row(const IndexProblem& problem, const IndexRow& row) {
 RowFunction row_function(const IndexProblem& problem) {
   return c10::detail::visit_dtype(problem.dtype, [&]<class T>() -> RowFunction {
     using enum IndexAction;
-    if (problem.action == Gather) return run_row<T, Gather>;
-    if (problem.action == Assign) return run_row<T, Assign>;
-    return problem.action == Add ? run_row<T, Add> : run_row<T, Multiply>;
+    switch (problem.action) {
+      case Gather:
+        return run_row<T, Gather>;
+      case Assign:
+        return run_row<T, Assign>;
+      case Add:
+        return run_row<T, Add>;
+      case Multiply:
+        return run_row<T, Multiply>;
+      case Check:
+        break;
+    }
+    TORCH_INTERNAL_ASSERT(false, "a check moves no elements");
   });
 }
 

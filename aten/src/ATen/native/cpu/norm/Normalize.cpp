@@ -197,6 +197,7 @@ void normalize_in(const NormalizeProblem& problem) {
 
 void run(const NormalizeProblem& problem) {
   if (problem.result_type == kDouble) return normalize_in<double>(problem);
+  TORCH_INTERNAL_ASSERT(widened(problem.result_type) == kFloat, "no norm of ", problem.result_type);
   normalize_in<float>(problem);
 }
 

@@ -48,7 +48,10 @@ Standardize<math::opmath_t<T>> step_of(const StandardizeProblem& problem, int64_
                ? parameters.of<Value, Statistic, T>(image, channel)
                : parameters.of<Value, Statistic, Value>(image, channel);
   };
-  return problem.statistic_type == kDouble ? with(double{}) : with(float{});
+  if (problem.statistic_type == kDouble) return with(double{});
+  TORCH_INTERNAL_ASSERT(problem.statistic_type == kFloat, "no statistics in ",
+                        problem.statistic_type);
+  return with(float{});
 }
 
 /// A row is the pixels of one channel or, with the channels last, the channels of one pixel.
@@ -96,7 +99,8 @@ void standardize(const StandardizeProblem& problem) {
 
 void run(const StandardizeProblem& problem) {
   c10::detail::visit_dtype(problem.type, [&]<class T>() {
-    if constexpr (math::is_floating<T>) standardize<T>(problem);
+    if constexpr (math::is_floating<T>) return standardize<T>(problem);
+    TORCH_INTERNAL_ASSERT(false, "no norm of ", problem.type);
   });
 }
 

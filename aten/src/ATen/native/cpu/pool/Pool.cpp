@@ -73,14 +73,13 @@ void pool(const PoolProblem& problem) {
 
 void run(const PoolProblem& problem) {
   visit_value_type(widened(problem.type), [&]<class Value>() {
-    if constexpr (math::is_floating<Value>) {
-      if (problem.op == PoolOp::AdaptiveAverage)
-        return pool<math::AdaptiveAveragePool<Value>>(problem);
-    }
-    if constexpr (!math::is_same<Value, int32_t>) {
-      if (problem.op == PoolOp::Average) return pool<math::AveragePool<Value>>(problem);
-    }
-    pool<math::MaxPool<Value>>(problem);
+#define SCONCE_TRY_POOL(Name)                                                      \
+  if constexpr (math::Name##Pool<Value>::kIsUsed) {                                \
+    if (problem.op == PoolOp::Name) return pool<math::Name##Pool<Value>>(problem); \
+  }
+    SCONCE_FOR_EACH_POOL(SCONCE_TRY_POOL)
+#undef SCONCE_TRY_POOL
+    TORCH_INTERNAL_ASSERT(false, "no such pooling of ", problem.type);
   });
 }
 

@@ -246,14 +246,6 @@ class Reduction {
   Reader<Value> input_;
 };
 
-/// Leaves out the instantiations that no op asks for.
-template <class Value>
-constexpr bool is_used(ReduceOp op) {
-  if (op == ReduceOp::WideMoments) return math::is_same<Value, double>;
-  if (op == ReduceOp::Moments) return math::is_floating<Value>;
-  return (op != ReduceOp::Sum && op != ReduceOp::Product) || !math::is_same<Value, int32_t>;
-}
-
 }  // namespace
 
 void run(const ReductionProblem& problem) {
@@ -266,7 +258,7 @@ void run(const ReductionProblem& problem) {
   }
   visit_value_type(problem.value_type, [&]<class Value>() {
 #define SCONCE_TRY_REDUCER(Name)                                                          \
-  if constexpr (is_used<Value>(ReduceOp::Name)) {                                         \
+  if constexpr (math::Name<Value>::kIsUsed) {                                             \
     if (problem.op == ReduceOp::Name) return Reduction<math::Name<Value>>(problem).run(); \
   }
     SCONCE_FOR_EACH_REDUCER(SCONCE_TRY_REDUCER)

@@ -55,6 +55,8 @@ void scan(const ScanProblem& problem) {
 void run(const ScanProblem& problem) {
   // A running sum cannot be a tree, so even floats are summed in double.
   if (isFloatingType(problem.result_type)) return scan<double>(problem);
+  TORCH_INTERNAL_ASSERT(isIntegralType(problem.result_type, false), "no sum in ",
+                        problem.result_type);
   scan<int64_t>(problem);
 }
 

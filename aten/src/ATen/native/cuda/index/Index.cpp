@@ -17,7 +17,16 @@ namespace {
 constexpr uint64_t kWidestAccess = 16;
 
 bool only_moves(IndexAction action) {
-  return action != IndexAction::Add && action != IndexAction::Multiply;
+  switch (action) {
+    case IndexAction::Gather:
+    case IndexAction::Assign:
+    case IndexAction::Check:
+      return true;
+    case IndexAction::Add:
+    case IndexAction::Multiply:
+      return false;
+  }
+  TORCH_INTERNAL_ASSERT(false, "no such action");
 }
 
 // Where whole rows move, the most bytes that every access is aligned for.

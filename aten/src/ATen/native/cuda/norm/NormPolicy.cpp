@@ -6,8 +6,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 namespace at::inline sconce::native::cuda {
 namespace {
 
@@ -94,6 +92,22 @@ void plan_columns(NormalizePlan& plan, const NormalizeProblem& problem, const Ca
   plan.config.shared_bytes = column_shared_bytes(x, y, state);
 }
 
+std::string normalizer_of(const NormalizeVariant& variant) {
+  const char* const value = cpp_name(widened(variant.result));
+  const bool coarse = isReducedFloatingType(variant.result);
+  switch (variant.op) {
+    case NormalizeOp::Softmax:
+      return fmt::format("Softmax<{}, {}>", value, coarse);
+    case NormalizeOp::LogSoftmax:
+      return fmt::format("LogSoftmax<{}, {}>", value, coarse);
+    case NormalizeOp::LayerNorm:
+      return fmt::format("LayerNorm<{}>", value);
+    case NormalizeOp::RmsNorm:
+      return fmt::format("RmsNorm<{}>", value);
+  }
+  TORCH_INTERNAL_ASSERT(false, "no such normalisation");
+}
+
 }  // namespace
 
 NormalizePlan plan_normalization(const NormalizeProblem& problem, const Card& card) {
@@ -118,13 +132,8 @@ NormalizePlan plan_normalization(const NormalizeProblem& problem, const Card& ca
 
 KernelSource kernel_source(const NormalizeVariant& variant) {
   using at::cuda::jit::instantiate;
-  constexpr std::array kNames = {"Softmax", "LogSoftmax", "LayerNorm", "RmsNorm"};
-  const bool coarse =
-      variant.op <= NormalizeOp::LogSoftmax && isReducedFloatingType(variant.result);
-  const std::string types =
-      fmt::format("at::math::{}<{}{}>, {}, {}", kNames.at(static_cast<size_t>(variant.op)),
-                  cpp_name(widened(variant.result)), coarse ? ", true" : "",
-                  cpp_name(variant.input), cpp_name(variant.result));
+  const std::string types = fmt::format("at::math::{}, {}, {}", normalizer_of(variant),
+                                        cpp_name(variant.input), cpp_name(variant.result));
   const std::string width = std::to_string(variant.width);
   if (variant.skeleton == NormalizeSkeleton::Columns) {
     return instantiate("norm/kernels/Normalize.cuh", "normalize_columns", {types, width});

@@ -15,6 +15,18 @@ using c10::detail::cpp_name;
 constexpr int64_t kPoolBlock = 256;
 constexpr int64_t kLargestUnrolledSide = 3;
 
+struct PoolInfo {
+  const char* name;
+  bool slides;
+};
+
+const PoolInfo& info_of(PoolOp op) {
+#define SCONCE_INFO(Name) PoolInfo{#Name "Pool", math::Name##Pool<float>::kSlides},
+  static constexpr std::array kPools = {SCONCE_FOR_EACH_POOL(SCONCE_INFO)};
+#undef SCONCE_INFO
+  return kPools.at(static_cast<size_t>(op));
+}
+
 /// No window reaches past this.
 int64_t reach(const math::PoolAxis& axis) {
   return axis.input + axis.padding + axis.stride + axis.kernel * axis.dilation;
@@ -32,9 +44,9 @@ PoolPlan plan_pooling(const PoolProblem& problem, const Card& card) {
   const int64_t threads =
       shape.images * row_groups * shape.width.output * groups_of(shape.channels, width);
 
-  const bool unrolled =
-      problem.op != PoolOp::AdaptiveAverage && height.kernel == shape.width.kernel &&
-      height.kernel <= kLargestUnrolledSide && height.dilation == 1 && shape.width.dilation == 1;
+  const bool unrolled = info_of(problem.op).slides && height.kernel == shape.width.kernel &&
+                        height.kernel <= kLargestUnrolledSide && height.dilation == 1 &&
+                        shape.width.dilation == 1;
   const int64_t pixels =
       std::max(height.input * shape.width.input, height.output * shape.width.output);
   const int64_t largest = std::max(
@@ -48,11 +60,9 @@ PoolPlan plan_pooling(const PoolProblem& problem, const Card& card) {
 }
 
 KernelSource kernel_source(const PoolVariant& variant) {
-  constexpr std::array kNames = {"MaxPool", "AveragePool", "AdaptiveAveragePool"};
   return at::cuda::jit::instantiate(
       "pool/kernels/Pool.cuh", "pool",
-      {fmt::format("at::math::{}<{}>", kNames.at(static_cast<size_t>(variant.op)),
-                   cpp_name(widened(variant.type))),
+      {fmt::format("at::math::{}<{}>", info_of(variant.op).name, cpp_name(widened(variant.type))),
        cpp_name(variant.type), std::to_string(variant.width), std::to_string(variant.unrolled_side),
        variant.wide_index ? "int64_t" : "int32_t"});
 }

@@ -6,8 +6,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 namespace at::inline sconce::native::cuda {
 namespace {
 
@@ -124,30 +122,16 @@ int64_t column_width(const ReductionProblem& problem, int64_t bytes) {
 bool can_fold(const ReductionProblem& problem) {
   const math::ReductionShape& shape = problem.shape;
   constexpr int64_t kSmallest = int64_t{1} << 20;
-  const bool needs_index = problem.op == ReduceOp::ArgMax || problem.op == ReduceOp::ArgMin;
   const bool dense = shape.outer.size == 1 && shape.segments.size == 1 && shape.inner.stride == 1 &&
                      shape.length.stride == shape.inner.size;
   const bool tall = shape.length.size >= 512 && shape.length.size * shape.inner.size >= kSmallest;
-  return dense && tall && !needs_index;
+  return dense && tall && !info_of(problem.op).needs_index;
 }
 
 }  // namespace
 
 int64_t state_bytes(const ReduceVariant& variant) {
-  const auto value = static_cast<int64_t>(elementSize(variant.value));
-  switch (variant.op) {
-    case ReduceOp::All:
-    case ReduceOp::Any:
-      return sizeof(math::All<float>::State);
-    case ReduceOp::ArgMax:
-    case ReduceOp::ArgMin:
-      return sizeof(math::ArgMax<double>::State);
-    case ReduceOp::Moments:
-    case ReduceOp::WideMoments:
-      return 3 * value;
-    default:
-      return value;
-  }
+  return info_of(variant.op).state_bytes.at(elementSize(variant.value) / 4 - 1);
 }
 
 ReducePlan plan_reduction(const ReductionProblem& problem, const Card& card) {
@@ -193,16 +177,12 @@ ReducePlan plan_merge(const ReductionProblem& problem, const ReducePlan& first, 
 }
 
 KernelSource kernel_source(const ReduceVariant& variant) {
-#define SCONCE_NAME(Name) #Name,
-  constexpr std::array kNames = {SCONCE_FOR_EACH_REDUCER(SCONCE_NAME)};
-#undef SCONCE_NAME
   const std::string index =
       fmt::format(", int{}_t, {}", variant.wide_index ? 64 : 32, variant.group);
   const bool merges = variant.input == ScalarType::Undefined;
   return at::cuda::jit::instantiate(
       "reduce/kernels/Reduce.cuh", variant.along_rows ? "reduce_rows" : "reduce_columns",
-      {fmt::format("at::math::{}<{}>", kNames.at(static_cast<size_t>(variant.op)),
-                   cpp_name(variant.value)),
+      {fmt::format("at::math::{}<{}>", info_of(variant.op).name, cpp_name(variant.value)),
        merges ? "at::native::cuda::Partials" : stored_name(variant.input), cpp_name(variant.result),
        fmt::format("{}{}", variant.width, variant.along_rows ? index : "")});
 }
