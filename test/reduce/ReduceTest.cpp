@@ -1,11 +1,10 @@
 #include <support/Thrown.h>
+#include <support/numeric/Fixture.h>
 
 #include <algorithm>
 #include <numeric>
 
-#include "Fixture.h"
-
-namespace reduce_test {
+namespace numeric_test {
 namespace {
 
 using sconce_test::mentions;
@@ -164,4 +163,4 @@ TEST(Reduction, OnMetaGivesShapesAndChecksArguments) {
 }
 
 }  // namespace
-}  // namespace reduce_test
+}  // namespace numeric_test

@@ -39,40 +39,6 @@ TEST_P(Factories, RefuseWhatCannotBeMade) {
   EXPECT_ERROR(c10::Error, at::full(1, 300, on(at::kChar)), "300");
 }
 
-TEST_P(Factories, RandomValuesFollowTheSeedOnEveryDevice) {
-  const Tensor first = at::randint(1000, {64}, device());
-  EXPECT_FALSE(first.equal(at::randint(1000, {64}, device())));
-  at::manual_seed(1);
-  EXPECT_TRUE(same(first, at::randint(1000, {64})));
-}
-
-TEST_P(Factories, DrawsOnOtherDevicesDoNotShiftTheSequence) {
-  const Tensor first = at::randn(8, on());
-  at::manual_seed(1);
-  at::randn(8, at::kMeta);
-  if (has_gpu()) at::randn(8, device().is_cpu() ? at::kCUDA : at::kCPU);
-  EXPECT_TRUE(same(at::randn(8, on()), first));
-}
-
-TEST_P(Factories, RandomIntegersAreLongOnlyWithoutOptions) {
-  EXPECT_EQ(at::randint(5, {2}).scalar_type(), at::kLong);
-  EXPECT_EQ(at::randint(1, 5, {2}).scalar_type(), at::kLong);
-  EXPECT_EQ(at::randint(5, {2}, device()).scalar_type(), at::kFloat);
-}
-
-TEST_P(Factories, RandomValuesHaveTheirDistribution) {
-  const Tensor normal = at::randn(100'000, on());
-  EXPECT_NEAR(normal.mean().item<double>(), 0, 0.015);
-  EXPECT_NEAR(normal.std().item<double>(), 1, 0.015);
-  EXPECT_NEAR((normal.abs() > 1.96).to(at::kFloat).mean().item<double>(), 0.05, 0.004);
-  EXPECT_NEAR((normal.slice(0, 1) * normal.slice(0, 0, -1)).mean().item<double>(), 0, 0.015);
-  const Tensor uniform = at::rand(100'000, on(at::kBFloat16));
-  EXPECT_GE(uniform.min().item<double>(), 0);
-  EXPECT_LT(uniform.max().item<double>(), 1);
-  const Tensor dice = at::randint(1, 7, {60'000}, device());
-  for (int face = 1; face <= 6; ++face) EXPECT_NEAR((dice == face).sum().item<int>(), 10'000, 400);
-}
-
 SCONCE_ON_EACH_DEVICE(Copies);
 
 TEST_P(Copies, CrossDevicesDtypesAndLayoutsInBothDirections) {

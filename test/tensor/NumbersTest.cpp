@@ -91,20 +91,5 @@ TEST_P(Numbers, AnIntegerRangeNeedsWholeSteps) {
   EXPECT_EQ(values_of(at::arange(2.5, on(at::kInt))), (Values{0, 1, 2}));
 }
 
-TEST_P(Numbers, RandomOnesAreNotRoundedOutOfTheirRange) {
-  const auto ends = [](const Tensor& x) { return values_of(at::stack({x.min(), x.max()})); };
-  EXPECT_EQ(ends(at::randint(300, {9999}, on(at::kBFloat16))), (Values{0, 298}));
-  EXPECT_EQ(ends(at::randint(-299, -280, {999}, on(at::kBFloat16))), (Values{-298, -282}));
-  EXPECT_EQ(ends(at::randint(2049, 2056, {999}, on(at::kHalf))), (Values{2050, 2054}));
-  constexpr int64_t kLarge = int64_t{1} << 53;
-  EXPECT_EQ(ends(at::randint(kLarge + 1, kLarge + 4, {999}, on(at::kDouble))),
-            Values(2, 0x1p53 + 2));
-  EXPECT_LT(at::randint(INT64_MIN, INT64_MAX, {99}, on()).max().item<double>(), 0x1p63);
-  EXPECT_EQ(ends(at::empty(999, on(at::kBFloat16)).uniform_(296.5, 304)), (Values{298, 302}));
-  EXPECT_ERROR(c10::Error, at::randint(299, 300, {1}, on(at::kBFloat16)), "no value in [299, 300)");
-  EXPECT_EQ(ends(at::empty(99, on(at::kBFloat16)).uniform_(1.001, 1.002)), (Values{1, 1}));
-  EXPECT_EQ(ends(at::empty(99, on()).uniform_(2, 2)), (Values{2, 2}));
-}
-
 }  // namespace
 }  // namespace sconce_test

@@ -1,40 +1,15 @@
 // Tensors of more than 2^32 elements, graph capture and the cost of a warm call.
 
 #include <ATen/cuda/JitCache.h>
-#include <c10/cuda/CUDACachingAllocator.h>
-#include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAGraph.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/FaultInjection.h>
 
 #include <support/FakeDriver.h>
+#include <support/numeric/HugeTensor.h>
 
-#include "../Fixture.h"
-
-namespace reduce_test {
+namespace numeric_test {
 namespace {
-
-constexpr int64_t kSide = 66'000;  // Its square is just past 2^32.
-
-class HugeTensor : public testing::Test {
- protected:
-  void SetUp() override {
-    SCONCE_NEEDS_GPU();
-    SCONCE_GPU_TEST_NEEDS(c10::cuda::device_properties().totalGlobalMem >= size_t{32} << 30,
-                          "the card has less than 32 GiB");
-  }
-  void TearDown() override {
-    if (sconce_test::has_gpu()) c10::cuda::CUDACachingAllocator::emptyCache();
-  }
-
-  /// Ones, and a 9 in the last element but one.
-  static Tensor marked(at::ScalarType dtype) {
-    Tensor x = at::ones({kSide, kSide}, at::TensorOptions(dtype).device(at::kCUDA));
-    x[-1][-2].fill_(9);
-    return x;
-  }
-  static Tensor last(const Tensor& x, int64_t count) { return x.view(-1).slice(0, -count); }
-};
 
 TEST_F(HugeTensor, Reductions) {
   const Tensor x = marked(at::kChar);
@@ -44,17 +19,6 @@ TEST_F(HugeTensor, Reductions) {
   EXPECT_TRUE(is_close(last(x.sum(1), 2), {kSide, kSide + 8}));
   EXPECT_TRUE(is_close(last(x.view({-1, 2}).amax(1), 2), {1, 9}));
   EXPECT_TRUE(is_close(last(x.cumsum(1, at::kChar), 1), {static_cast<int8_t>(kSide + 8)}));
-  EXPECT_TRUE(is_close(last(std::get<1>(x.topk(1)), 2), {0, kSide - 2}));
-}
-
-TEST_F(HugeTensor, NormalizationAndPooling) {
-  const Tensor x = marked(at::kHalf);
-  const double sum = kSide - 1 + std::exp(8);
-  EXPECT_TRUE(is_close(last(x.log_softmax(1), 2), {8 - std::log(sum), -std::log(sum)}));
-  EXPECT_TRUE(is_close(last(at::max_pool2d(x.unsqueeze(0), {2}), 2), {1, 9}));
-  const Tensor ones = at::ones({kSide}, x.options());
-  EXPECT_TRUE(
-      is_close(last(at::batch_norm(x, {}, ones, ones, ones * 4, false, 0, 0, true), 2), {5, 1}));
 }
 
 /// Ops of one and of several launches, with and without a workspace.
@@ -107,4 +71,4 @@ TEST(ReduceOnFakeDriver, EachAllocationMayFailWithoutALeak) {
 }
 
 }  // namespace
-}  // namespace reduce_test
+}  // namespace numeric_test

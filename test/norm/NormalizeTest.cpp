@@ -1,10 +1,9 @@
 #include <support/Thrown.h>
+#include <support/numeric/Fixture.h>
 
 #include <algorithm>
 
-#include "Fixture.h"
-
-namespace reduce_test {
+namespace numeric_test {
 namespace {
 
 using sconce_test::mentions;
@@ -148,4 +147,4 @@ TEST(Normalization, NamesTheArgumentAtFault) {
 }
 
 }  // namespace
-}  // namespace reduce_test
+}  // namespace numeric_test

@@ -1,8 +1,8 @@
 // Statistics of values that are far from 1, or close to each other.
 
-#include "Fixture.h"
+#include <support/numeric/Fixture.h>
 
-namespace reduce_test {
+namespace numeric_test {
 namespace {
 
 TEST_ON_EACH_DEVICE(ExtremeValues);
@@ -107,4 +107,4 @@ TEST_P(ExtremeValues, EqualLogitsGetEqualProbabilities) {
 }
 
 }  // namespace
-}  // namespace reduce_test
+}  // namespace numeric_test

@@ -1,6 +1,6 @@
-#include "Fixture.h"
+#include <support/numeric/Fixture.h>
 
-namespace reduce_test {
+namespace numeric_test {
 namespace {
 
 double tolerance_of(at::ScalarType dtype) {
@@ -81,4 +81,4 @@ Tensor OnDevice::random(const Sizes& sizes, at::ScalarType dtype, double low, do
   return host.to(dtype).to(GetParam());
 }
 
-}  // namespace reduce_test
+}  // namespace numeric_test

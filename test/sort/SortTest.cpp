@@ -1,9 +1,9 @@
+#include <support/numeric/Fixture.h>
+
 #include <algorithm>
 #include <numeric>
 
-#include "Fixture.h"
-
-namespace reduce_test {
+namespace numeric_test {
 namespace {
 
 TEST_ON_EACH_DEVICE(Sorting);
@@ -65,4 +65,4 @@ TEST_P(Sorting, TopKOfEverySize) {
 }
 
 }  // namespace
-}  // namespace reduce_test
+}  // namespace numeric_test

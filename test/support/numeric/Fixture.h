@@ -11,7 +11,7 @@
 #include <random>
 #include <vector>
 
-namespace reduce_test {
+namespace numeric_test {
 
 using at::Tensor;
 using Doubles = std::vector<double>;
@@ -46,9 +46,9 @@ class OnDevice : public testing::TestWithParam<at::DeviceType> {
   std::mt19937 engine_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same cases on every run
 };
 
-}  // namespace reduce_test
+}  // namespace numeric_test
 
 #define TEST_ON_EACH_DEVICE(Suite)                                        \
-  using Suite = ::reduce_test::OnDevice;                                  \
+  using Suite = ::numeric_test::OnDevice;                                 \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(at::kCPU, at::kCUDA), \
                            [](const auto& test) { return at::DeviceTypeName(test.param); })

@@ -1,9 +1,9 @@
+#include <support/numeric/Fixture.h>
+
 #include <algorithm>
 #include <numeric>
 
-#include "Fixture.h"
-
-namespace reduce_test {
+namespace numeric_test {
 namespace {
 
 TEST_ON_EACH_DEVICE(Pooling);
@@ -109,4 +109,4 @@ TEST_P(Pooling, CeilModeNaNAndWindowsFarLargerThanTheImage) {
 }
 
 }  // namespace
-}  // namespace reduce_test
+}  // namespace numeric_test
