@@ -10,11 +10,21 @@ class OperatorHandle;
 
 namespace detail {
 
+/// Gives a type's name in a schema.
+using TypeName = std::string (*)();
+
+template <class... Ts>
+inline constexpr std::array<TypeName, sizeof...(Ts)> kTypeNames{
+    &Unbox<std::remove_cvref_t<Ts>>::name...};
+
 /// A C++ function type, as the dispatcher knows it.
 struct Signature {
   const std::type_info* type;
+  ArrayRef<TypeName> argument_types;
+  ArrayRef<TypeName> return_types;
+
   /// Appends the schema names of the arguments and of the results.
-  void (*describe)(std::vector<std::string>& arguments, std::vector<std::string>& returns);
+  void describe(std::vector<std::string>& arguments, std::vector<std::string>& returns) const;
 };
 
 /// A kernel. Every one can be called with a stack; a plain function can also be called directly.
@@ -28,25 +38,29 @@ struct KernelFunction {
   bool direct = false;                   ///< `function` has exactly that signature.
 };
 
+/// Puts `results` in place of the last `count` values.
+TORCH_API void replace_arguments(Stack& stack, size_t count, std::initializer_list<IValue> results);
+
 /// A result takes no place on the stack if it is void, and one for each element of a tuple.
 template <class T>
 struct Results {
-  static void describe(std::vector<std::string>& names) {
-    names.push_back(Unbox<std::remove_cvref_t<T>>::name());
+  static constexpr ArrayRef<TypeName> kNames = kTypeNames<T>;
+  static C10_NOINLINE void replace(Stack& stack, size_t count, const T& result) {
+    replace_arguments(stack, count, {IValue(result)});
   }
-  static void push(Stack& stack, const T& result) { stack.emplace_back(result); }
 };
 
 template <>
 struct Results<void> {
-  static void describe(std::vector<std::string>& /*names*/) {}
+  static constexpr ArrayRef<TypeName> kNames{};
 };
 
 template <class... Ts>
 struct Results<std::tuple<Ts...>> {
-  static void describe(std::vector<std::string>& names) { (Results<Ts>::describe(names), ...); }
-  static void push(Stack& stack, const std::tuple<Ts...>& results) {
-    std::apply([&](const auto&... each) { (stack.emplace_back(each), ...); }, results);
+  static constexpr ArrayRef<TypeName> kNames = kTypeNames<Ts...>;
+  static C10_NOINLINE void replace(Stack& stack, size_t count, const std::tuple<Ts...>& results) {
+    std::apply([&](const auto&... each) { replace_arguments(stack, count, {IValue(each)...}); },
+               results);
   }
 };
 
@@ -55,31 +69,27 @@ struct Boxing;
 
 template <class Return, class... Args>
 struct Boxing<Return(Args...)> {
-  static void describe(std::vector<std::string>& arguments, std::vector<std::string>& returns) {
-    (Results<Args>::describe(arguments), ...);
-    Results<Return>::describe(returns);
-  }
-  static constexpr Signature kSignature{&typeid(Return(Args...)), &describe};
+  using Indices = std::index_sequence_for<Args...>;
+
+  static constexpr Signature kSignature{&typeid(Return(Args...)), kTypeNames<Args...>,
+                                        Results<Return>::kNames};
 
   /// Replaces the arguments on top of the stack with the results of `callable`.
-  template <class Callable>
-  static void call(Callable&& callable, Stack& stack) {
-    const auto first = static_cast<ptrdiff_t>(stack.size() - sizeof...(Args));
-    [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
-      if constexpr (std::is_void_v<Return>) {
-        callable(unbox<Args>(stack[first + kIndex])...);
-      } else {
-        // Room first: a result may refer to an argument, which must not move under it.
-        stack.reserve(stack.size() + sizeof(std::remove_cvref_t<Return>) / sizeof(void*) + 8);
-        Results<Return>::push(stack, callable(unbox<Args>(stack[first + kIndex])...));
-      }
-    }(std::index_sequence_for<Args...>());
-    stack.erase(stack.begin() + first, stack.begin() + first + sizeof...(Args));
+  template <class Callable, size_t... kIndex>
+  static void call(Callable&& callable, Stack& stack, std::index_sequence<kIndex...> /*indices*/) {
+    constexpr size_t kCount = sizeof...(Args);
+    [[maybe_unused]] IValue* const arguments = stack.data() + (stack.size() - kCount);
+    if constexpr (std::is_void_v<Return>) {
+      callable(unbox<Args>(arguments[kIndex])...);
+      replace_arguments(stack, kCount, {});
+    } else {
+      Results<Return>::replace(stack, kCount, callable(unbox<Args>(arguments[kIndex])...));
+    }
   }
 
   static void call_function(const KernelFunction& kernel, const OperatorHandle& /*op*/,
                             DispatchKeySet /*keys*/, Stack& stack) {
-    call(reinterpret_cast<Return (*)(Args...)>(kernel.function), stack);
+    call(reinterpret_cast<Return (*)(Args...)>(kernel.function), stack, Indices());
   }
 
   template <class Callable>
@@ -91,7 +101,7 @@ struct Boxing<Return(Args...)> {
     } else {
       const auto boxed = [](const KernelFunction& kernel, const OperatorHandle&, DispatchKeySet,
                             Stack& stack) {
-        call(*static_cast<Callable*>(kernel.closure.get()), stack);
+        call(*static_cast<Callable*>(kernel.closure.get()), stack, Indices());
       };
       return {boxed, nullptr, std::make_shared<Callable>(std::move(callable)), &kSignature};
     }
@@ -108,7 +118,8 @@ struct Boxing<Return(DispatchKeySet, Args...)> {
     const auto boxed = [](const KernelFunction& kernel, const OperatorHandle&, DispatchKeySet keys,
                           Stack& stack) {
       auto& inner = *static_cast<Callable*>(kernel.closure.get());
-      Plain::call([&](Args... args) -> Return { return inner(keys, args...); }, stack);
+      Plain::call([&](Args... args) -> Return { return inner(keys, args...); }, stack,
+                  typename Plain::Indices());
     };
     return {boxed, nullptr, std::make_shared<Callable>(std::move(callable)), &Plain::kSignature};
   }

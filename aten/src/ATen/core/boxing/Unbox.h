@@ -71,8 +71,9 @@ struct Unbox<std::array<T, N>> : Unbox<std::vector<T>> {
   }
 };
 
+// Not inlined: every signature has a boxed entry, and all of them must be compiled.
 template <class T>
-decltype(auto) unbox(IValue& value) {
+C10_NOINLINE decltype(auto) unbox(IValue& value) {
   return Unbox<std::remove_cvref_t<T>>::from(value);
 }
 

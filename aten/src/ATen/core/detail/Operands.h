@@ -48,19 +48,13 @@ inline void list_tensor(const at::Tensor& tensor, uint64_t bit, ArgumentTensors&
   if (tensor.defined()) tensors.push_back({tensor.unsafeGetTensorImpl(), bit});
 }
 
-/// A TicketFlow::ListTensors for a tuple of arguments, or for a range of them.
+/// A TicketFlow::ListTensors for a range of arguments.
 template <class Arguments>
 void list_tensors(const void* erased, ArgumentTensors& tensors) {
   uint64_t bit = 1;
-  const auto add = [&](const auto& argument) {
+  for (const auto& argument : *static_cast<const Arguments*>(erased)) {
     for_each_tensor(argument, [&](const at::Tensor& tensor) { list_tensor(tensor, bit, tensors); });
     if (bit >> 63 == 0) bit <<= 1;
-  };
-  const auto& arguments = *static_cast<const Arguments*>(erased);
-  if constexpr (requires { arguments.begin(); }) {
-    for (const auto& argument : arguments) add(argument);
-  } else {
-    std::apply([&](const auto&... each) { (add(each), ...); }, arguments);
   }
 }
 

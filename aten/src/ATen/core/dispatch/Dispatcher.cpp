@@ -28,11 +28,6 @@ void detail::rethrow_from_op() {
   }
 }
 
-std::string detail::describe_arguments(ArrayRef<IValue> arguments) {
-  const std::string list = str(arguments);
-  return list.substr(1, list.size() - 2);
-}
-
 const FunctionSchema& OperatorHandle::schema() const {
   if (entry_->schema) return *entry_->schema;
   AT_ERROR(entry_->name, " has kernels but no schema: def() it");
