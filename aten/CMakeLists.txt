@@ -8,7 +8,8 @@ target_link_options(sconce_aten PRIVATE LINKER:--as-needed)
 
 set(generated
   core/TensorMethods.inc core/TensorMethods.h Operators.h Functions.h NativeFunctions.h
-  native/elementwise/FunctorList.h Operators.cpp Registrations.cpp ElementwiseKernels.cpp)
+  native/elementwise/FunctorList.h Operators.cpp Registrations.cpp ElementwiseKernels.cpp
+  OutKernels.cpp)
 list(TRANSFORM generated PREPEND ${SCONCE_GENERATED_DIR}/ATen/)
 file(GLOB generator_inputs CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/tools/codegen/*.py src/ATen/math/*.h src/ATen/native/*/ops.schema)

@@ -6,7 +6,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-import schema
+import catalog
+from schema import Op
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs/compatibility.md"
@@ -17,10 +18,10 @@ def entry(name: str, overloads: list[str]) -> str:
     return f"`{name}`" + ("" if overloads == ["-"] else f" [{', '.join(overloads)}]")
 
 
-def table(ops: list[schema.Op]) -> str:
+def table(ops: list[Op]) -> str:
     groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for op in ops:
-        if "elementwise" not in op.flags or not (op.is_out or op.is_inplace):
+        if "elementwise" not in op.flags or not op.derived_from:
             groups[op.group][op.name].append(op.overload or "-")
     rows = [
         f"| {group} | {', '.join(entry(*named) for named in sorted(names.items()))} |\n"
@@ -33,7 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="only say whether it is out of date")
     old = PAGE.read_text("utf-8")
-    new = old[: old.index(MARK)] + MARK + table(schema.read_families())
+    new = old[: old.index(MARK)] + MARK + table(catalog.read_families())
     if not parser.parse_args().check:
         PAGE.write_text(new, "utf-8")
     elif new != old:

@@ -6,18 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cpp
-import schema
-from schema import SOURCE, Op
+from catalog import SOURCE, read_families
+from kernels import elementwise_kernels, out_kernels
+from schema import Op
 
 SITE = cpp.Parameter("CallSite", "site", "std::source_location::current()")
-# In an elementwise schema a Scalar of these names is promoted like a tensor; others are parameters.
-PROMOTED_SCALARS = {"self", "other", "exponent"}
+# The flags that have a BuiltinTrait.
+TRAITS = ("composite", "overwrites", "factory", "imitates", "indexes", "reshapes", "elementwise")
 
 
 def in_namespace(includes: list[str], namespace: str, lines: Iterator[str]) -> str:
     head = "".join(f"#include <{name}>\n" for name in includes)
     # The operator `std` hides the namespace.
-    body = re.sub(r"\bstd::(?!call)", "::std::", "\n".join(lines))
+    body = re.sub(r"\bstd::(?!call|schema)", "::std::", "\n".join(lines))
     return f"{head}\nnamespace at::inline sconce{namespace} {{\n\n{body}\n\n}}\n"
 
 
@@ -33,13 +34,20 @@ def operator_declarations(ops: list[Op]) -> Iterator[str]:
         )
 
 
-def operator_definitions(ops: list[Op]) -> Iterator[str]:
+def operator_definitions(ops: list[Op], handles: str) -> Iterator[str]:
+    yield f"extern native::BuiltinHandle {handles}[];\n"
     for index, op in enumerate(ops):
         params = cpp.parameters(op)
+        handle = f"{handles}[{index}]"
+        passed = [f"*{handle}.op", f"{handle}.signature", "site", *(p.name for p in params)]
         yield (
             f"{cpp.return_type(op)} {op.identifier}::call({cpp.declare([*params, SITE])}) {{\n"
-            f"  return native::call_builtin<schema>({index}, site, {cpp.names(params)});\n}}"
+            f"  return c10::detail::TypedCall<schema>::call({', '.join(passed)});\n}}"
         )
+
+
+def call(op: Op, arguments: list[str]) -> str:
+    return f"_ops::{op.identifier}::call({', '.join([*arguments, SITE.name])})"
 
 
 def method_parameters(spelling: cpp.Spelling) -> list[cpp.Parameter]:
@@ -58,11 +66,11 @@ def method_definitions(ops: list[Op]) -> Iterator[str]:
         this = "const_cast<Tensor&>(*this)" if op.is_inplace else "*this"
         guard = "  if (!defined()) return *this;\n" if "keeps_undefined" in op.flags else ""
         for spelling in cpp.spellings(op) if op.is_method else []:
-            forwarded = re.sub(r"\bself\b", this, spelling.forwarded)
+            forwarded = [this if name == "self" else name for name in spelling.forwarded]
             yield (
                 f"inline {cpp.return_type(op)} Tensor::{spelling.name}"
                 f"({cpp.declare(method_parameters(spelling))}) const {{\n{guard}"
-                f"  return _ops::{op.identifier}::call({forwarded}, site);\n}}"
+                f"  return {call(op, forwarded)};\n}}"
             )
 
 
@@ -72,64 +80,27 @@ def functions(ops: list[Op]) -> Iterator[str]:
             yield (
                 f"/// aten::{op}\ninline {cpp.return_type(op)} {spelling.name}"
                 f"({cpp.declare([*spelling.parameters, SITE], with_defaults=True)}) {{\n"
-                f"  return _ops::{op.identifier}::call({spelling.forwarded}, site);\n}}"
+                f"  return {call(op, spelling.forwarded)};\n}}"
             )
-
-
-def kernel_head(op: Op) -> str:
-    return f"{cpp.return_type(op)} {cpp.kernel_name(op)}({cpp.declare(cpp.parameters(op))})"
 
 
 def kernel_declarations(ops: list[Op]) -> Iterator[str]:
     for op in ops:
-        yield f"/// {op}\n{kernel_head(op)};"
+        yield f"/// {op}\n{cpp.kernel_head(op)};"
 
 
-def elementwise_kernels(ops: list[Op]) -> Iterator[str]:
+def registrations(ops: list[Op], handles: str) -> Iterator[str]:
+    yield f"native::BuiltinHandle {handles}[{len(ops)}];\n"
+    yield "static const native::BuiltinOp kOps[] = {"
     for op in ops:
-        if not (functor := op.flags.get("elementwise")):
-            continue
-        inputs = op.arguments[:-1] if op.is_out else op.arguments
-        target = "out" if op.is_out else "self" if op.is_inplace else None
-        destination = {"out": "into(out)", "self": "in_place(self)", None: "{}"}[target]
-        if functor.islower():
-            call = f"pointwise::{functor}({destination}, {', '.join(a.name for a in inputs)})"
-        else:
-            operands = ", ".join(
-                a.name
-                if a.type != "Scalar" or a.name in PROMOTED_SCALARS
-                else f"parameter({a.name})"
-                for a in inputs
-            )
-            call = f"elementwise(FunctorId::{functor}, {destination}, {{{operands}}})"
-        body = f"{call};\n  return {target};" if target else f"return {call};"
-        yield f"{kernel_head(op)} {{\n  {body}\n}}"
-
-
-def registrations(ops: list[Op]) -> Iterator[str]:
-    yield f"BuiltinHandle builtin_handles[{len(ops)}];\n"
-    yield "static const BuiltinOp kOps[] = {"
-    for op in ops:
-        traits = [
-            f"k{t.title()}"
-            for t in (
-                "composite",
-                "overwrites",
-                "factory",
-                "imitates",
-                "indexes",
-                "reshapes",
-                "elementwise",
-            )
-            if t in op.flags
-        ]
+        traits = " | ".join(f"native::k{t.title()}" for t in TRAITS if t in op.flags) or 0
         text = str(op).replace('"', '\\"')
         yield (
-            f'    builtin<{cpp.signature(op)}>("aten::{text}", &{cpp.kernel_name(op)}, '
-            f"{' | '.join(traits) or 0}),"
+            f'    SCONCE_BUILTIN("aten::{text}", {op.identifier}::schema, '
+            f"{cpp.kernel_name(op)}, {traits}),"
         )
     yield "};\n"
-    yield "[[maybe_unused]] static const bool registered = register_builtins(kOps);"
+    yield f"[[maybe_unused]] static const bool registered = register_builtins(kOps, {handles});"
 
 
 def functor_list() -> str:
@@ -141,7 +112,7 @@ def functor_list() -> str:
     return "#define SCONCE_FOR_EACH_FUNCTOR(_) " + " ".join(f"_({n})" for n in sorted(names)) + "\n"
 
 
-def files(ops: list[Op]) -> dict[str, str]:
+def files(ops: list[Op], handles: str = "builtin_handles") -> dict[str, str]:
     kernels = ["ATen/NativeFunctions.h"]
     builtins = ["ATen/native/common/Builtins.h"]
     return {
@@ -155,10 +126,15 @@ def files(ops: list[Op]) -> dict[str, str]:
             ["ATen/core/Tensor.h"], "::native", kernel_declarations(ops)
         ),
         "native/elementwise/FunctorList.h": functor_list(),
-        "Operators.cpp": in_namespace(builtins, "::_ops", operator_definitions(ops)),
-        "Registrations.cpp": in_namespace(kernels + builtins, "::native", registrations(ops)),
+        "Operators.cpp": in_namespace(builtins, "::_ops", operator_definitions(ops, handles)),
+        "Registrations.cpp": in_namespace(
+            kernels + builtins, "::_ops", registrations(ops, handles)
+        ),
         "ElementwiseKernels.cpp": in_namespace(
             [*kernels, "ATen/native/elementwise/Pointwise.h"], "::native", elementwise_kernels(ops)
+        ),
+        "OutKernels.cpp": in_namespace(
+            [*kernels, "ATen/native/common/Outputs.h"], "::native", out_kernels(ops)
         ),
     }
 
@@ -167,7 +143,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path, help="the folder that receives ATen/")
     output = parser.parse_args().output / "ATen"
-    for name, body in files(schema.read_families()).items():
+    for name, body in files(read_families()).items():
         guard = "#pragma once\n" if name.endswith(".h") else ""
         text = f"// Generated from ops.schema. Do not edit.\n{guard}\n{body}"
         path = output / name

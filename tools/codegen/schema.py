@@ -1,25 +1,49 @@
-"""Reads each family's ops.schema. docs/dispatcher.md explains the entries."""
+"""An entry of a schema file, and its grammar. docs/dispatcher.md explains the entries."""
 
 import re
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 
-FLAGS = {"function", "method", "composite", "overwrites", "factory", "imitates", "required"}
-FLAGS |= {"elementwise", "out", "inplace", "no_inplace", "keeps_undefined"}
-FLAGS |= {"indexes", "reshapes"}
-MUTABLE = "Tensor(a!)"
-SOURCE = Path(__file__).resolve().parents[2] / "aten/src/ATen"
+OPTIONS = ("dtype", "layout", "device", "pin_memory")
+TYPE = re.compile(
+    r"(?P<base>\w+)(?:\((?P<alias>[^()]*)\))?(?P<items>\??)(?P<list>\[(?P<length>\d*)\]\??)?"
+)
+ENTRY = re.compile(
+    r"(?P<name>\w+)(?:\.(?P<overload>\w+))?\((?P<arguments>.*?)\) -> (?P<results>[^|]+?)"
+    r"(?: \| (?P<flags>.+))?"
+)
+
+
+class SchemaError(Exception):
+    """An entry that is malformed, or that C++ code could not honour."""
+
+
+@dataclass(frozen=True)
+class Type:
+    text: str
+    plain: str  # without alias or length, and with SymInt as int: "Tensor?", "int[]"
+    length: int | None
+    alias: str | None  # the "a" of Tensor(a), Tensor(a!) and Tensor(a -> *)
+    is_written: bool
+
+    def __str__(self) -> str:
+        return self.text
 
 
 @dataclass(frozen=True)
 class Argument:
-    type: str
+    """Also a result, whose name may be empty."""
+
+    type: Type
     name: str
     default: str | None = None
     keyword_only: bool = False
 
+    @property
+    def is_out(self) -> bool:
+        return self.keyword_only and self.type.is_written
+
     def __str__(self) -> str:
-        return f"{self.type} {self.name}" + (f"={self.default}" if self.default else "")
+        return f"{self.type} {self.name}".rstrip() + (f"={self.default}" if self.default else "")
 
 
 @dataclass(frozen=True)
@@ -27,9 +51,10 @@ class Op:
     name: str
     overload: str
     arguments: tuple[Argument, ...]
-    returns: str
+    results: tuple[Argument, ...]
     flags: dict[str, str]
     group: str
+    derived_from: "Op | None" = field(default=None, repr=False)
 
     @property
     def full_name(self) -> str:
@@ -40,90 +65,105 @@ class Op:
         return self.full_name.replace(".", "_")
 
     @property
-    def is_out(self) -> bool:
-        return self.arguments[-1].name == "out"
+    def inputs(self) -> tuple[Argument, ...]:
+        return tuple(a for a in self.arguments if not a.is_out)
+
+    @property
+    def outs(self) -> tuple[Argument, ...]:
+        return tuple(a for a in self.arguments if a.is_out)
 
     @property
     def is_inplace(self) -> bool:
-        return self.arguments[0].type == MUTABLE
+        return any(a.name == "self" and a.type.is_written for a in self.inputs)
 
     @property
-    def has_tensor_self(self) -> bool:
-        return any(a.name == "self" and a.type.startswith("Tensor") for a in self.arguments)
+    def has_options(self) -> bool:
+        return all(self.has(name) for name in OPTIONS)
 
     @property
     def is_method(self) -> bool:
-        return self.has_tensor_self and not self.is_out and "function" not in self.flags
+        return self.has("self", "Tensor") and not self.outs and "function" not in self.flags
 
     @property
     def is_function(self) -> bool:
         return "method" not in self.flags
 
+    def has(self, name: str, plain_type: str | None = None) -> bool:
+        return any(a.name == name and plain_type in (None, a.type.plain) for a in self.arguments)
+
     def __str__(self) -> str:
         parts = [str(a) for a in self.arguments if not a.keyword_only]
         if keywords := [str(a) for a in self.arguments if a.keyword_only]:
             parts += ["*", *keywords]
-        return f"{self.full_name}({', '.join(parts)}) -> {self.returns}"
+        results = ", ".join(map(str, self.results))
+        returns = results if len(self.results) == 1 else f"({results})"
+        return f"{self.full_name}({', '.join(parts)}) -> {returns}"
+
+
+def split_list(text: str) -> list[str]:
+    """Splits at the commas that are outside brackets and quotes."""
+    item = r"""(?:"[^"]*"|'[^']*'|\[[^\]]*\]|[^,"'\[])+"""
+    if text and not re.fullmatch(f"{item}(?:,{item})*", text):
+        raise SchemaError(f"malformed list '{text}'")
+    return [part.strip() for part in re.findall(item, text)]
+
+
+def parse_type(text: str) -> Type:
+    if not (match := TYPE.fullmatch(text)):
+        raise SchemaError(f"malformed type '{text}'")
+    base = "int" if match["base"] == "SymInt" else match["base"]
+    plain = base + match["items"] + re.sub(r"\d", "", match["list"] or "")
+    length = int(match["length"]) if match["length"] else None
+    if match["alias"] is None:
+        return Type(text, plain, length, None, False)
+    if not (alias := re.fullmatch(r"([a-z])(!| -> \*)?", match["alias"])):
+        raise SchemaError(f"unknown alias annotation in '{text}'")
+    return Type(text, plain, length, alias[1], alias[2] == "!")
 
 
 def parse_arguments(text: str) -> tuple[Argument, ...]:
+    parts = split_list(text)
+    if parts.count("*") > 1 or parts[-1:] == ["*"]:
+        raise SchemaError("'*' may come once, before an argument")
     arguments = []
     keyword_only = False
-    for part in re.split(r", (?![^\[]*\])", text):
+    for part in parts:
         if part == "*":
             keyword_only = True
         elif match := re.fullmatch(r"([^=]+) (\w+)(?:=(.+))?", part):
-            arguments.append(Argument(match[1], match[2], match[3], keyword_only))
+            arguments.append(Argument(parse_type(match[1]), match[2], match[3], keyword_only))
         else:
-            raise ValueError(f"malformed argument '{part}'")
+            raise SchemaError(f"malformed argument '{part}'")
     return tuple(arguments)
 
 
+def parse_results(text: str) -> tuple[Argument, ...]:
+    results = []
+    for part in split_list(text[1:-1]) if re.fullmatch(r"\(.*\)", text) else [text]:
+        named = re.fullmatch(r"(.+) (\w+)", part)
+        type_text, name = named.groups() if named else (part, "")
+        results.append(Argument(parse_type(type_text), name))
+    return tuple(results)
+
+
+def parse_flags(text: str) -> dict[str, str]:
+    flags: dict[str, str] = {}
+    for flag in text.split():
+        name, _, value = flag.partition("=")
+        if name in flags:
+            raise SchemaError(f"the flag '{name}' is given twice")
+        flags[name] = value
+    return flags
+
+
 def parse_entry(line: str, group: str) -> Op:
-    text, _, flag_text = line.partition(" | ")
-    match = re.fullmatch(r"(\w+)(?:\.(\w+))?\((.+)\) -> (.+)", text)
-    if not match:
-        raise ValueError("expected name.overload(arguments) -> result")
-    flags = {key: value for key, _, value in (f.partition("=") for f in flag_text.split())}
-    if unknown := flags.keys() - FLAGS:
-        raise ValueError(f"unknown flags {sorted(unknown)}")
-    return Op(match[1], match[2] or "", parse_arguments(match[3]), match[4], flags, group)
-
-
-def forms(op: Op) -> list[Op]:
-    if "elementwise" not in op.flags:
-        return [op]
-    out = replace(
-        op,
-        overload=op.flags.get("out", f"{op.overload}_out".lstrip("_")),
-        arguments=(*op.arguments, Argument(MUTABLE, "out", keyword_only=True)),
-        returns=MUTABLE,
+    if not (match := ENTRY.fullmatch(line)):
+        raise SchemaError("expected name.overload(arguments) -> results | flags")
+    return Op(
+        match["name"],
+        match["overload"] or "",
+        parse_arguments(match["arguments"]),
+        parse_results(match["results"]),
+        parse_flags(match["flags"] or ""),
+        group,
     )
-    if "no_inplace" in op.flags or op.arguments[0] != Argument("Tensor", "self"):
-        return [op, out]
-    inplace = replace(
-        op,
-        name=op.name + "_",
-        overload=op.flags.get("inplace", op.overload),
-        arguments=(Argument(MUTABLE, "self"), *op.arguments[1:]),
-        returns=MUTABLE,
-    )
-    return [op, inplace, out]
-
-
-def read(path: Path) -> list[Op]:
-    ops: list[Op] = []
-    group = ""
-    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
-        if line.startswith("#"):
-            group = line.lstrip("# ")
-        elif line:
-            try:
-                ops += forms(parse_entry(line.strip(), group))
-            except ValueError as error:
-                raise SystemExit(f"{path}:{number}: {error}") from error
-    return ops
-
-
-def read_families() -> list[Op]:
-    return [op for path in sorted(SOURCE.glob("native/*/ops.schema")) for op in read(path)]

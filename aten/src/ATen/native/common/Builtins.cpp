@@ -3,28 +3,37 @@
 #include <ATen/core/internal/Registry.h>
 
 namespace at::inline sconce::native {
+namespace {
 
-bool register_builtins(ArrayRef<BuiltinOp> ops) {
+c10::detail::ArgumentRoles roles_of(const FunctionSchema& schema, unsigned traits) {
+  if ((traits & kReshapes) != 0) return {.unread = 1};
+  c10::detail::ArgumentRoles roles{.indexes = (traits & kIndexes) != 0};
+  for (size_t i = 0; i < schema.arguments().size(); ++i) {
+    roles.written |= uint64_t{schema.arguments()[i].is_write()} << i;
+    roles.unread |= uint64_t{schema.arguments()[i].is_out()} << i;
+  }
+  if ((traits & (kOverwrites | kFactory)) != 0) roles.unread |= 1;
+  if ((traits & kImitates) != 0) roles.unread |= 2;
+  return roles;
+}
+
+}  // namespace
+
+bool register_builtins(ArrayRef<BuiltinOp> ops, BuiltinHandle* handles) {
   constexpr DispatchKeySet kBackends{DispatchKey::CPU, DispatchKey::CUDA, DispatchKey::Meta};
   constexpr DispatchKeySet kEveryBackend(DispatchKey::CompositeImplicitAutograd);
   auto& registry = c10::detail::Registry::instance();
-  registry.claim_namespace("aten", "ops.schema");
-  BuiltinHandle* handle = builtin_handles;
+  static bool claimed = false;  // the generator's test adds a second table
+  if (!std::exchange(claimed, true)) registry.claim_namespace("aten", "ops.schema");
   for (const BuiltinOp& op : ops) {
     FunctionSchema schema = c10::detail::parse_schema(op.schema);
-    const bool unread = (op.traits & kOverwrites) != 0 || schema.arguments().back().is_out();
+    const c10::detail::ArgumentRoles roles = roles_of(schema, op.traits);
     c10::detail::OperatorEntry& entry = registry.define(std::move(schema), "ops.schema");
-    c10::detail::ArgumentRoles& roles = entry.roles;
-    roles.foreign = false;
-    roles.indexes = (op.traits & kIndexes) != 0;
-    roles.unread = unread ? roles.written : 0;
-    if ((op.traits & kFactory) != 0) roles.unread = 1;
-    if ((op.traits & kImitates) != 0) roles.unread = 2;
-    if ((op.traits & kReshapes) != 0) roles = {.unread = 1};
+    entry.roles = roles;
     entry.elementwise = (op.traits & kElementwise) != 0;
     registry.add_builtin_kernel(entry, (op.traits & kComposite) != 0 ? kEveryBackend : kBackends,
                                 {op.boxed, op.kernel, nullptr, op.signature, true});
-    *handle++ = {&entry, registry.intern(entry, *op.signature)};
+    *handles++ = {&entry, registry.intern(entry, *op.signature)};
   }
   return true;
 }

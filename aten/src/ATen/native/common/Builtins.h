@@ -23,27 +23,19 @@ struct BuiltinOp {
   unsigned traits;
 };
 
-template <class Function>
-C10_ALWAYS_INLINE BuiltinOp builtin(const char* schema, Function* kernel, unsigned traits) {
-  using Boxing = c10::detail::Boxing<Function>;
-  return {schema, &Boxing::call_function, &Boxing::kSignature, reinterpret_cast<void (*)()>(kernel),
-          traits};
-}
+/// A macro, so that the compiler lays the table out as data and makes no code to fill it.
+#define SCONCE_BUILTIN(schema, Function, kernel, traits)                                       \
+  {schema, &c10::detail::Boxing<Function>::call_function,                                      \
+   &c10::detail::Boxing<Function>::kSignature,                                                 \
+   reinterpret_cast<void (*)()>(static_cast<::std::add_pointer_t<Function>>(&native::kernel)), \
+   traits}
 
 struct BuiltinHandle {
   const c10::detail::OperatorEntry* op;
   const void* signature;
 };
 
-/// In the order of the schema file.
-extern BuiltinHandle builtin_handles[];
-
-bool register_builtins(ArrayRef<BuiltinOp> ops);
-
-template <class Function, class... Args>
-C10_ALWAYS_INLINE decltype(auto) call_builtin(size_t index, CallSite site, Args&... args) {
-  const BuiltinHandle& handle = builtin_handles[index];
-  return c10::detail::TypedCall<Function>::call(*handle.op, handle.signature, site, args...);
-}
+/// Fills in a handle for each op.
+bool register_builtins(ArrayRef<BuiltinOp> ops, BuiltinHandle* handles);
 
 }  // namespace at::inline sconce::native

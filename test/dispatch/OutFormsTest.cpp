@@ -1,0 +1,241 @@
+// The out= forms that compute their op's results and copy them.
+
+#include <ATen/ATen.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <support/Differential.h>
+#include <support/Throws.h>
+
+#include <map>
+
+namespace sconce_test {
+namespace {
+
+using at::Tensor;
+
+SCONCE_ON_EACH_DEVICE(OutForms);
+
+// A value for an argument of any of those ops.
+c10::IValue sample_for(const std::string& op, const c10::Argument& argument, at::Device device) {
+  const std::string& name = argument.name();
+  const std::string& type = argument.type_name();
+  const auto has = [&](const char* part) { return op.find(part) != std::string::npos; };
+  const bool convolves = has("conv");
+  const at::DimVector sizes(convolves ? 4 : has("pool") ? 3 : 2, 2);
+  const auto numbers = [&](at::IntArrayRef of) { return at::randn(of, device); };
+  const Tensor index = at::arange(2, device).flip(0);
+  if (name == "device") return device;
+  if (name == "mask") return numbers(sizes) > 0;
+  if (name == "reduce") return "add";
+  if (type == "Tensor?[]") return c10::List<std::optional<Tensor>>{index};
+  if (name == "index" || name == "indices" || name == "target") {
+    return has("scatter") || has("gather") ? index.view({1, 2}) : index;
+  }
+  if (name == "z" || name == "grad_output") return numbers({2, 2, 1, 1});
+  if (type == "Tensor") return numbers(sizes);
+  if (type == "Tensor[]") return std::vector{numbers(sizes), numbers(sizes)};
+  if (name == "dim" || name == "dims") {
+    return type.starts_with("int[]") ? c10::IValue(std::vector<int64_t>{0}) : 0;
+  }
+  if (name == "bias_sizes") return std::vector<int64_t>{2};
+  if (argument.default_value()) return *argument.default_value();
+  if (type == "int[]") return std::vector<int64_t>(2, name.ends_with("padding") ? 0 : 1);
+  if (type == "bool[]") return std::vector{true, true, true};
+  if (type == "Tensor?") return {};
+  if (type.starts_with("bool")) return false;
+  return name == "low" || name == "start" || name == "groups" ? 1 : 2;
+}
+
+std::vector<c10::OperatorHandle> operators() {
+  std::vector<c10::OperatorHandle> all;
+  for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
+    if (name.name.starts_with("aten::"))
+      all.push_back(*c10::Dispatcher::singleton().findSchema(name));
+  }
+  return all;
+}
+
+// What an op and its out= form have in common.
+std::string inputs_of(const c10::FunctionSchema& schema) {
+  const auto is_device = [](const c10::Argument& each) { return each.name() == "device"; };
+  const bool is_factory = std::ranges::any_of(schema.arguments(), is_device);
+  std::string text = schema.name();
+  for (const c10::Argument& argument : schema.arguments()) {
+    const std::string& name = argument.name();
+    const bool is_option =
+        name == "dtype" || name == "layout" || name == "device" || name == "pin_memory";
+    if (!argument.is_out() && !(is_factory && is_option)) text += c10::str(", ", argument);
+  }
+  return text;
+}
+
+c10::Stack call_with_samples(const c10::OperatorHandle& op, at::Device device,
+                             c10::Stack outs = {}) {
+  at::manual_seed(1);
+  c10::Stack stack;
+  for (const c10::Argument& argument : op.schema().arguments()) {
+    if (!argument.is_out()) stack.push_back(sample_for(op.schema().name(), argument, device));
+  }
+  stack.insert(stack.end(), outs.begin(), outs.end());
+  op.callBoxed(stack);
+  return stack;
+}
+
+void check_against(const c10::OperatorHandle& plain, const c10::OperatorHandle& form,
+                   at::Device device) {
+  const c10::Stack wanted = call_with_samples(plain, device);
+  for (const bool resized : {true, false}) {
+    c10::Stack outs;
+    for (const c10::IValue& result : wanted) {
+      const Tensor& want = result.toTensor();
+      at::DimVector gapped(want.sizes());
+      gapped.push_back(2);
+      outs.emplace_back(resized ? want.new_empty({0}) : want.new_ones(gapped).select(-1, 1));
+    }
+    const c10::Stack returned = call_with_samples(form, device, outs);
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      const Tensor& out = outs[i].toTensor();
+      EXPECT_TRUE(returned[i].toTensor().is_same(out));
+      ASSERT_EQ(out.sizes(), wanted[i].toTensor().sizes());
+      EXPECT_TRUE(device.is_meta() || close(out, wanted[i].toTensor()));
+    }
+  }
+}
+
+void check_every_form(at::Device device) {
+  std::map<std::string, c10::OperatorHandle> plain;
+  for (const c10::OperatorHandle& op : operators()) {
+    if (!op.schema().is_mutable()) plain.emplace(inputs_of(op.schema()), op);
+  }
+  int count = 0;
+  for (const c10::OperatorHandle& form : operators()) {
+    const std::string& name = form.schema().name();
+    const bool has_own_kernel = form.unsafe_entry().elementwise || name.ends_with("bmm") ||
+                                name == "aten::mv" || name == "aten::dot";
+    const bool needs_data = name == "aten::nonzero" || name == "aten::masked_select";
+    if (!form.schema().arguments().back().is_out() || has_own_kernel) continue;
+    if (needs_data && device.is_meta()) continue;
+    SCOPED_TRACE(c10::str(form.operator_name()));
+    EXPECT_NO_THROW(check_against(plain.at(inputs_of(form.schema())), form, device));
+    ++count;
+  }
+  EXPECT_GT(count, 80);
+}
+
+TEST_P(OutForms, EachGivesWhatItsOpGives) { check_every_form(device()); }
+TEST(OutFormsOnMeta, EachHasTheSizesOfItsOp) { check_every_form(at::kMeta); }
+
+TEST_P(OutForms, TakeTheirArgumentsInPyTorchsOrder) {
+  const Tensor x = at::arange(6, on()).view({2, 3});
+  Tensor values = at::empty(0, on());
+  Tensor indices = at::empty(0, on(at::kLong));
+  EXPECT_EQ(&at::sum_out(values, x, {0}), &values);
+  EXPECT_EQ(values_of(values), (std::vector<double>{3, 5, 7}));
+  at::sum_outf(x, {1}, false, std::nullopt, values.resize_(0));
+  EXPECT_EQ(values_of(values), (std::vector<double>{3, 12}));
+  EXPECT_EQ(&std::get<1>(at::max_out(values, indices, x, 1)), &indices);
+  EXPECT_EQ(values_of(values), (std::vector<double>{2, 5}));
+  EXPECT_EQ(values_of(indices), (std::vector<double>{2, 2}));
+}
+
+TEST_P(OutForms, AcceptTheDtypesThatPyTorchDoes) {
+  const Tensor x = at::full({4}, 60000, on(at::kHalf));
+  Tensor latest;
+  const auto out = [&](at::ScalarType dtype) -> Tensor& {
+    return latest = at::empty(0, on(dtype));
+  };
+  EXPECT_EQ(at::sum_out(out(at::kFloat), x, {0}).item<float>(), 240000);
+  EXPECT_EQ(at::cumsum_out(out(at::kLong), x, 0)[3].item<int64_t>(), 240000);
+  EXPECT_EQ(at::mean_out(out(at::kDouble), at::eye(3, on())[0], {0}).item<double>(), 1.0 / 3);
+  EXPECT_EQ(at::cat_out(out(at::kFloat), {x, at::full(1, 70001, on(at::kInt))})[4].item<int>(),
+            70001);
+  EXPECT_EQ(at::all_out(out(at::kByte), x).item<int>(), 1);
+  EXPECT_EQ(at::arange_out(out(at::kDouble), 0, 1, 0.1)[1].item<double>(), 0.1);
+  EXPECT_ERROR(c10::Error, at::cat_out(out(at::kLong), {x}), "cat", "Half", "Long");
+  EXPECT_ERROR(c10::Error, at::amax_out(out(at::kFloat), x), "amax", "Half", "Float");
+  EXPECT_THROW(at::all_out(out(at::kInt), x), c10::Error);
+  EXPECT_THROW(at::sum_out(out(at::kFloat), x, {0}, false, at::kDouble), c10::Error);
+  EXPECT_THROW(at::mean_out(out(at::kFloat), x, {0}, false, at::kDouble), c10::Error);
+  EXPECT_THROW(at::mean_out(out(at::kFloat), x.to(at::kInt), {0}), c10::Error);
+}
+
+TEST_P(OutForms, AResizedOutTakesTheResultsLayoutAndARangeKeepsItsShape) {
+  const Tensor images = at::ones({2, 3, 4, 4}, on()).contiguous(at::MemoryFormat::ChannelsLast);
+  Tensor out = at::empty(0, on());
+  EXPECT_TRUE(at::cat_out(out, {images, images}).is_contiguous(at::MemoryFormat::ChannelsLast));
+  Tensor grid = at::empty({3, 2}, on()).t();
+  EXPECT_TRUE(at::arange_out(grid, 6).equal(at::arange(6, on()).view({2, 3})));
+}
+
+TEST_P(OutForms, RefuseOtherDevicesAndSharedMemoryAndThenChangeNothing) {
+  Tensor x = at::tensor({3, 1, 2, 0}, on(at::kLong));
+  Tensor elsewhere = at::empty(0, at::device(at::kMeta).dtype(at::kLong));
+  Tensor expanded = x.new_zeros(1).expand(4);
+  Tensor shifted = x.narrow(0, 1, 3);
+  Tensor empty = x.new_empty(0);
+  Tensor floats = at::empty(0, on());
+  EXPECT_ERROR(c10::Error, at::flip_out(elsewhere, x, 0), "one device");
+  EXPECT_ERROR(c10::Error, at::flip_out(expanded, x, 0), "share memory");
+  EXPECT_ERROR(c10::Error, at::cumsum_out(shifted, x.narrow(0, 0, 3), 0), "shares memory");
+  EXPECT_ERROR(c10::Error, at::sum_out(x, x, {0}), "shares memory");
+  EXPECT_ERROR(c10::Error, at::cat_out(x, {x}), "shares memory");
+  EXPECT_ERROR(c10::Error, at::gather_out(x, x, 0, x.clone()), "shares memory");
+  EXPECT_ERROR(c10::Error, at::index_out(x, x.clone(), {x}), "shares memory");
+  EXPECT_ERROR(c10::Error, at::sort_out(empty, empty, x), "shares memory");
+  EXPECT_ERROR(c10::Error, at::sort_out(empty, floats, x), "Long", "Float");
+  EXPECT_EQ(empty.numel(), 0);
+  EXPECT_EQ(values_of(x), (std::vector<double>{3, 1, 2, 0}));
+
+  at::sort_out(x, empty, x);
+  EXPECT_EQ(values_of(x), (std::vector<double>{0, 1, 2, 3}));
+}
+
+// On the CPU the op throws, and on the GPU the read.
+template <class Request>
+void expect_bad_index(const Request& request) {
+  EXPECT_THROW(request().cpu(), c10::IndexError);
+}
+
+TEST_P(OutForms, WriteNothingToPartOfAnOlderTensorAfterABadIndex) {
+  const Tensor table = at::ones({3, 2}, on());
+  const Tensor bad = at::tensor({0, 7}, on(at::kLong));
+  Tensor cache = at::zeros({4, 2}, on());
+  const Tensor places = at::zeros({4, 2}, on(at::kLong));
+  Tensor rows = cache.narrow(0, 1, 2);
+  Tensor where = places.narrow(0, 1, 2);
+  expect_bad_index([&] { return at::index_select_out(rows, table, 0, bad); });
+  expect_bad_index([&] { return at::embedding_out(rows, table, bad); });
+  expect_bad_index([&] { return at::cumsum_out(rows, table.index_select(0, bad), 0); });
+  expect_bad_index([&] { return at::cat_out(rows, {table.index_select(0, bad)}); });
+  expect_bad_index(
+      [&] { return std::get<0>(at::sort_out(rows, where, at::embedding(table, bad))); });
+  expect_bad_index([&] { return at::index_add_out(cache, cache, 0, bad, table.narrow(0, 0, 2)); });
+  EXPECT_EQ(values_of(cache), std::vector<double>(8, 0));
+  EXPECT_EQ(values_of(places), std::vector<double>(8, 0));
+}
+
+TEST(OutFormsOnCuda, AWholeOutFailsWithItsOpUntilItIsOverwritten) {
+  SCONCE_NEEDS_GPU();
+  const Tensor table = at::ones({3, 2}, at::kCUDA);
+  Tensor out = table.new_zeros({1, 2});
+  at::index_select_out(out, table, 0, at::tensor({7}).cuda());
+  EXPECT_THROW(out.cpu(), c10::IndexError);
+  EXPECT_THROW(out.cpu(), c10::IndexError);
+  EXPECT_NO_THROW(at::zeros_like_out(out, out).cpu());
+  at::index_select_out(out, table, 0, at::tensor({7}).cuda());
+  EXPECT_THROW(out.cpu(), c10::IndexError);
+  EXPECT_EQ(at::index_select_out(out, table, 0, at::tensor({2}).cuda()).sum().item<float>(), 2);
+}
+
+TEST(OutFormsRoles, AnOutIsWrittenAndNotRead) {
+  const auto roles = [](const char* name, const char* overload) {
+    return c10::Dispatcher::singleton().findSchemaOrThrow(name, overload).unsafe_entry().roles;
+  };
+  EXPECT_EQ(roles("aten::max", "dim_max").written, 0b11000);
+  EXPECT_EQ(roles("aten::max", "dim_max").unread, 0b11000);
+  EXPECT_EQ(roles("aten::zeros_like", "out").unread, 0b101);
+  EXPECT_TRUE(roles("aten::index_select", "out").indexes);
+}
+
+}  // namespace
+}  // namespace sconce_test
