@@ -9,6 +9,10 @@ add_custom_command(
   OUTPUT Planted.inc
   COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/generate_planted.py Planted.inc
   DEPENDS ${generator} generate_planted.py planted.schema)
+add_custom_target(generate_planted DEPENDS Planted.inc)
+# The linters build only sconce_generate, and need this file too.
+add_dependencies(sconce_generate generate_planted)
+
 sconce_add_test(codegen INTERNAL)
-target_sources(codegen_test PRIVATE Planted.inc)
+add_dependencies(codegen_test generate_planted)
 target_include_directories(codegen_test SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
