@@ -8,7 +8,7 @@
 
 #include <thread>
 
-#include "../Support.h"
+#include <matmul/Support.h>
 
 namespace sconce_test {
 namespace {

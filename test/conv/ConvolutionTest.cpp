@@ -3,7 +3,7 @@
 #include <array>
 #include <random>
 
-#include "Support.h"
+#include <matmul/Support.h>
 
 namespace sconce_test {
 namespace {

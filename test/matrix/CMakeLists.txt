@@ -1,1 +1,0 @@
-sconce_add_test(matrix INTERNAL)
