@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
+#include <ATen/native/cpu/matmul/OpenBlasSoname.h>
 
 #include <dlfcn.h>
 #include <support/AddressSpace.h>
@@ -126,7 +127,7 @@ TEST(OpenBlas, WorksInAChildForkedAtAnyMoment) {
 
 TEST(OpenBlas, KeepsTheUsersThreadCounts) {
   SCONCE_IN_CHILD_PROCESS("OMP_NUM_THREADS=2");
-  void* const library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_NOLOAD);
+  void* const library = dlopen(SCONCE_OPENBLAS_SONAME, RTLD_NOW | RTLD_NOLOAD);
   ASSERT_NE(library, nullptr);
   auto* const blas_threads =
       reinterpret_cast<int (*)()>(dlsym(library, "openblas_get_num_threads"));

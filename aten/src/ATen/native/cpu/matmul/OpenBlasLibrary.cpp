@@ -1,6 +1,7 @@
 #include <ATen/native/cpu/matmul/OpenBlasLibrary.h>
 
 #include <ATen/internal/AddressSpace.h>
+#include <ATen/native/cpu/matmul/OpenBlasSoname.h>
 #include <c10/util/Exception.h>
 
 #include <dlfcn.h>
@@ -12,7 +13,7 @@
 namespace at::inline sconce::native::cpu {
 namespace {
 
-constexpr const char* kBlasSoname = "libopenblas.so.0";
+constexpr const char* kBlasSoname = SCONCE_OPENBLAS_SONAME;
 constexpr size_t kBlasCodeBytes = size_t{64} << 20;
 
 // Only the environment can tell it so. Unlike setenv, swapping in a copy that is never freed is
