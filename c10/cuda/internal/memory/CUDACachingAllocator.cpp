@@ -3,6 +3,7 @@
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/internal/device/Streams.h>
 #include <c10/cuda/internal/memory/DeviceCache.h>
+#include <c10/cuda/internal/memory/StreamCache.h>
 
 #include <algorithm>
 #include <mutex>
@@ -141,6 +142,14 @@ void releasePool(DeviceIndex device, MempoolId_t pool) {
 }
 
 }  // namespace CUDACachingAllocator
+
+void detail::release_memory_cached_for(CUDAStream stream) noexcept {
+  try {
+    DeviceCache::of(stream.device_index()).empty(stream.state());
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The memory merely stays cached. Whatever is wrong meets the next call that can throw.
+  }
+}
 
 void detail::release_cached_memory() noexcept {
   try {

@@ -246,6 +246,16 @@ void DeviceCache::empty() {
   if (!caller_is_capturing()) release_everything();
 }
 
+void DeviceCache::empty(const StreamState& stream) {
+  const std::lock_guard lock(mutex_);
+  Arena* const arena = stream.arena.load(std::memory_order_acquire);
+  if (busy_ || arena == nullptr) return;
+  const auto busy = set_during_scope(busy_);
+  const CUDAGuard guard(device_);
+  const RelaxedCaptureMode relaxed;
+  release_free_segments(*arena);
+}
+
 void DeviceCache::begin_pool(MempoolId_t id, std::function<bool(cudaStream_t)> filter) {
   TORCH_CHECK(id != kOrdinaryPool, "{0, 0} does not name a private pool");
   const std::lock_guard lock(mutex_);

@@ -28,6 +28,7 @@ class DeviceCache {
   // For a block that other streams use, or that is uncached.
   void free(Block* block) noexcept;
   void empty();
+  void empty(const StreamState& stream);
 
   void begin_pool(MempoolId_t id, std::function<bool(cudaStream_t)> filter);
   void end_pool(MempoolId_t id);
