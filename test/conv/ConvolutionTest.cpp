@@ -1,9 +1,11 @@
+#include <ATen/native/conv/ConvGeometry.h>
+#include <ATen/native/conv/Reach.h>
+
+#include <matmul/Support.h>
 #include <support/Thrown.h>
 
 #include <array>
 #include <random>
-
-#include <matmul/Support.h>
 
 namespace sconce_test {
 namespace {
@@ -164,6 +166,41 @@ TEST_P(Convolutions, AnInfinitePixelReachesOnlyItsOwnWindows) {
     const Tensor y = at::conv2d(channels_last(here(x, dtype)), here(weight, dtype), {}, 2, 3);
     EXPECT_EQ(y.isinf().sum().item<int64_t>(), 64 * 3 * 3);
     EXPECT_TRUE(is_exactly(y, at::conv2d(x, weight, {}, 2, 3)));
+  }
+}
+
+TEST_P(Convolutions, AnInfiniteWeightOfATransposeReachesOnlyWhereItsTapLands) {
+  const Tensor x = at::ones({1, 16, 5, 6}, at::kDouble);
+  const Tensor weight = at::ones({16, 8, 3, 3}, at::kDouble);
+  weight[2][1][0][0].fill_(INFINITY);
+  for (const at::ScalarType dtype : {at::kHalf, at::kFloat, at::kDouble}) {
+    const Tensor y = at::conv_transpose2d(here(x, dtype), here(weight, dtype), {}, 2);
+    EXPECT_EQ(y.isinf().sum().item<int64_t>(), 5 * 6);
+    EXPECT_FALSE(y.isnan().any().item<bool>());
+  }
+}
+
+TEST(ConvolutionReach, CountsTheResultsThatOnesMakePositive) {
+  std::mt19937 random(1);
+  const auto up_to = [&](int64_t most) { return static_cast<int64_t>(1 + random() % most); };
+  for (int round = 0; round < 300; ++round) {
+    const int64_t stride = up_to(5);
+    const int64_t padding = up_to(8) - 1;
+    const int64_t dilation = up_to(6);
+    const Tensor x = at::ones({2, 1, up_to(9)});
+    const Tensor weight = at::ones({3, 1, up_to(5)});
+    if ((weight.size(2) - 1) * dilation >= x.size(2) + 2 * padding) continue;
+    const Tensor y = at::conv1d(x, weight, {}, stride, padding, dilation);
+    const auto [of_x, of_weight, none] =
+        at::convolution_backward(at::ones_like(y), x, weight, {}, stride, padding, dilation, false,
+                                 {0}, 1, {true, true, false});
+    const at::native::ConvGeometry geometry(x, weight, {stride, padding, dilation});
+    int pass = 0;
+    for (const Tensor& result : {y, of_x, of_weight}) {
+      const at::native::ConvProblem problem{.pass = static_cast<at::native::ConvPass>(pass++),
+                                            .shape = geometry.shape};
+      EXPECT_EQ(reached_results(problem), (result > 0).sum().item<int64_t>()) << round;
+    }
   }
 }
 

@@ -164,6 +164,22 @@ TEST_P(Products, AFactorOfZeroHidesNaN) {
   EXPECT_TRUE(is_exactly(at::mv_out(out, here(x), here(x[1])), (x * x[1]).sum(1)));
 }
 
+TEST_P(Products, ReluLetsNaNThroughAtAnySizeAndStride) {
+  for (const at::ScalarType dtype : {at::kHalf, at::kBFloat16, at::kFloat}) {
+    for (const int64_t side : {40, 131}) {
+      for (const int64_t gap : {0, 1, 2}) {
+        const auto ones = [&] { return here(at::ones({side, side + gap}), dtype).slice(1, gap); };
+        const Tensor x = ones();
+        x[0][0].fill_(NAN);
+        x[-1][-1].fill_(NAN);
+        const Tensor y = at::fused_linear(x, ones(), ones()[0], "relu");
+        EXPECT_EQ(y.isnan().sum().item<int64_t>(), 2 * side)
+            << dtype << ", " << side << ", " << gap;
+      }
+    }
+  }
+}
+
 TEST_P(Products, BatchesPastAGridLimit) {
   const Tensor a = whole_numbers({70000, 2, 3});
   const Tensor b = whole_numbers({70000, 3, 2});

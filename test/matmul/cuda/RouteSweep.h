@@ -1,55 +1,86 @@
 #pragma once
 
 #include <ATen/native/common/Allocate.h>
-#include <ATen/native/cuda/matmul/Routes.h>
-#include <c10/cuda/CUDAErrors.h>
+#include <ATen/native/cuda/matmul/TensorMaps.h>
+#include <ATen/native/cuda/plan/Planner.h>
+#include <ATen/native/matmul/Activate.h>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <matmul/Support.h>
 
 #include <limits>
 #include <map>
 #include <set>
 
-#include "../Support.h"
+namespace sconce_test::route_sweep {
 
-namespace sconce_test {
+using at::Tensor;
+using at::native::Activation;
+using Names = std::set<std::string>;
+using Sizes = std::vector<int64_t>;
+
+/// For each route that has run, the kinds of problem that it ran on.
+using Coverage = std::map<std::string, Names>;
+
+struct Extras {
+  bool bias = false;
+  bool residual = false;
+  Activation activation = Activation::None;
+};
+
+inline constexpr Extras kExtras[] = {{},
+                                     {true},
+                                     {true, true},
+                                     {true, false, Activation::Relu},
+                                     {true, true, Activation::Relu},
+                                     {true, false, Activation::GeluTanh}};
+
+/// Their sums stay below 256, and so are exact in bfloat16 however often a route rounds them.
+inline Tensor signs(at::IntArrayRef sizes) { return at::randint(-1, 2, sizes).to(at::kDouble); }
+
+inline Tensor with_extras(Tensor result, const Tensor& bias, const Tensor& residual,
+                          Activation activation) {
+  if (bias.defined()) result += bias;
+  if (residual.defined()) result += residual;
+  at::native::activate_(result, activation);
+  return result;
+}
+
+enum Role : size_t { kInput, kWeight, kBias, kResidual, kResult, kRoles };
+/// Dense float64 tensors on the CPU. The bias and the residual may be undefined.
+using Operands = std::array<Tensor, kResult>;
+using Addresses = std::array<void*, kRoles>;
 
 /// Forces every candidate of every route on one problem, and compares it with the unfused ops.
 template <class Problem>
 class RouteSweep {
  public:
-  enum Role : size_t { kInput, kWeight, kBias, kResidual, kResult, kRoles };
-  /// Dense float64 tensors on the CPU. The bias and the residual may be undefined.
-  using Operands = std::array<at::Tensor, kResult>;
-  using Addresses = std::array<void*, kRoles>;
-
   struct Definition {
     at::ScalarType dtype;
+    Activation activation;
     Operands operands;
     std::function<Problem(const Addresses&)> problem;
-    /// Its result must be laid out as the problem's.
-    std::function<at::Tensor(const Operands&)> unfused;
-    double tolerance = 0;
-    /// Every tap meets zeros in the gaps and at the edges, as in a transposed convolution.
-    bool weight_meets_zeros = false;
+    std::function<Tensor(const Operands&)> unfused;
+    /// On the GPU. Where empty, those of the tensor on the CPU.
+    std::array<Sizes, kRoles> strides{};
+    /// The residual is also the result.
+    bool in_place = false;
+    Names kinds{};
   };
 
-  /// The names of the routes that ran go into `reached`.
-  RouteSweep(Definition definition, std::set<std::string>& reached)
-      : definition_(std::move(definition)), reached_(reached) {}
+  RouteSweep(Definition definition, Coverage& coverage)
+      : definition_(std::move(definition)), coverage_(coverage) {}
 
   void over_alignments() {
-    const at::Tensor exact = definition_.unfused(definition_.operands);
+    const Example example{definition_.operands, definition_.unfused(definition_.operands),
+                          "finite"};
     const auto check_at = [&](Offsets offsets) {
-      SCOPED_TRACE(fmt::format("operands at {} bytes", offsets));
-      Runners runners;
-      check(runners, definition_.operands, exact, offsets);
+      Placement placement{offsets};
+      check(placement, example);
     };
-    for (int64_t bytes = at::elementSize(definition_.dtype); bytes <= 16; bytes *= 2) {
-      Offsets all;
-      all.fill(bytes);
-      check_at(all);
+    for (int64_t bytes = element_bytes(); bytes <= 16; bytes *= 2) {
+      check_at(all_at(bytes));
       for (size_t role = 0; role < kRoles && bytes < 16; ++role) {
         if (role != kResult && !definition_.operands[role].defined()) continue;
         Offsets one{};
@@ -60,115 +91,162 @@ class RouteSweep {
   }
 
   void over_nan_and_infinity() {
-    constexpr double kInfinity = std::numeric_limits<double>::infinity();
-    Runners runners;
+    // Some routes take only aligned operands, and others only misaligned ones.
+    Placement placements[] = {{all_at(0)}, {all_at(element_bytes())}};
     for (size_t role = 0; role < kResult; ++role) {
       if (!definition_.operands[role].defined()) continue;
+      const Tensor undecided =
+          role == kWeight ? where_the_spoiled_weight_meets_padding() : Tensor();
       for (const double value : {kNaN, kInfinity, -kInfinity}) {
         SCOPED_TRACE(fmt::format("{} in operand {}", value, role));
         Operands operands = definition_.operands;
-        const at::Tensor spoiled = operands[role] = operands[role].clone();
-        at::Tensor centre = spoiled;
-        while (centre.dim() > 0) centre = centre[centre.size(0) / 2];
-        centre.fill_(value);
-        // A filter's outer taps meet the padding, which may count as zeros or as nothing.
-        if (role != kWeight) {
-          in_memory_order(spoiled)[0].fill_(value);
-          in_memory_order(spoiled)[-1].fill_(value);
-        }
-        const at::Tensor exact = definition_.unfused(operands);
-        const bool meets_zeros = role == kWeight && definition_.weight_meets_zeros;
-        check(runners, operands, exact, {}, meets_zeros ? spoiled_channels(exact) : at::Tensor());
+        operands[role] = spoiled(operands[role], value);
+        const Example example{operands, definition_.unfused(operands),
+                              fmt::format("{} in operand {}", value, role), undecided};
+        for (Placement& placement : placements) check(placement, example);
       }
     }
   }
 
  private:
-  using Offsets = std::array<int64_t, kRoles>;
-  using Runners = std::map<std::pair<std::string, std::string>, at::native::cuda::Runner>;
+  using Offsets = std::array<int64_t, kRoles>;  // In bytes.
+
+  struct Forced {
+    std::string route;
+    at::native::cuda::Runner<Problem> run;
+    bool has_run = false;
+  };
+  struct Placement {
+    Offsets offsets;
+    std::map<std::string, Forced> candidates{};
+  };
+  struct Example {
+    Operands operands;
+    Tensor exact;
+    std::string kind;
+    Tensor undecided{};
+  };
 
   static constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
   static constexpr int64_t kMargin = 256;
 
-  static at::Tensor in_memory_order(const at::Tensor& dense) {
-    return dense.as_strided({dense.numel()}, {1});
+  int64_t element_bytes() const { return at::elementSize(definition_.dtype); }
+
+  static Offsets all_at(int64_t bytes) { return {bytes, bytes, bytes, bytes, bytes}; }
+
+  // At its first, its last and its central element.
+  static Tensor spoiled(const Tensor& dense, double value) {
+    const Tensor copy = dense.clone();
+    Tensor centre = copy;
+    while (centre.dim() > 0) centre = centre[centre.size(0) / 2];
+    centre.fill_(value);
+    for (const int64_t end : {0, -1}) copy.as_strided({copy.numel()}, {1})[end].fill_(value);
+    return copy;
   }
 
-  static at::Tensor spoiled_channels(const at::Tensor& exact) {
-    at::Tensor sums = exact;
-    for (int64_t dim = 0; dim < exact.dim(); ++dim) sums = dim == 1 ? sums : sums.sum(dim, true);
-    return at::empty_like(exact).copy_(sums.isfinite().logical_not());
+  // Padding may count as zeros or as nothing, as in PyTorch. Among ones, only it can make a NaN.
+  Tensor where_the_spoiled_weight_meets_padding() const {
+    const Operands& x = definition_.operands;
+    const Tensor result = definition_.unfused(
+        {at::ones_like(x[kInput]), spoiled(at::ones_like(x[kWeight]), kInfinity)});
+    return at::empty_like(result).copy_(result.isnan());
   }
 
-  // A library may refuse as late as the first run.
+  // A library may refuse as late as the first run, but must not fail.
   template <class Action>
-  static bool is_accepted(const Action& action) {
+  static bool is_accepted(const std::string& name, const Action& action) {
     try {
       action();
       return true;
-    } catch (const c10::CuDNNError&) {
-      return false;
-    } catch (const c10::CuBLASError&) {
-      return false;
+    } catch (const c10::CuDNNError& error) {
+      const int category = CUDNN_STATUS_CATEGORY(error.get_error_code());
+      EXPECT_TRUE(category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM)
+          << name << ": " << error.what();
+    } catch (const c10::CuBLASError& error) {
+      EXPECT_EQ(error.get_error_code(), CUBLAS_STATUS_NOT_SUPPORTED)
+          << name << ": " << error.what();
     }
+    return false;
   }
 
   // Timed and untimed plans are offered different candidates.
-  Runners build_all(const Problem& problem) const {
+  std::map<std::string, Forced> build_all(const Problem& problem) const {
     using at::native::cuda::PlanOptions;
     std::vector<PlanOptions> choices{{.timed = true}, {}};
     if (definition_.dtype == at::kFloat) choices.push_back({.tf32 = true});
-    Runners runners;
-    for (const at::native::cuda::Route& route : at::native::cuda::routes_for(problem)) {
+    std::map<std::string, Forced> built;
+    for (const auto& route : at::native::cuda::Planning<Problem>::routes()) {
       for (const PlanOptions options : choices) {
-        for (const at::native::cuda::Candidate& candidate : route.candidates(options)) {
-          const typename Runners::key_type name(route.name,
-                                                candidate.name + (options.tf32 ? ", TF32" : ""));
-          if (!runners.contains(name)) is_accepted([&] { runners[name] = candidate.build(); });
+        for (const auto& candidate : route.candidates(problem, options)) {
+          const std::string name =
+              fmt::format("{} {}{}", route.name, candidate.name, options.tf32 ? ", TF32" : "");
+          if (!built.contains(name))
+            is_accepted(name, [&] { built[name] = {route.name, candidate.build()}; });
         }
       }
     }
-    return runners;
+    return built;
+  }
+
+  // With `filler` before and after it, and in its gaps.
+  Tensor upload(const Tensor& values, size_t role, int64_t start, double filler) const {
+    const Sizes strides =
+        definition_.strides[role].empty() ? values.strides().vec() : definition_.strides[role];
+    int64_t end = start + 1;
+    for (int64_t dim = 0; dim < values.dim(); ++dim) end += (values.size(dim) - 1) * strides[dim];
+    const Tensor buffer = at::full({end + kMargin}, filler, values.options().device(at::kCUDA));
+    buffer.as_strided(values.sizes(), strides, start).copy_(values.to(at::kCUDA));
+    return buffer.to(definition_.dtype);
   }
 
   // Operands lie between NaNs and the result between sentinels, so that stray accesses show.
-  void check(Runners& runners, const Operands& operands, const at::Tensor& exact, Offsets offsets,
-             const at::Tensor& may_be_nan = {}) {
+  void check(Placement& placement, const Example& example) {
+    SCOPED_TRACE(fmt::format("operands at {} bytes", placement.offsets));
     const auto start = [&](size_t role) {
-      return kMargin + offsets[role] / static_cast<int64_t>(at::elementSize(definition_.dtype));
+      return kMargin + placement.offsets[role] / element_bytes();
     };
-    const auto upload = [&](const at::Tensor& values, size_t role, double filler) {
-      return at::constant_pad_nd(in_memory_order(values), {start(role), kMargin}, filler)
-          .to(definition_.dtype)
-          .to(at::kCUDA);
+    const auto as_result = [&](const Tensor& values, double filler) {
+      return upload(values, kResult, start(kResult), filler);
     };
-    const at::Tensor wanted = upload(exact, kResult, 99);
-    const at::Tensor blank = upload(at::full_like(exact, kNaN), kResult, 99);
-    std::array<at::Tensor, kRoles> buffers;
+    const Tensor wanted = as_result(example.exact, 99);
+    const Tensor before = as_result(
+        definition_.in_place ? example.operands[kResidual] : at::full_like(example.exact, kNaN),
+        99);
+    std::array<Tensor, kRoles> buffers;
     Addresses addresses{};
     for (size_t role = 0; role < kRoles; ++role) {
-      if (role != kResult && !operands[role].defined()) continue;
-      buffers[role] = role == kResult ? blank.clone() : upload(operands[role], role, kNaN);
+      if (role != kResult && !example.operands[role].defined()) continue;
+      buffers[role] = role == kResult ? before.clone()
+                                      : upload(example.operands[role], role, start(role), kNaN);
       addresses[role] = at::native::raw_data(buffers[role][start(role)]);
     }
+    if (definition_.in_place) addresses[kResidual] = addresses[kResult];
     const Problem problem = definition_.problem(addresses);
-    if (runners.empty()) runners = build_all(problem);
+    if (placement.candidates.empty()) placement.candidates = build_all(problem);
 
     std::vector<std::string> names;
-    std::vector<at::Tensor> results;
-    for (const auto& runner : runners) {
-      buffers[kResult].copy_(blank);
-      if (!runner.second || !is_accepted([&] { runner.second(&problem); })) continue;
-      reached_.insert(runner.first.first);
-      names.push_back(runner.first.first + " " + runner.first.second);
+    std::vector<Tensor> results;
+    for (auto& entry : placement.candidates) {
+      Forced& forced = entry.second;
+      if (!forced.run) continue;
+      buffers[kResult].copy_(before);
+      if (!is_accepted(entry.first, [&] { forced.run(problem); })) {
+        EXPECT_FALSE(forced.has_run) << entry.first << " refused what it had taken";
+        continue;
+      }
+      forced.has_run = true;
+      coverage_[forced.route].insert(example.kind);
+      coverage_[forced.route].insert(definition_.kinds.begin(), definition_.kinds.end());
+      names.push_back(entry.first);
       results.push_back(buffers[kResult].clone());
     }
     ASSERT_FALSE(results.empty());
-    const double tolerance = definition_.tolerance;
-    const at::Tensor got = at::stack(results);
-    at::Tensor wrong = at::isclose(got, wanted, tolerance, tolerance, true).logical_not();
-    if (may_be_nan.defined()) wrong &= ~(got.isnan() & (upload(may_be_nan, kResult, 0) != 0));
-    const at::Tensor counts = wrong.sum(1).cpu();
+    const double tolerance = definition_.activation == Activation::GeluTanh ? 1e-2 : 0;
+    Tensor wrong =
+        at::isclose(at::stack(results), wanted, tolerance, tolerance, true).logical_not();
+    if (example.undecided.defined()) wrong &= as_result(example.undecided, 0) == 0;
+    const Tensor counts = wrong.sum(1).cpu();
     for (size_t i = 0; i < results.size(); ++i) {
       const auto count = counts[i].item<int64_t>();
       EXPECT_EQ(count, 0) << names[i] << " gave " << results[i].isnan().sum().item<int64_t>()
@@ -177,7 +255,64 @@ class RouteSweep {
   }
 
   Definition definition_;
-  std::set<std::string>& reached_;
+  Coverage& coverage_;
 };
 
-}  // namespace sconce_test
+inline std::string describe(Extras extras) {
+  return fmt::format("bias {}, residual {}, activation {}", extras.bias, extras.residual,
+                     static_cast<int>(extras.activation));
+}
+
+/// Each case names the routes that its 16-bit operands must reach on Hopper.
+template <class Problem, class Case>
+void expect_every_route_among(const std::vector<Case>& cases) {
+  Names named;
+  for (const Case& each : cases) named.insert(each.routes.begin(), each.routes.end());
+  for (const auto& route : at::native::cuda::Planning<Problem>::routes())
+    EXPECT_TRUE(named.contains(route.name)) << "no case must reach " << route.name;
+}
+
+template <const auto& kCases>
+class EveryRoute : public testing::TestWithParam<std::tuple<size_t, at::ScalarType>> {
+ public:
+  static auto all() {
+    return testing::Combine(testing::Range(size_t{0}, kCases.size()),
+                            testing::Values(at::kHalf, at::kBFloat16, at::kFloat, at::kDouble));
+  }
+  static std::string name(const testing::TestParamInfo<ParamType>& info) {
+    return c10::str(kCases[std::get<0>(info.param)].name, std::get<1>(info.param));
+  }
+
+ protected:
+  void SetUp() override { SCONCE_NEEDS_GPU(); }
+
+  /// A route must run on finite operands, on NaN and both infinities in each operand up to its
+  /// last, and on its other kinds of problem.
+  struct Duty {
+    Role last_operand = kResidual;
+    Names kinds{};
+  };
+
+  void sweep(const char* library,
+             const std::function<Duty(const std::string& route)>& duty_of) const {
+    const auto [index, dtype] = GetParam();
+    at::manual_seed(index);
+    Coverage coverage;
+    kCases[index].sweep(dtype, coverage);
+    Names routes{library, "aligned", "unfused", "generic"};
+    if (at::isReducedFloatingType(dtype) && at::native::cuda::is_hopper())
+      routes.merge(Names(kCases[index].routes));
+    for (const std::string& route : routes) {
+      auto [last_operand, kinds] = duty_of(route);
+      kinds.insert("finite");
+      for (size_t role = 0; role <= last_operand; ++role) {
+        for (const char* value : {"nan", "inf", "-inf"})
+          kinds.insert(fmt::format("{} in operand {}", value, role));
+      }
+      for (const std::string& kind : kinds)
+        EXPECT_TRUE(coverage[route].contains(kind)) << route << " never ran on: " << kind;
+    }
+  }
+};
+
+}  // namespace sconce_test::route_sweep

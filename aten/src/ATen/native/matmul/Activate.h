@@ -17,8 +17,16 @@ inline Activation parse_activation(std::string_view name, ScalarType dtype) {
 
 /// As a pass of its own.
 inline void activate_(Tensor tensor, Activation activation) {
-  if (activation == Activation::Relu) at::relu_(tensor);
-  if (activation == Activation::GeluTanh) at::gelu_(tensor, "tanh");
+  switch (activation) {
+    case Activation::None:
+      break;
+    case Activation::Relu:
+      at::relu_(tensor);
+      break;
+    case Activation::GeluTanh:
+      at::gelu_(tensor, "tanh");
+      break;
+  }
 }
 
 }  // namespace at::inline sconce::native

@@ -17,6 +17,12 @@ struct Matrix {
   int64_t column_stride() const { return column_major ? line_stride : 1; }
   Matrix transposed() const { return {data, line_stride, batch_stride, !column_major}; }
 
+  /// How many elements lie from the first to the last.
+  int64_t extent(int64_t batch, int64_t rows, int64_t columns) const {
+    return (batch - 1) * batch_stride + (rows - 1) * row_stride() +
+           (columns - 1) * column_stride() + 1;
+  }
+
   /// The part that starts at this element. Null stays null.
   Matrix from(int64_t batch, int64_t row, int64_t column, ScalarType dtype) const {
     const int64_t offset = batch * batch_stride + row * row_stride() + column * column_stride();

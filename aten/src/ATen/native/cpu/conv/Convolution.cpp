@@ -203,7 +203,7 @@ template <class T>
 void run_widened(const ConvProblem& narrow) {
   using Sum = ProductSum<T>;
   ConvProblem wide = narrow;
-  wide.dtype = std::is_integral_v<T> ? kLong : kFloat;
+  wide.dtype = std::is_integral_v<T> ? kLong : toOpMathType(narrow.dtype);
   if (std::is_integral_v<T>) wide.activation = Activation::None;  // It must see wrapped values.
 
   const ConvProblem::Operand result = narrow.result();

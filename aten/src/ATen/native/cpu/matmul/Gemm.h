@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/OpMathType.h>
 #include <ATen/native/cpu/matmul/BlasThreads.h>
 #include <ATen/native/matmul/GemmProblem.h>
 
@@ -9,8 +10,7 @@ namespace at::inline sconce::native::cpu {
 
 /// The type in which products of T are summed. Integers wrap, as they would in T.
 template <class T>
-using ProductSum = std::conditional_t<std::is_integral_v<T>, uint64_t,
-                                      std::conditional_t<std::is_same_v<T, double>, double, float>>;
+using ProductSum = std::conditional_t<std::is_integral_v<T>, uint64_t, opmath_type<T>>;
 
 /// run(), for a caller that holds a SerialBlas. Inside a parallel region it uses one thread.
 void multiply(const GemmProblem& problem);

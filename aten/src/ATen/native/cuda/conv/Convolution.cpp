@@ -1,7 +1,8 @@
 #include <ATen/Context.h>
-#include <ATen/native/cuda/matmul/OperandViews.h>
+#include <ATen/native/cuda/conv/OperandViews.h>
+#include <ATen/native/cuda/conv/Routes.h>
 #include <ATen/native/cuda/matmul/Routes.h>
-#include <ATen/native/cuda/plan/Planner.h>
+#include <ATen/native/cuda/plan/Workspace.h>
 
 #include <climits>
 
@@ -10,34 +11,6 @@ namespace {
 
 // Most of cuDNN's engines index with 32 bits.
 constexpr int64_t kMostElements = INT_MAX;
-
-PlanOptions convolution_options(ScalarType dtype) {
-  const Context& context = globalContext();
-  const bool deterministic = context.deterministicCuDNN() || context.deterministicAlgorithms();
-  return {.timed = context.benchmarkCuDNN() && !deterministic,
-          .deterministic = deterministic,
-          .tf32 = dtype == kFloat && context.allowTF32CuDNN()};
-}
-
-PlanKey key_for(const ConvProblem& p, PlanOptions options) {
-  const ConvShape& s = p.shape;
-  int64_t alignments = 0;
-  for (void* data : {p.input, p.weight, p.output, p.bias, p.residual}) {
-    alignments = alignments * 100 + (data != nullptr ? common_alignment(data) : 0);
-  }
-  PlanKey key{{static_cast<int64_t>(p.pass), static_cast<int64_t>(p.dtype), s.batch, s.groups,
-               s.in_channels, s.out_channels, alignments,
-               static_cast<int64_t>(p.activation) * 2 + s.channels_last},
-              options.bits(),
-              c10::cuda::current_device()};
-  auto word = key.words.begin() + 8;
-  for (const ConvAxis* axis : {&s.depth, &s.height, &s.width}) {
-    for (const int64_t value :
-         {axis->in, axis->out, axis->filter, axis->stride, axis->padding, axis->dilation})
-      *word++ = value;
-  }
-  return key;
-}
 
 GemmProblem as_product(const ConvProblem& p) {
   const ConvShape& s = p.shape;
@@ -53,16 +26,12 @@ GemmProblem as_product(const ConvProblem& p) {
           .activation = p.activation};
 }
 
-Candidates pointwise_candidates(const ConvProblem& p, PlanOptions options) {
+Candidates<ConvProblem> pointwise_candidates(const ConvProblem& p, PlanOptions options) {
   const ConvShape& s = p.shape;
   if (p.pass != ConvPass::Forward || !s.is_pointwise() || !s.channels_last || s.groups != 1 ||
       s.batch * s.out_pixels() > INT_MAX)
     return {};
   return translated<ConvProblem>(cublaslt_candidates(as_product(p), options), as_product);
-}
-
-SCONCE_COLD void plan(const PlanKey& key, PlanOptions options, const ConvProblem& p) {
-  plan_and_run(key, options, routes_for(p), &p, &p);
 }
 
 SCONCE_COLD void run_in_parts(const ConvProblem& p, int64_t images_per_part) {
@@ -90,19 +59,47 @@ SCONCE_COLD void run_in_parts(const ConvProblem& p, int64_t images_per_part) {
 
 }  // namespace
 
-std::vector<Route> routes_for(const ConvProblem& p) {
-  const auto route = [&](Candidates (*list)(const ConvProblem&, PlanOptions)) {
-    return [&p, list](PlanOptions wanted) { return list(p, wanted); };
-  };
-  return {{"few-channels", route(few_channels_candidates)},
-          {"hopper", route(hopper_candidates)},
-          {"aligned", route(aligned_candidates)},
-          {"cudnn", route(cudnn_candidates)},
-          {"cublaslt", route(pointwise_candidates)},
-          {"padded", route(padded_candidates)},
-          {"unfused", route(unfused_candidates), true},
-          {"generic", route(generic_candidates), true}};
+PlanKey::Words Planning<ConvProblem>::key(const ConvProblem& p) {
+  const ConvShape& s = p.shape;
+  int64_t alignments = 0;
+  for (void* data : {p.input, p.weight, p.output, p.bias, p.residual}) {
+    alignments = alignments * 100 + (data != nullptr ? common_alignment(data) : 0);
+  }
+  PlanKey::Words words{static_cast<int64_t>(p.pass),
+                       static_cast<int64_t>(p.dtype),
+                       s.batch,
+                       s.groups,
+                       s.in_channels,
+                       s.out_channels,
+                       alignments,
+                       static_cast<int64_t>(p.activation) * 2 + s.channels_last};
+  auto word = words.begin() + 8;
+  for (const ConvAxis* axis : {&s.depth, &s.height, &s.width}) {
+    for (const int64_t value :
+         {axis->in, axis->out, axis->filter, axis->stride, axis->padding, axis->dilation})
+      *word++ = value;
+  }
+  return words;
 }
+
+PlanOptions Planning<ConvProblem>::options(const ConvProblem& p) {
+  const Context& context = globalContext();
+  const bool deterministic = context.deterministicCuDNN() || context.deterministicAlgorithms();
+  return {.timed = context.benchmarkCuDNN() && !deterministic,
+          .deterministic = deterministic,
+          .tf32 = p.dtype == kFloat && context.allowTF32CuDNN()};
+}
+
+std::span<const Route<ConvProblem>> Planning<ConvProblem>::routes() {
+  static constexpr Route<ConvProblem> kRoutes[] = {
+      {"few-channels", few_channels_candidates}, {"hopper", hopper_candidates},
+      {"aligned", aligned_candidates},           {"cudnn", cudnn_candidates},
+      {"cublaslt", pointwise_candidates},        {"padded", padded_candidates},
+      {"unfused", unfused_candidates, true},     {"generic", generic_candidates, true}};
+  return kRoutes;
+}
+
+ConvProblem Planning<ConvProblem>::trial(const ConvProblem& p, DataPtr& /*scratch*/) { return p; }
 
 void run(const ConvProblem& problem) {
   const ConvShape& s = problem.shape;
@@ -110,9 +107,7 @@ void run(const ConvProblem& problem) {
   if (s.batch > 1 && s.batch * per_image > kMostElements) [[unlikely]] {
     return run_in_parts(problem, std::max<int64_t>(1, kMostElements / per_image));
   }
-  const PlanOptions options = convolution_options(problem.dtype);
-  const PlanKey key = key_for(problem, options);
-  if (!run_cached_plan(key, &problem)) plan(key, options, problem);
+  Planner<ConvProblem>::run(problem);
 }
 
 }  // namespace at::inline sconce::native::cuda

@@ -1,34 +1,17 @@
 #include <ATen/native/cuda/conv/Repair.h>
 
-#include <ATen/cuda/jit/Kernel.h>
-#include <ATen/native/cuda/matmul/KernelSources.h>
-#include <ATen/native/cuda/matmul/kernels/GenericProductArgs.h>
-
-#include <cmath>
-#include <limits>
+#include <ATen/native/cuda/conv/KernelSources.h>
+#include <ATen/native/cuda/conv/kernels/GenericConvArgs.h>
+#include <ATen/native/cuda/plan/Probe.h>
 
 namespace at::inline sconce::native::cuda {
-namespace {
 
-double largest_finite(ScalarType dtype) {
-  return c10::detail::visit_dtype(
-      dtype, []<class T>() { return static_cast<double>(std::numeric_limits<T>::max()); });
-}
-
-}  // namespace
-
-bool is_repaired(double result, ScalarType dtype) {
-  return std::isnan(result) || std::abs(result) == largest_finite(dtype);
-}
-
-Runner with_repair(Runner run, ScalarType dtype, ConvPass pass) {
-  return runner<ConvProblem>([run = std::move(run), kernel = load(repair_conv_source(dtype, pass)),
+Runner<ConvProblem> with_repair(Runner<ConvProblem> run, ScalarType dtype, ConvPass pass) {
+  return Runner<ConvProblem>([run = std::move(run), kernel = load(repair_conv_source(dtype, pass)),
                               largest = largest_finite(dtype)](const ConvProblem& p) {
-    run(&p);
+    run(p);
     const ConvProblem::Operand result = p.result();
-    const RepairConvArgs args{.shape = p.shape,
-                              .image = p.pass == ConvPass::Forward ? p.input : p.output,
-                              .weight = p.weight,
+    const RepairConvArgs args{.operands = {p.shape, p.input, p.weight, p.output},
                               .bias = p.bias,
                               .residual = p.residual,
                               .result = p.*result.field,

@@ -5,10 +5,7 @@
 
 namespace at::inline sconce::native::cuda {
 
-/// Whether the repair would compute a result with this value again.
-bool is_repaired(double result, ScalarType dtype);
-
-/// `run`, then the kernel of RepairConv.cuh. Not for the WeightGradient pass.
-Runner with_repair(Runner run, ScalarType dtype, ConvPass pass);
+/// `run`, then the kernel of RepairConv.cuh.
+Runner<ConvProblem> with_repair(Runner<ConvProblem> run, ScalarType dtype, ConvPass pass);
 
 }  // namespace at::inline sconce::native::cuda

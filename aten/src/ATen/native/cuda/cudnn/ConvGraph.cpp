@@ -1,5 +1,6 @@
 #include <ATen/native/cuda/cudnn/ConvGraph.h>
 
+#include <ATen/OpMathType.h>
 #include <ATen/native/cuda/plan/Route.h>
 #include <c10/util/SmallVector.h>
 
@@ -7,13 +8,6 @@ namespace at::inline sconce::native::cudnn {
 namespace {
 
 enum Uid : int64_t { kInput = 1, kWeight, kOutput, kBias, kResidual, kFirstIntermediate };
-
-// These ask a ReLU to let NaN through. They are deprecated, with nothing in their place.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-constexpr auto kNanPropagation = CUDNN_ATTR_POINTWISE_NAN_PROPAGATION;
-constexpr auto kPropagateNan = CUDNN_PROPAGATE_NAN;
-#pragma GCC diagnostic pop
 
 struct PassNames {
   cudnnBackendDescriptorType_t type;
@@ -37,10 +31,10 @@ constexpr PassNames kPasses[] = {SCONCE_PASS_NAMES(FORWARD, FORWARD, X, W, Y),
 cudnnDataType_t data_type(ScalarType dtype) {
   if (dtype == kHalf) return CUDNN_DATA_HALF;
   if (dtype == kBFloat16) return CUDNN_DATA_BFLOAT16;
-  return dtype == kFloat ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE;
+  if (dtype == kFloat) return CUDNN_DATA_FLOAT;
+  TORCH_INTERNAL_ASSERT(dtype == kDouble, "cuDNN has no type for ", dtype);
+  return CUDNN_DATA_DOUBLE;
 }
-
-ScalarType compute_type(const ConvProblem& p) { return p.dtype == kDouble ? kDouble : kFloat; }
 
 // One value per spatial dimension. The depth is left out unless it matters.
 DimVector per_axis(const ConvShape& s, int64_t ConvAxis::* field) {
@@ -78,7 +72,7 @@ Descriptor tensor(int64_t uid, const Dims& dims, ScalarType dtype, const void* d
 Descriptor convolution_of(const ConvProblem& p) {
   const DimVector padding = per_axis(p.shape, &ConvAxis::padding);
   return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
-      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, data_type(compute_type(p)))
+      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, data_type(toOpMathType(p.dtype)))
       .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_CROSS_CORRELATION)
       .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, static_cast<int64_t>(padding.size()))
       .set_all<int64_t>(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, padding)
@@ -102,9 +96,9 @@ ConvGraph::ConvGraph(const ConvProblem& p) {
   int64_t steps_left = (p.residual != nullptr ? 1 : 0) + (p.bias != nullptr ? 1 : 0) +
                        (p.activation != Activation::None ? 1 : 0);
   const auto next_result = [&] {
-    return &keep(steps_left-- == 0
-                     ? tensor(kOutput, output, p.dtype, p.output)
-                     : tensor(kFirstIntermediate + steps_left, output, compute_type(p), nullptr));
+    return &keep(steps_left-- == 0 ? tensor(kOutput, output, p.dtype, p.output)
+                                   : tensor(kFirstIntermediate + steps_left, output,
+                                            toOpMathType(p.dtype), nullptr));
   };
   const Descriptor* result = next_result();
 
@@ -132,7 +126,7 @@ ConvGraph::ConvGraph(const ConvProblem& p) {
              keep(Descriptor(CUDNN_BACKEND_POINTWISE_DESCRIPTOR)
                       .set(CUDNN_ATTR_POINTWISE_MODE, mode)
                       .set(kNanPropagation, kPropagateNan)
-                      .set(CUDNN_ATTR_POINTWISE_MATH_PREC, data_type(compute_type(p)))
+                      .set(CUDNN_ATTR_POINTWISE_MATH_PREC, data_type(toOpMathType(p.dtype)))
                       .finalize()))
         .set(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, *result);
     if (operand != nullptr) step.set(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, *operand);
@@ -146,10 +140,15 @@ ConvGraph::ConvGraph(const ConvProblem& p) {
            &keep(tensor(kBias, dims_of(s, 1, channels, DimVector(output.sizes.size() - 2, 1)),
                         p.dtype, p.bias)));
   }
-  if (p.activation != Activation::None) {
-    append(p.activation == Activation::Relu ? CUDNN_POINTWISE_RELU_FWD
-                                            : CUDNN_POINTWISE_GELU_APPROX_TANH_FWD,
-           nullptr);
+  switch (p.activation) {
+    case Activation::None:
+      break;
+    case Activation::Relu:
+      append(CUDNN_POINTWISE_RELU_FWD, nullptr);
+      break;
+    case Activation::GeluTanh:
+      append(CUDNN_POINTWISE_GELU_APPROX_TANH_FWD, nullptr);
+      break;
   }
 }
 

@@ -8,6 +8,13 @@
 
 namespace at::inline sconce::native::cudnn {
 
+// These ask a ReLU to let NaN through. They are deprecated, with nothing in their place.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+inline constexpr auto kNanPropagation = CUDNN_ATTR_POINTWISE_NAN_PROPAGATION;
+inline constexpr auto kPropagateNan = CUDNN_PROPAGATE_NAN;
+#pragma GCC diagnostic pop
+
 /// Owns one of the backend API's descriptors. An attribute's type tag follows from its C++ type.
 class Descriptor {
  public:
@@ -61,7 +68,7 @@ class Descriptor {
 
  private:
   template <class T>
-  static constexpr cudnnBackendAttributeType_t tag_of() {
+  static consteval cudnnBackendAttributeType_t tag_of() {
     if (std::is_same_v<T, Descriptor>) return CUDNN_TYPE_BACKEND_DESCRIPTOR;
     if (std::is_same_v<T, int64_t>) return CUDNN_TYPE_INT64;
     if (std::is_same_v<T, bool>) return CUDNN_TYPE_BOOLEAN;
@@ -75,7 +82,8 @@ class Descriptor {
     if (std::is_same_v<T, cudnnBackendHeurMode_t>) return CUDNN_TYPE_HEUR_MODE;
     if (std::is_same_v<T, cudnnBackendNumericalNote_t>) return CUDNN_TYPE_NUMERICAL_NOTE;
     if (std::is_same_v<T, cudnnBackendBehaviorNote_t>) return CUDNN_TYPE_BEHAVIOR_NOTE;
-    return CUDNN_TYPE_NAN_PROPOGATION;
+    if (std::is_same_v<const T, decltype(kPropagateNan)>) return CUDNN_TYPE_NAN_PROPOGATION;
+    throw "a type without a tag does not compile";
   }
 
   cudnnBackendDescriptor_t raw_ = nullptr;

@@ -1,9 +1,9 @@
 // Asks cuDNN which engines take a convolution, and makes execution plans of them.
 
+#include <ATen/native/cuda/conv/Probed.h>
+#include <ATen/native/cuda/conv/Routes.h>
 #include <ATen/native/cuda/cudnn/ConvGraph.h>
-#include <ATen/native/cuda/matmul/Routes.h>
-#include <ATen/native/cuda/plan/Planner.h>
-#include <ATen/native/cuda/plan/Probe.h>
+#include <ATen/native/cuda/plan/Workspace.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
 
 #include <fmt/format.h>
@@ -134,7 +134,7 @@ void unless_refused(Step step) {
   }
 }
 
-cuda::Candidates list_engines(const ConvProblem& problem, PlanOptions options) {
+cuda::Candidates<ConvProblem> list_engines(const ConvProblem& problem, PlanOptions options) {
   cudnnHandle_t handle = getCurrentCuDNNHandle();
   std::shared_ptr<const Graph> graph;
   unless_refused([&] { graph = std::make_shared<const Graph>(problem, handle); });
@@ -152,13 +152,13 @@ cuda::Candidates list_engines(const ConvProblem& problem, PlanOptions options) {
 
   // An engine comes in many configurations, which share its faults.
   const auto failed = std::make_shared<std::set<int64_t>>();
-  cuda::Candidates candidates;
+  cuda::Candidates<ConvProblem> candidates;
   for (const Engine& engine : engines) {
-    const auto build = [=]() -> cuda::Runner {
+    const auto build = [=]() -> cuda::Runner<ConvProblem> {
       if (failed->contains(engine.index)) return nullptr;
       const auto plan = std::make_shared<ExecutionPlan>(graph, engine.config);
-      cuda::Runner run = cuda::probed(
-          cuda::runner<ConvProblem>([plan](const ConvProblem& p) { plan->run(p); }), problem);
+      cuda::Runner<ConvProblem> run =
+          cuda::probed([plan](const ConvProblem& p) { plan->run(p); }, problem);
       if (!run) failed->insert(engine.index);
       return run;
     };
@@ -172,11 +172,11 @@ cuda::Candidates list_engines(const ConvProblem& problem, PlanOptions options) {
 
 namespace at::inline sconce::native::cuda {
 
-Candidates cudnn_candidates(const ConvProblem& problem, PlanOptions options) {
+Candidates<ConvProblem> cudnn_candidates(const ConvProblem& problem, PlanOptions options) {
   const bool fusable = problem.pass == ConvPass::Forward || !problem.has_epilogue();
   // Some engines ignore the alignment that a tensor declares, and fault.
   const bool applies = isFloatingType(problem.dtype) && fusable && is_aligned(problem);
-  return applies ? cudnn::list_engines(problem, options) : Candidates{};
+  return applies ? cudnn::list_engines(problem, options) : Candidates<ConvProblem>{};
 }
 
 }  // namespace at::inline sconce::native::cuda

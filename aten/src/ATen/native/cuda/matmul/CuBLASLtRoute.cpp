@@ -1,15 +1,17 @@
 // cuBLASLt is column-major, so it is given transpose(out) = transpose(b) * transpose(a).
 
+#include <ATen/OpMathType.h>
 #include <ATen/cuda/CuBLAS.h>
 #include <ATen/native/cuda/matmul/Routes.h>
-#include <ATen/native/cuda/plan/Planner.h>
 #include <ATen/native/cuda/plan/Probe.h>
+#include <ATen/native/cuda/plan/Workspace.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
 
 #include <fmt/format.h>
 
 #include <climits>
+#include <cmath>
 #include <memory>
 
 namespace at::inline sconce::native::cuda {
@@ -18,11 +20,15 @@ namespace {
 using at::cuda::cublaslt;
 
 constexpr int kTimedAlgorithms = 12;
+// The heuristic reads the bias's alignment from its address. This promises 16 bytes and no more.
+constexpr uintptr_t kAlignedBias = 256 + 16;
 
 cudaDataType data_type(ScalarType dtype) {
   if (dtype == kHalf) return CUDA_R_16F;
   if (dtype == kBFloat16) return CUDA_R_16BF;
-  return dtype == kFloat ? CUDA_R_32F : CUDA_R_64F;
+  if (dtype == kFloat) return CUDA_R_32F;
+  TORCH_INTERNAL_ASSERT(dtype == kDouble, "cuBLASLt has no type for ", dtype);
+  return CUDA_R_64F;
 }
 
 template <class Value>
@@ -60,11 +66,15 @@ cublasLtMatrixLayoutOpaque_t layout_of(const GemmProblem& p, const Matrix& matri
 
 cublasLtEpilogue_t epilogue_of(const GemmProblem& p) {
   const bool bias = p.bias != nullptr;
-  if (p.activation == Activation::Relu)
-    return bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
-  if (p.activation == Activation::GeluTanh)
-    return bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
-  return bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
+  switch (p.activation) {
+    case Activation::None:
+      return bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
+    case Activation::Relu:
+      return bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
+    case Activation::GeluTanh:
+      return bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
+  }
+  AT_ERROR("unknown activation");
 }
 
 const Matrix& addend_or_out(const GemmProblem& p) {
@@ -83,13 +93,11 @@ struct Descriptors {
     cublasComputeType_t compute = tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
     if (p.dtype == kDouble) compute = CUBLAS_COMPUTE_64F;
     TORCH_CUDABLAS_CHECK(cublaslt().cublasLtMatmulDescInit_internal(
-        &operation, sizeof operation, compute, p.dtype == kDouble ? CUDA_R_64F : CUDA_R_32F));
+        &operation, sizeof operation, compute, data_type(toOpMathType(p.dtype))));
     set(&operation, CUBLASLT_MATMUL_DESC_TRANSA, p.b.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(&operation, CUBLASLT_MATMUL_DESC_TRANSB, p.a.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(&operation, CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_of(p));
-    // The heuristic reads the bias's alignment from its address. Promise no more than the key does.
-    if (p.bias != nullptr)
-      set(&operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, 256 + common_alignment(p.bias));
+    if (p.bias != nullptr) set(&operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, kAlignedBias);
   }
 
   cublasLtHandle_t handle;
@@ -143,9 +151,27 @@ void multiply(Descriptors& d, const cublasLtMatmulHeuristicResult_t& choice, con
   });
 }
 
+// Some kernels' ReLU makes 0 of NaN.
+bool keeps_nan(const Runner<GemmProblem>& run, GemmProblem p) {
+  if (p.activation != Activation::Relu) return true;
+  const auto census =
+      probe(p.dtype, p.out.extent(p.batch, p.m, p.n), [&](ProbeScratch& scratch, void* results) {
+        void* const nans =
+            scratch.filled(std::max({p.a.extent(p.batch, p.m, p.k), p.b.extent(p.batch, p.k, p.n),
+                                     p.addend.extent(p.batch, p.m, p.n)}),
+                           NAN);
+        for (void** address : {&p.a.data, &p.b.data, &p.addend.data, &p.bias}) {
+          if (*address != nullptr) *address = nans;
+        }
+        p.out.data = results;
+        run(p);
+      });
+  return census && census->nans == p.batch * p.m * p.n;
+}
+
 }  // namespace
 
-Candidates cublaslt_candidates(const GemmProblem& p, PlanOptions options) {
+Candidates<GemmProblem> cublaslt_candidates(const GemmProblem& p, PlanOptions options) {
   if (!isFloatingType(p.dtype) || std::max({p.a.line_stride, p.b.line_stride, p.addend.line_stride,
                                             p.out.line_stride}) > INT_MAX) {
     return {};
@@ -154,15 +180,16 @@ Candidates cublaslt_candidates(const GemmProblem& p, PlanOptions options) {
   if (common_alignment(p.bias) != 16) return {};
   const auto descriptors = std::make_shared<Descriptors>(p, options.tf32);
   const auto call = p.dtype == kDouble ? multiply<double> : multiply<float>;
-  Candidates candidates;
+  Candidates<GemmProblem> candidates;
   for (const cublasLtMatmulHeuristicResult_t& choice :
        ask_heuristic(*descriptors, p, options.timed ? kTimedAlgorithms : 2)) {
-    candidates.push_back({fmt::format("heuristic {}", candidates.size()), [=] {
-                            return probed(runner<GemmProblem>([=](const GemmProblem& problem) {
-                                            call(*descriptors, choice, problem);
-                                          }),
-                                          p);
-                          }});
+    const auto build = [=] {
+      const Runner<GemmProblem> run = [=](const GemmProblem& problem) {
+        call(*descriptors, choice, problem);
+      };
+      return keeps_nan(run, p) ? run : nullptr;
+    };
+    candidates.push_back({fmt::format("heuristic {}", candidates.size()), build});
   }
   return candidates;
 }

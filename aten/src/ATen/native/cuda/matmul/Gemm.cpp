@@ -1,7 +1,6 @@
 #include <ATen/Context.h>
 #include <ATen/native/cuda/matmul/Routes.h>
-#include <ATen/native/cuda/plan/Planner.h>
-#include <c10/cuda/CUDAFunctions.h>
+#include <ATen/native/cuda/plan/Workspace.h>
 
 namespace at::inline sconce::native::cuda {
 namespace {
@@ -9,60 +8,6 @@ namespace {
 // Larger problems are cut up: sizes must fit 32 bits, and a batch one dimension of a grid.
 constexpr int64_t kLongestSide = int64_t{1} << 30;
 constexpr int64_t kLargestBatch = 65535;
-
-PlanOptions product_options(ScalarType dtype) {
-  const Context& context = globalContext();
-  const bool deterministic = context.deterministicAlgorithms();
-  return {.timed = context.benchmarkCuBLAS() && !deterministic,
-          .deterministic = deterministic,
-          .tf32 = dtype == kFloat && context.allowTF32CuBLAS()};
-}
-
-PlanKey key_for(const GemmProblem& p, PlanOptions options) {
-  constexpr int64_t kNotAConvolution = -1;
-  const auto alignment = [](void* data) { return data != nullptr ? common_alignment(data) : 0; };
-  return {{kNotAConvolution,
-           static_cast<int64_t>(p.dtype),
-           p.batch,
-           p.m,
-           p.n,
-           p.k,
-           p.a.line_stride,
-           p.a.batch_stride,
-           p.a.column_major,
-           alignment(p.a.data),
-           p.b.line_stride,
-           p.b.batch_stride,
-           p.b.column_major,
-           alignment(p.b.data),
-           p.out.line_stride,
-           p.out.batch_stride,
-           alignment(p.out.data),
-           p.addend.line_stride,
-           p.addend.batch_stride,
-           alignment(p.addend.data),
-           p.addend.data == p.out.data,
-           alignment(p.bias),
-           p.alpha.equal(1),
-           p.beta.equal(1),
-           static_cast<int64_t>(p.activation)},
-          options.bits(),
-          c10::cuda::current_device()};
-}
-
-SCONCE_COLD void plan(const PlanKey& key, PlanOptions options, const GemmProblem& p) {
-  // Timing must not accumulate into the caller's tensor.
-  GemmProblem trial = p;
-  DataPtr scratch;
-  if (options.timed && p.addend.data == p.out.data) {
-    const int64_t elements =
-        (p.batch - 1) * p.out.batch_stride + (p.m - 1) * p.out.line_stride + p.n;
-    scratch = allocate_workspace(elements * elementSize(p.dtype) + 16);
-    trial.out.data = trial.addend.data =
-        static_cast<char*>(scratch.get()) + common_alignment(p.out.data) % 16;
-  }
-  plan_and_run(key, options, routes_for(p), &p, &trial);
-}
 
 SCONCE_COLD void run_in_parts(const GemmProblem& p) {
   if (p.batch > kLargestBatch) {
@@ -107,23 +52,61 @@ SCONCE_COLD GemmProblem with_short_strides(GemmProblem p) {
   return p;
 }
 
-void run_whole(const GemmProblem& problem) {
-  const PlanOptions options = product_options(problem.dtype);
-  const PlanKey key = key_for(problem, options);
-  if (!run_cached_plan(key, &problem)) plan(key, options, problem);
-}
-
 }  // namespace
 
-std::vector<Route> routes_for(const GemmProblem& p) {
-  const auto route = [&](Candidates (*list)(const GemmProblem&, PlanOptions)) {
-    return [&p, list](PlanOptions wanted) { return list(p, wanted); };
-  };
-  return {
-      {"skinny", route(skinny_candidates)},         {"small", route(small_candidates)},
-      {"hopper", route(hopper_candidates)},         {"padded", route(padded_candidates)},
-      {"aligned", route(aligned_candidates)},       {"cublaslt", route(cublaslt_candidates)},
-      {"unfused", route(unfused_candidates), true}, {"generic", route(generic_candidates), true}};
+PlanKey::Words Planning<GemmProblem>::key(const GemmProblem& p) {
+  const auto alignment = [](void* data) { return data != nullptr ? common_alignment(data) : 0; };
+  return {static_cast<int64_t>(p.dtype),
+          p.batch,
+          p.m,
+          p.n,
+          p.k,
+          p.a.line_stride,
+          p.a.batch_stride,
+          p.a.column_major,
+          alignment(p.a.data),
+          p.b.line_stride,
+          p.b.batch_stride,
+          p.b.column_major,
+          alignment(p.b.data),
+          p.out.line_stride,
+          p.out.batch_stride,
+          alignment(p.out.data),
+          p.addend.line_stride,
+          p.addend.batch_stride,
+          alignment(p.addend.data),
+          p.addend.data == p.out.data,
+          alignment(p.bias),
+          p.alpha.equal(1),
+          p.beta.equal(1),
+          static_cast<int64_t>(p.activation)};
+}
+
+PlanOptions Planning<GemmProblem>::options(const GemmProblem& p) {
+  const Context& context = globalContext();
+  const bool deterministic = context.deterministicAlgorithms();
+  return {.timed = context.benchmarkCuBLAS() && !deterministic,
+          .deterministic = deterministic,
+          .tf32 = p.dtype == kFloat && context.allowTF32CuBLAS()};
+}
+
+std::span<const Route<GemmProblem>> Planning<GemmProblem>::routes() {
+  static constexpr Route<GemmProblem> kRoutes[] = {
+      {"skinny", skinny_candidates},         {"small", small_candidates},
+      {"hopper", hopper_candidates},         {"padded", padded_candidates},
+      {"aligned", aligned_candidates},       {"cublaslt", cublaslt_candidates},
+      {"unfused", unfused_candidates, true}, {"generic", generic_candidates, true}};
+  return kRoutes;
+}
+
+// Timing must not accumulate into the caller's tensor.
+GemmProblem Planning<GemmProblem>::trial(const GemmProblem& p, DataPtr& scratch) {
+  if (p.addend.data != p.out.data) return p;
+  scratch = allocate_workspace(p.out.extent(p.batch, p.m, p.n) * elementSize(p.dtype) + 16);
+  GemmProblem moved = p;
+  moved.out.data = moved.addend.data =
+      static_cast<char*>(scratch.get()) + common_alignment(p.out.data) % 16;
+  return moved;
 }
 
 void run(const GemmProblem& p) {
@@ -131,9 +114,9 @@ void run(const GemmProblem& p) {
     run_in_parts(p);
   } else if (std::max({p.a.line_stride, p.b.line_stride, p.out.line_stride}) > kLongestSide)
       [[unlikely]] {
-    run_whole(with_short_strides(p));
+    Planner<GemmProblem>::run(with_short_strides(p));
   } else {
-    run_whole(p);
+    Planner<GemmProblem>::run(p);
   }
 }
 

@@ -1,6 +1,7 @@
 // The two routes whose kernels take their operands with any strides.
 
 #include <ATen/cuda/jit/Kernel.h>
+#include <ATen/native/cuda/matmul/GenericLaunch.h>
 #include <ATen/native/cuda/matmul/KernelSources.h>
 #include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/cuda/matmul/kernels/GenericProductArgs.h>
@@ -19,13 +20,6 @@ c10::cuda::LaunchConfig small_config_for(ProductSizes sizes) {
                    static_cast<unsigned>(sizes.batch)},
           .block = {32},
           .dependent = true};
-}
-
-c10::cuda::LaunchConfig config_for(ProductSizes sizes) {
-  const int64_t tiles =
-      sizes.batch * ceil_div(sizes.m, kGenericTile) * ceil_div(sizes.n, kGenericTile);
-  return {.grid = {static_cast<unsigned>(std::min<int64_t>(tiles, 1 << 20))},
-          .block = {kGenericThreads}};
 }
 
 StridedMatrix strided(const Matrix& matrix) {
@@ -47,21 +41,10 @@ GenericGemmArgs args_for(const GemmProblem& p) {
           .activation = p.activation};
 }
 
-GenericConvArgs args_for(const ConvProblem& p) {
-  const ConvShape& s = p.shape;
-  ProductSizes sizes{s.groups, s.batch * s.out_pixels(), s.out_channels, s.taps() * s.in_channels};
-  if (p.pass == ConvPass::InputGradient) {
-    sizes = {s.groups, s.batch * s.in_pixels(), s.in_channels, s.taps() * s.out_channels};
-  } else if (p.pass == ConvPass::WeightGradient) {
-    sizes = {s.groups, s.out_channels, s.taps() * s.in_channels, s.batch * s.out_pixels()};
-  }
-  return {sizes, s, p.input, p.weight, p.output};
-}
-
-template <class Problem, auto kConfigFor = config_for>
-Candidates candidates_from(const char* name, KernelSource source) {
+template <auto kConfigFor>
+Candidates<GemmProblem> candidates_from(const char* name, KernelSource source) {
   const auto build = [source = std::move(source)] {
-    return runner<Problem>([kernel = load(source)](const Problem& problem) {
+    return Runner<GemmProblem>([kernel = load(source)](const GemmProblem& problem) {
       const auto args = args_for(problem);
       c10::cuda::launch(*kernel, kConfigFor(args.sizes), args);
     });
@@ -71,23 +54,18 @@ Candidates candidates_from(const char* name, KernelSource source) {
 
 }  // namespace
 
-Candidates small_candidates(const GemmProblem& p, PlanOptions /*options*/) {
+Candidates<GemmProblem> small_candidates(const GemmProblem& p, PlanOptions /*options*/) {
   const int64_t tiles = p.batch * ceil_div(p.m, kSmallTileRows) * ceil_div(p.n, kSmallTileColumns);
   const bool applies = isReducedFloatingType(p.dtype) && tiles <= kMostSmallTiles &&
                        p.k <= kDeepestSmall &&
                        std::max(p.a.line_stride, p.b.line_stride) <= INT32_MAX / kDeepestSmall &&
                        c10::cuda::device_properties().major >= 8;
   if (!applies) return {};
-  return candidates_from<GemmProblem, small_config_for>("warps", small_gemm_source(p.dtype));
+  return candidates_from<small_config_for>("warps", small_gemm_source(p.dtype));
 }
 
-Candidates generic_candidates(const GemmProblem& problem, PlanOptions /*options*/) {
-  return candidates_from<GemmProblem>("tiles", generic_gemm_source(problem.dtype));
-}
-
-Candidates generic_candidates(const ConvProblem& problem, PlanOptions /*options*/) {
-  if (problem.has_epilogue()) return {};
-  return candidates_from<ConvProblem>("tiles", generic_conv_source(problem.dtype, problem.pass));
+Candidates<GemmProblem> generic_candidates(const GemmProblem& problem, PlanOptions /*options*/) {
+  return candidates_from<generic_config_for>("tiles", generic_gemm_source(problem.dtype));
 }
 
 }  // namespace at::inline sconce::native::cuda

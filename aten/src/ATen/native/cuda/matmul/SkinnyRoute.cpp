@@ -11,8 +11,8 @@ namespace {
 
 constexpr int kMostRows = 16;
 
-Runner build(ScalarType dtype, int rows, unsigned warps) {
-  return runner<GemmProblem>([=, kernel = load(skinny_source(dtype, rows, warps))](
+Runner<GemmProblem> build(ScalarType dtype, int rows, unsigned warps) {
+  return Runner<GemmProblem>([=, kernel = load(skinny_source(dtype, rows, warps))](
                                  const GemmProblem& p) {
     const auto bits = [](void* data) { return static_cast<unsigned short*>(data); };
     const SkinnyGemmArgs args{.input = bits(p.a.data),
@@ -33,7 +33,7 @@ Runner build(ScalarType dtype, int rows, unsigned warps) {
 
 }  // namespace
 
-Candidates skinny_candidates(const GemmProblem& p, PlanOptions options) {
+Candidates<GemmProblem> skinny_candidates(const GemmProblem& p, PlanOptions options) {
   const bool applies = isReducedFloatingType(p.dtype) &&
                        c10::cuda::device_properties().major >= 8 && p.batch == 1 &&
                        p.m <= kMostRows && p.k % 8 == 0 && !p.a.column_major && p.b.column_major &&
@@ -41,7 +41,7 @@ Candidates skinny_candidates(const GemmProblem& p, PlanOptions options) {
                        p.addend.data == nullptr && p.alpha.equal(1);
   // The kernel does not split the depth between blocks, so it needs columns to fill the card.
   if (!applies || !(options.timed || p.n * 16 >= p.k)) return {};
-  Candidates candidates;
+  Candidates<GemmProblem> candidates;
   for (const unsigned warps : {8, 4}) {
     candidates.push_back({fmt::format("{} warps", warps), [dtype = p.dtype, rows = p.m, warps] {
                             return build(dtype, rows, warps);

@@ -2,25 +2,26 @@
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 
 namespace at::inline sconce::native::cuda {
 
-/// A GEMM or convolution without its addresses: sizes, strides, alignments, epilogue and precision.
+/// A problem without its addresses: sizes, strides, alignments, epilogue and precision.
 struct PlanKey {
-  std::array<int64_t, 26> words;
-  int32_t options;  ///< PlanOptions::bits()
+  using Words = std::array<int64_t, 26>;
+
+  Words words;
+  const char* kind;  ///< The name of the problem's type, compared by address.
+  int32_t options;   ///< PlanOptions::bits()
   int32_t device;
 
   bool operator==(const PlanKey&) const = default;
 };
 
-/// A chosen way to run every problem with one key. Any number of threads may run it at once.
+/// A chosen way to run every problem with one key: a PlanFor the type that the key names.
 struct Plan {
   std::string name;
-  std::function<void(const void* problem)> run;
 };
 
 /// The cache drops its oldest plan beyond this many. Each thread also keeps its recent ones.

@@ -1,20 +1,24 @@
 #include <ATen/native/cuda/plan/Probe.h>
 
+#include <ATen/ceil_div.h>
+#include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/common/Allocate.h>
-#include <ATen/native/cuda/conv/Repair.h>
-#include <ATen/native/cuda/matmul/OperandViews.h>
+#include <ATen/native/cuda/plan/DeviceViews.h>
+#include <ATen/native/cuda/plan/KernelSources.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/DriverAPI.h>
+#include <c10/cuda/internal/memory/StreamCache.h>
+#include <c10/util/ScopeGuard.h>
 
-#include <cmath>
+#include <algorithm>
+#include <array>
 #include <limits>
 #include <mutex>
 
 namespace at::inline sconce::native::cuda {
 namespace {
 
-constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
-constexpr double kInfinite = std::numeric_limits<double>::infinity();
+constexpr int64_t kMostCensusBlocks = 1024;
 
 // Nothing runs on a stream that is being captured, and any pool stream might be.
 c10::cuda::CUDAStream stream_for_probes() {
@@ -29,75 +33,54 @@ c10::cuda::CUDAStream stream_for_probes() {
   return c10::cuda::getStreamFromExternal(spare, current.device_index());
 }
 
-Tensor filled(int64_t count, double value, ScalarType dtype) {
-  return at::full({count}, value, options_on_device(dtype));
-}
-
-double read_now(const Tensor& on_device) {
-  const Tensor on_host = allocate({}, on_device.scalar_type(), kCPU);
+Census census_of(void* elements, int64_t count, ScalarType dtype) {
+  const Tensor total = at::zeros({sizeof(Census)}, options_on_device(kByte));
+  const int64_t blocks = std::min(ceil_div(count, kCensusThreads), kMostCensusBlocks);
+  struct TakeCensus {
+    ScalarType dtype;
+  };
+  const auto& kernel = at::cuda::jit::get_kernel(c10::cuda::current_device(), TakeCensus{dtype},
+                                                 [&] { return census_source(dtype); });
+  c10::cuda::launch(
+      kernel, {.grid = {static_cast<unsigned>(blocks)}, .block = {kCensusThreads}},
+      CensusArgs{elements, count, largest_finite(dtype), static_cast<Census*>(raw_data(total))});
   // Not Tensor::cpu(), which would deliver a failed assertion from inside an op.
+  Census census{};
   const c10::cuda::CUDAStream stream = c10::cuda::getCurrentCUDAStream();
   C10_CUDA_DRIVER_CHECK(c10::cuda::driver().cuMemcpyDtoHAsync(
-      raw_data(on_host), reinterpret_cast<CUdeviceptr>(raw_data(on_device)), on_host.nbytes(),
-      stream));
+      &census, reinterpret_cast<CUdeviceptr>(raw_data(total)), sizeof census, stream));
   C10_CUDA_DRIVER_CHECK(c10::cuda::driver().cuStreamSynchronize(stream));
-  return on_host.item<double>();
-}
-
-int64_t extent_of(const Matrix& matrix, int64_t batch, int64_t rows, int64_t columns) {
-  return (batch - 1) * matrix.batch_stride + (rows - 1) * matrix.row_stride() +
-         (columns - 1) * matrix.column_stride() + 1;
-}
-
-// The filter is all ones, and the image, the bias and the residual are all `value`.
-// Gives the result that lies furthest in its direction, or NaN if there is one.
-double extreme_result(const Runner& run, ConvProblem p, double value) {
-  const c10::cuda::CUDAStreamGuard stream(stream_for_probes());
-  const auto filter =
-      p.pass == ConvPass::WeightGradient ? &ConvProblem::output : &ConvProblem::weight;
-  const auto result = p.result().field;
-  std::vector<Tensor> scratch;
-  Tensor results;
-  for (const auto& [field, count] : p.operands()) {
-    if (p.*field == nullptr) continue;
-    const double content = field == result ? 0 : field == filter ? 1 : value;
-    p.*field = raw_data(scratch.emplace_back(filled(count, content, p.dtype)));
-    if (field == result) results = scratch.back();
-  }
-  run(&p);
-  return read_now(value < 0 ? results.min() : results.max());
+  return census;
 }
 
 }  // namespace
 
-Runner probed(Runner run, const GemmProblem& problem) {
-  if (problem.activation != Activation::Relu) return run;
-  const c10::cuda::CUDAStreamGuard stream(stream_for_probes());
-  GemmProblem p = problem;
-  const Tensor nans =
-      filled(std::max({extent_of(p.a, p.batch, p.m, p.k), extent_of(p.b, p.batch, p.k, p.n),
-                       extent_of(p.addend, p.batch, p.m, p.n)}),
-             kNotANumber, p.dtype);
-  const Tensor results = filled(extent_of(p.out, p.batch, p.m, p.n), 0, p.dtype);
-  for (void** address : {&p.a.data, &p.b.data, &p.addend.data, &p.bias}) {
-    if (*address != nullptr) *address = raw_data(nans);
-  }
-  p.out.data = raw_data(results);
-  run(&p);
-  return std::isnan(read_now(results.max())) ? run : nullptr;
+void* ProbeScratch::filled(int64_t count, double value) {
+  return raw_data(tensors_.emplace_back(at::full({count}, value, options_on_device(dtype_))));
 }
 
-Runner probed(Runner run, const ConvProblem& p) {
-  bool needs_repair = false;
-  for (const double value :
-       {kInfinite, p.activation == Activation::Relu ? kNotANumber : -kInfinite}) {
-    const double got = extreme_result(run, p, value);
-    const double wanted = activate(value, p.activation);
-    if (got == wanted || (std::isnan(got) && std::isnan(wanted))) continue;
-    if (!is_repaired(got, p.dtype) || p.pass == ConvPass::WeightGradient) return nullptr;
-    needs_repair = true;
+std::optional<Census> probe(ScalarType dtype, int64_t count,
+                            const std::function<void(ProbeScratch&, void* results)>& trial) {
+  const c10::cuda::CUDAStream stream = stream_for_probes();
+  const bool is_spare = stream != c10::cuda::getCurrentCUDAStream();
+  const c10::cuda::CUDAStreamGuard guard(stream);
+  // Nothing else could use the spare stream's memory, and a capture cannot empty the cache.
+  const auto give_back = c10::make_scope_exit([&] {
+    if (is_spare) c10::cuda::detail::release_memory_cached_for(stream);
+  });
+  try {
+    ProbeScratch scratch(dtype);
+    void* const results = scratch.filled(count, 0);
+    trial(scratch, results);
+    return census_of(results, count, dtype);
+  } catch (const OutOfMemoryError&) {
+    return std::nullopt;
   }
-  return needs_repair ? with_repair(std::move(run), p.dtype, p.pass) : run;
+}
+
+double largest_finite(ScalarType dtype) {
+  return c10::detail::visit_dtype(
+      dtype, []<class T>() { return static_cast<double>(std::numeric_limits<T>::max()); });
 }
 
 }  // namespace at::inline sconce::native::cuda

@@ -20,45 +20,50 @@ struct PlanOptions {
 };
 
 /// Queues the work for any problem with the key that it was built for.
-using Runner = std::function<void(const void* problem)>;
+template <class Problem>
+using Runner = std::function<void(const Problem&)>;
 
-template <class Problem, class Run>
-Runner runner(Run run) {
-  return
-      [run = std::move(run)](const void* problem) { run(*static_cast<const Problem*>(problem)); };
-}
-
-/// One way to run a problem.
+/// One way to run a problem. It uses no address of the problem that it was listed for.
+template <class Problem>
 struct Candidate {
   /// Unique within its route, and the same in every process: it is what the disk cache keeps.
   std::string name;
   /// May be slow. To refuse the problem it returns null, or it or its result throws a vendor's
   /// error.
-  std::function<Runner()> build;
+  std::function<Runner<Problem>()> build;
 };
-using Candidates = std::vector<Candidate>;
+
+template <class Problem>
+using Candidates = std::vector<Candidate<Problem>>;
+
+/// For a route with nothing to choose or to build.
+template <class Problem>
+Candidates<Problem> only(const char* name, void (*run)(const Problem&)) {
+  return {{name, [run] { return Runner<Problem>(run); }}};
+}
 
 /// Lets candidates for `translate(problem)` stand for the problem itself.
-template <class Problem, class Translate>
-Candidates translated(Candidates candidates, Translate translate) {
-  for (Candidate& candidate : candidates) {
-    candidate.build = [build = std::move(candidate.build), translate] {
-      Runner inner = build();
-      if (!inner) return inner;
-      return runner<Problem>([run = std::move(inner), translate](const Problem& problem) {
-        const auto other = translate(problem);
-        run(&other);
-      });
-    };
+template <class Problem, class Other, class Translate>
+Candidates<Problem> translated(const Candidates<Other>& others, Translate translate) {
+  Candidates<Problem> candidates;
+  for (const Candidate<Other>& other : others) {
+    candidates.push_back({other.name, [build = other.build, translate]() -> Runner<Problem> {
+                            Runner<Other> inner = build();
+                            if (!inner) return nullptr;
+                            return [run = std::move(inner), translate](const Problem& problem) {
+                              run(translate(problem));
+                            };
+                          }});
   }
   return candidates;
 }
 
 /// A library or a family of kernels.
+template <class Problem>
 struct Route {
   const char* name;
   /// Best guess first. Empty if the route does not apply or, unless timed, is not expected to win.
-  std::function<Candidates(PlanOptions)> candidates;
+  Candidates<Problem> (*candidates)(const Problem&, PlanOptions);
   /// Taken only when all before it have refused, and never timed against them.
   bool last_resort = false;
 };

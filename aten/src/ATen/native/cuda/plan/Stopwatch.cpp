@@ -1,7 +1,7 @@
 #include <ATen/native/cuda/plan/Stopwatch.h>
 
 #include <ATen/cuda/jit/KernelCache.h>
-#include <ATen/native/cuda/matmul/KernelSources.h>
+#include <ATen/native/cuda/plan/KernelSources.h>
 #include <c10/cuda/CUDAEvent.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/DriverAPI.h>

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <ATen/math/Epilogue.h>
-
 // The two 16-bit formats as the tensor cores see them: pairs in 32-bit registers.
 namespace at::inline sconce::native::cuda {
 
@@ -50,15 +48,5 @@ __device__ void multiply_fragments(float (&sums)[4], uint2 upper, uint2 lower, u
   }
 }
 #undef SCONCE_MMA
-
-// ReLU and no activation are the same instruction, with a different floor. NaN passes through.
-inline __device__ float activation_floor(Activation activation) {
-  return activation == Activation::Relu ? 0.0F : __uint_as_float(0xff800000U);
-}
-
-inline __device__ float at_least(float value, float floor) {
-  asm("max.NaN.f32 %0, %0, %1;" : "+f"(value) : "f"(floor));
-  return value;
-}
 
 }  // namespace at::inline sconce::native::cuda

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/common/kernels/CachePolicy.cuh>
-#include <ATen/native/cuda/matmul/kernels/HopperArgs.h>
+#include <ATen/native/cuda/common/kernels/TensorMap.h>
 
 // Hopper's tensor copy engine and the barriers it reports to. Shared memory is named by 32-bit
 // addresses throughout. Loads fill what lies outside a tensor with zeros; stores leave it out.
@@ -39,10 +39,6 @@ struct Barrier {
 // Shows this thread's writes to shared memory to the copy engine and the tensor cores.
 inline __device__ void publish_shared() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-}
-
-inline __device__ void sync_warpgroup(int group) {
-  asm volatile("bar.sync %0, %1;" ::"r"(group + 1), "n"(kGroupThreads) : "memory");
 }
 
 namespace tma {

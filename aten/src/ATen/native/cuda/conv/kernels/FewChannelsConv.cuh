@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/native/cuda/conv/kernels/FewChannelsArgs.h>
 #include <ATen/native/cuda/matmul/kernels/HopperPipeline.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
 
@@ -144,8 +145,7 @@ __global__ void __launch_bounds__(kGroupThreads, 4)
 
       if (threadIdx.x == 0) tma::drain_stores();
       __syncthreads();
-      stage_results<Format, false>(sums, bias, activation_floor(args.activation),
-                                   shared_address(shared));
+      stage_results<Format, false>(sums, bias, args.floor, shared_address(shared));
       publish_shared();
       __syncthreads();
       if (threadIdx.x == 0) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <ATen/math/ConvShape.h>
 #include <ATen/math/Epilogue.h>
 
 namespace at::inline sconce::native::cuda {
@@ -26,25 +25,6 @@ struct GenericGemmArgs {
   StridedMatrix a, b, out, addend, bias;  // The last two may be null.
   double real_alpha, real_beta;
   int64_t integer_alpha, integer_beta;
-  Activation activation;
-};
-
-struct GenericConvArgs {
-  ProductSizes sizes;
-  ConvShape shape;
-  void* input;
-  void* weight;
-  void* output;
-};
-
-inline constexpr int kRepairBytes = 32;  // Of results, for each thread.
-
-struct RepairConvArgs {
-  ConvShape shape;
-  const void *image, *weight, *bias, *residual;  // The last two may be null.
-  void* result;                                  // Aligned to 16 bytes.
-  int64_t count;
-  double largest;  // Finite value of the dtype.
   Activation activation;
 };
 

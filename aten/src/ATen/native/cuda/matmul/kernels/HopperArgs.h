@@ -1,14 +1,9 @@
 #pragma once
 
-#include <ATen/math/Epilogue.h>
+#include <ATen/native/cuda/common/kernels/TensorMap.h>
 
 // Arguments and shared-memory budgets of the Hopper matrix kernels, for host and device.
 namespace at::inline sconce::native::cuda {
-
-// A CUtensorMap, without the toolkit's header.
-struct alignas(64) TensorMap {
-  unsigned long long opaque[16];
-};
 
 // Operands move in boxes whose rows are 64 elements: one 128-byte swizzle span.
 inline constexpr int kBoxWidth = 64;
@@ -37,7 +32,7 @@ struct ImplicitGemmArgs {
   int steps_per_tap;  // A step multiplies kBoxWidth channels.
   int steps;
   Window window;
-  Activation activation;
+  float floor;  // Of the results: the activation.
   bool gathers;
   bool backwards;  // Visit the tiles from last to first.
 };
@@ -73,38 +68,6 @@ struct SplitShape {
   constexpr int fixed_bytes() const { return 64 * inbox_pitch() * 4 + 256; }
   constexpr int stages() const { return (112 * 1024 - fixed_bytes()) / stage_bytes(); }
   constexpr int shared_bytes() const { return stages() * stage_bytes() + fixed_bytes(); }
-};
-
-struct FewChannelsArgs {
-  TensorMap out_map;
-  const unsigned short* input;
-  const unsigned short* weight;
-  const unsigned short* bias;  // Or null.
-  int height, width;
-  int out_height, out_channels;
-  int pad_y, pad_x;
-  int bands, strips;  // Patches down and across one image.
-  int patches;
-  Activation activation;
-};
-
-// In shared memory the few-channel kernel pads pixels so that one step of the filter along a row
-// is one cell of 16 bytes.
-struct FewChannelsShape {
-  int channels;
-  int filter_height, filter_width;
-  int stride_y, stride_x;
-  int rows;  // Of output per patch, each 64 pixels wide.
-
-  constexpr int filter_cells() const {
-    return (filter_width + 2 * stride_x - 1) / (2 * stride_x) * 2;
-  }
-  constexpr int patch_rows() const { return (rows - 1) * stride_y + filter_height; }
-  constexpr int patch_cells() const { return 63 + filter_cells(); }
-  constexpr int weight_bytes() const { return filter_height * filter_cells() * 64 * 16; }
-  constexpr int patch_bytes() const { return patch_rows() * patch_cells() * 16; }
-  // The bias needs 256 bytes; with more, memcheck, which cannot see that windows overlap, is quiet.
-  constexpr int shared_bytes() const { return kBoxBytes + weight_bytes() + patch_bytes() + 1024; }
 };
 
 }  // namespace at::inline sconce::native::cuda

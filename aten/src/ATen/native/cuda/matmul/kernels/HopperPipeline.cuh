@@ -2,9 +2,20 @@
 
 #include <ATen/native/cuda/common/kernels/Packed16.cuh>
 #include <ATen/native/cuda/common/kernels/Tma.cuh>
+#include <ATen/native/cuda/matmul/kernels/HopperArgs.h>
 #include <ATen/native/cuda/matmul/kernels/Wgmma.cuh>
 
 namespace at::inline sconce::native::cuda {
+
+inline __device__ void sync_warpgroup(int group) {
+  asm volatile("bar.sync %0, %1;" ::"r"(group + 1), "n"(kGroupThreads) : "memory");
+}
+
+// NaN passes through.
+inline __device__ float at_least(float value, float floor) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(value) : "f"(floor));
+  return value;
+}
 
 // A ring of stages in shared memory, each one step of an input tile and of a weight tile. One
 // thread fills them and warpgroups multiply them. Every thread keeps its own position in the ring.

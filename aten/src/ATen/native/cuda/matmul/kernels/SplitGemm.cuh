@@ -136,7 +136,7 @@ __global__ void __launch_bounds__(kGroupThreads + 32)
     }
     add_packed<Format>(totals, bias);
     add_packed<Format>(totals, residuals[round]);
-    const float floor = activation_floor(args.activation);
+    const float floor = args.floor;
     const auto pair = [&](int i) {
       return Format::pack(at_least(totals[i], floor), at_least(totals[i + 1], floor));
     };

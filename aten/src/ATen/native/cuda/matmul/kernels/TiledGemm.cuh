@@ -103,7 +103,7 @@ __global__ void __launch_bounds__(TileShape{kTeams, kGroups, kSlabs, kColumns}.t
   unsigned char* staging = shared + kStagingAt + group * kSlabs * kSlabBytes;
   float* bias = reinterpret_cast<float*>(shared + kBiasAt) + group * kColumns;
   const int bias_column = threadIdx.x % kGroupThreads * 2;
-  const float floor = activation_floor(args.activation);
+  const float floor = args.floor;
   const bool adds_residual = kAlignedOut && args.residual != nullptr;
 
   ring.skip(team * args.steps);

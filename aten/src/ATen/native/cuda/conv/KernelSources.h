@@ -1,0 +1,13 @@
+#pragma once
+
+#include <ATen/math/ConvShape.h>
+#include <ATen/native/cuda/conv/kernels/FewChannelsArgs.h>
+#include <ATen/native/cuda/plan/KernelSources.h>
+
+namespace at::inline sconce::native::cuda {
+
+KernelSource few_channels_source(ScalarType dtype, FewChannelsShape shape);
+KernelSource generic_conv_source(ScalarType dtype, ConvPass pass);
+KernelSource repair_conv_source(ScalarType dtype, ConvPass pass);
+
+}  // namespace at::inline sconce::native::cuda

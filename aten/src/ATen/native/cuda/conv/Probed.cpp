@@ -1,0 +1,77 @@
+#include <ATen/native/cuda/conv/Probed.h>
+
+#include <ATen/native/conv/Reach.h>
+#include <ATen/native/cuda/conv/Repair.h>
+#include <ATen/native/cuda/plan/Probe.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+namespace at::inline sconce::native::cuda {
+namespace {
+
+constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
+constexpr double kInfinite = std::numeric_limits<double>::infinity();
+
+// From best to worst.
+enum class Verdict { Right, Unknown, Repairable, Wrong };
+
+// What fills the factors of one trial. The bias and the residual are filled as the image is.
+struct Filling {
+  double image, filter;
+};
+
+std::optional<Census> census_after(const Runner<ConvProblem>& run, ConvProblem p, Filling filling) {
+  const ConvProblem::Operand result = p.result();
+  const auto filter =
+      p.pass == ConvPass::WeightGradient ? &ConvProblem::output : &ConvProblem::weight;
+  return probe(p.dtype, result.count, [&](ProbeScratch& scratch, void* results) {
+    for (const auto& [field, count] : p.operands()) {
+      if (p.*field == nullptr || field == result.field) continue;
+      p.*field = scratch.filled(count, field == filter ? filling.filter : filling.image);
+    }
+    p.*result.field = results;
+    run(p);
+  });
+}
+
+Verdict judge(const Runner<ConvProblem>& run, const ConvProblem& p, Filling filling) {
+  const std::optional<Census> census = census_after(run, p, filling);
+  // No repair can tell what an activation has made of a NaN.
+  if (!census) return p.activation == Activation::None ? Verdict::Unknown : Verdict::Wrong;
+
+  const double wanted = activate(filling.image * filling.filter, p.activation);
+  const int64_t infinite = wanted > 0   ? census->positive_infinities
+                           : wanted < 0 ? census->negative_infinities
+                                        : 0;
+  const int64_t total = p.result().count;
+  const bool is_shifted = p.bias != nullptr || p.residual != nullptr;
+  const int64_t reached = is_shifted ? total : reached_results(p);  // The others stay 0.
+  const int64_t right = std::isnan(wanted) ? census->nans : infinite;
+  if (right == reached && census->zeros == total - reached) return Verdict::Right;
+  const int64_t recomputed = census->nans + census->clamped;
+  const bool repairable = census->zeros <= total - reached && infinite <= reached &&
+                          census->zeros + infinite + recomputed == total;
+  return repairable ? Verdict::Repairable : Verdict::Wrong;
+}
+
+}  // namespace
+
+Runner<ConvProblem> probed(Runner<ConvProblem> run, const ConvProblem& p) {
+  std::vector<Filling> fillings{{kInfinite, 1},
+                                {p.activation == Activation::Relu ? kNotANumber : -kInfinite, 1}};
+  // Most engines fill the gaps and edges of a transposed convolution with zeros.
+  if (p.pass == ConvPass::InputGradient) fillings.push_back({1, kInfinite});
+  Verdict worst = Verdict::Right;
+  for (const Filling filling : fillings) {
+    worst = std::max(worst, judge(run, p, filling));
+    // A weight's gradient is so long a sum that any other engine is better than its repair.
+    const bool is_slow = worst == Verdict::Repairable && p.pass == ConvPass::WeightGradient;
+    if (worst == Verdict::Wrong || is_slow) return nullptr;
+  }
+  return worst == Verdict::Right ? run : with_repair(std::move(run), p.dtype, p.pass);
+}
+
+}  // namespace at::inline sconce::native::cuda

@@ -1,0 +1,108 @@
+#include <ATen/native/cuda/matmul/ImplicitGemm.h>
+
+#include <ATen/cuda/jit/Kernel.h>
+#include <ATen/native/cuda/matmul/HopperTuning.h>
+#include <ATen/native/cuda/matmul/KernelSources.h>
+#include <ATen/native/cuda/matmul/TensorMaps.h>
+#include <c10/cuda/CUDAFunctions.h>
+
+#include <climits>
+
+namespace at::inline sconce::native::cuda {
+namespace {
+
+ImplicitGemmArgs unbound_args(const ImplicitGemmLayout& layout, TileShape tile) {
+  const ConvShape& s = layout.shape;
+  const int64_t rows = layout.rows();
+  const auto small = [](int64_t value) { return static_cast<int>(value); };
+  ImplicitGemmArgs args{};
+  args.gathers = !s.is_pointwise();
+  args.input_map = args.gathers
+                       ? gather_map(s, tile.rows())
+                       : tiled_map(s.in_channels,
+                                   {rows, layout.input_stride, static_cast<unsigned>(tile.rows())},
+                                   {1, layout.input_stride});
+  args.weight_map =
+      tiled_map(s.in_channels, {s.taps(), s.in_channels},
+                {s.out_channels, layout.weight_stride, static_cast<unsigned>(tile.columns)});
+  if (layout.aligned_out) {
+    args.out_map = tiled_map(s.out_channels, {rows, layout.out_stride, 64}, {1, layout.out_stride});
+    args.residual_map = args.out_map;
+  }
+  args.out_stride = layout.out_stride;
+  args.rows = small(rows);
+  args.columns = small(s.out_channels);
+  args.steps_per_tap = small(layout.steps_per_tap());
+  args.steps = small(layout.steps_per_tap() * s.taps());
+  args.window = {small(s.height.out),      small(s.width.out),      small(s.height.stride),
+                 small(s.width.stride),    small(s.height.padding), small(s.width.padding),
+                 small(s.height.dilation), small(s.width.dilation), small(s.width.filter)};
+  args.floor = layout.floor;
+  return args;
+}
+
+// A kernel starts with the end of its input that was written last, which is still in the L2.
+bool should_go_backwards(const ImplicitGemmAddresses& addresses) {
+  static SCONCE_THREAD_LOCAL const void* written_backwards = nullptr;
+  const bool backwards = addresses.input != written_backwards;
+  written_backwards = backwards ? addresses.out : nullptr;
+  return backwards;
+}
+
+Runner<ImplicitGemmAddresses> build_variant(const ImplicitGemmLayout& layout,
+                                            const HopperVariant& variant) {
+  const TileShape tile = variant.tile;
+  const auto down = static_cast<unsigned>(ceil_div(layout.rows(), tile.rows()));
+  const auto across = static_cast<unsigned>(ceil_div(layout.shape.out_channels, tile.columns));
+  const bool tiled = variant.split == 0;
+  c10::cuda::LaunchConfig config{.dependent = true};
+  if (tiled) {
+    config.grid = {
+        std::min<unsigned>(down * across, c10::cuda::device_properties().multiProcessorCount)};
+    config.block = {static_cast<unsigned>(tile.threads())};
+    config.shared_bytes = tile.shared_bytes();
+  } else {
+    config.cluster.z = variant.split;
+    config.grid = {across, down, config.cluster.z};
+    config.block = {kGroupThreads + 32};
+    config.shared_bytes = SplitShape{tile.columns}.shared_bytes();
+  }
+  const auto kernel = load(tiled ? tiled_source(layout.dtype, tile, layout.aligned_out)
+                                 : split_source(layout.dtype, {tile.columns}));
+  const bool stores_boxes = tiled && layout.aligned_out;
+  return Runner<ImplicitGemmAddresses>(
+      [kernel, config, stores_boxes,
+       unbound = unbound_args(layout, tile)](const ImplicitGemmAddresses& addresses) {
+        ImplicitGemmArgs args = unbound;
+        bind(args.input_map, addresses.input);
+        bind(args.weight_map, addresses.weight);
+        if (stores_boxes) bind(args.out_map, addresses.out);
+        if (stores_boxes && addresses.residual != nullptr)
+          bind(args.residual_map, addresses.residual);
+        args.bias = static_cast<unsigned short*>(addresses.bias);
+        args.residual = static_cast<unsigned short*>(addresses.residual);
+        args.out = static_cast<unsigned short*>(addresses.out);
+        args.backwards = should_go_backwards(addresses);
+        c10::cuda::launch(*kernel, config, args);
+      });
+}
+
+}  // namespace
+
+Candidates<ImplicitGemmAddresses> implicit_gemm_candidates(const ImplicitGemmLayout& layout) {
+  const ConvShape& s = layout.shape;
+  constexpr int64_t kLimit = INT_MAX / 2;  // Leaves room to round up to whole tiles.
+  const int64_t steps = layout.steps_per_tap() * s.taps();
+  if (std::max({layout.rows(), s.out_channels, steps * kBoxWidth, layout.input_stride,
+                layout.weight_stride, layout.out_stride}) > kLimit)
+    return {};
+  Candidates<ImplicitGemmAddresses> candidates;
+  for (const HopperVariant& variant :
+       rank_hopper_variants({layout.rows(), s.out_channels, steps, layout.aligned_out},
+                            c10::cuda::device_properties().multiProcessorCount)) {
+    candidates.push_back({variant.name(), [=] { return build_variant(layout, variant); }});
+  }
+  return candidates;
+}
+
+}  // namespace at::inline sconce::native::cuda

@@ -1,0 +1,23 @@
+#pragma once
+
+// What the routes that restate a product or a convolution share.
+
+#include <ATen/ceil_div.h>
+#include <ATen/native/matmul/Activate.h>
+
+#include <utility>
+
+namespace at::inline sconce::native::cuda {
+
+/// So many 16-bit elements fill whole vectors of 16 bytes.
+inline int64_t padded_size(int64_t size) { return ceil_div(size, 8) * 8; }
+
+/// Only the activation is split off, so the rest of the epilogue may still be fused.
+template <class Problem>
+void run_then_activate(Problem p, const Tensor& result, void (*run_rest)(const Problem&)) {
+  const Activation activation = std::exchange(p.activation, Activation::None);
+  run_rest(p);
+  activate_(result, activation);
+}
+
+}  // namespace at::inline sconce::native::cuda

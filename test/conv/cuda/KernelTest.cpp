@@ -1,0 +1,83 @@
+// Sconce's own kernels for convolutions: that they compile, and that every variant is right.
+
+#include <ATen/native/common/Allocate.h>
+#include <ATen/native/conv/ConvGeometry.h>
+#include <ATen/native/cuda/conv/KernelSources.h>
+#include <ATen/native/cuda/conv/Routes.h>
+
+#include <matmul/cuda/EveryCandidate.h>
+#include <support/CompileKernel.h>
+
+namespace sconce_test {
+namespace {
+
+using namespace at::native;
+using namespace at::native::cuda;
+
+TEST(ConvolutionKernels, PortableOnesCompileEverywhere) {
+  EXPECT_TRUE(compiles_everywhere(repair_conv_source(at::kHalf, ConvPass::Forward)));
+  EXPECT_TRUE(compiles_everywhere(generic_conv_source(at::kHalf, ConvPass::InputGradient)));
+}
+
+TEST(ConvolutionKernels, TheOthersCompileForHopper) {
+  for (const KernelSource& source : {few_channels_source(at::kHalf, {3, 7, 7, 2, 2, 4}),
+                                     few_channels_source(at::kBFloat16, {8, 1, 3, 2, 1, 2}),
+                                     repair_conv_source(at::kDouble, ConvPass::InputGradient),
+                                     repair_conv_source(at::kBFloat16, ConvPass::WeightGradient),
+                                     repair_conv_source(at::kFloat, ConvPass::Forward),
+                                     generic_conv_source(at::kLong, ConvPass::InputGradient),
+                                     generic_conv_source(at::kChar, ConvPass::Forward),
+                                     generic_conv_source(at::kDouble, ConvPass::WeightGradient)}) {
+    EXPECT_FALSE(at::cuda::jit::compile(source, 90).image.empty());
+  }
+}
+
+class EveryConvolutionCandidate : public EveryCandidate {
+ protected:
+  void check_convolution(at::ScalarType dtype, at::IntArrayRef sizes, at::IntArrayRef filter,
+                         const ConvArguments& arguments, bool adds) {
+    SCOPED_TRACE(c10::str(dtype, sizes, filter));
+    const Tensor x = channels_last(whole_numbers(sizes));
+    const Tensor weight = channels_last(whole_numbers(filter));
+    const Tensor bias = whole_numbers({filter[0]});
+    const ConvGeometry geometry(x, weight, arguments);
+    const Tensor z = channels_last(whole_numbers(geometry.result_sizes) * (adds ? 1 : 0));
+    const Tensor result = at::fused_convolution(x, weight, bias, z, arguments.stride,
+                                                arguments.padding, arguments.dilation, 1, "relu");
+    const Tensor on_gpu[] = {upload(x, dtype), upload(weight, dtype), upload(bias, dtype),
+                             upload(z, dtype)};
+    const Tensor buffer = at::empty({z.numel() + 2 * kMargin}, on_gpu[0].options());
+    const ConvProblem problem{ConvPass::Forward,   dtype,
+                              geometry.shape,      raw_data(on_gpu[0]),
+                              raw_data(on_gpu[1]), raw_data(buffer[kMargin]),
+                              raw_data(on_gpu[2]), adds ? raw_data(on_gpu[3]) : nullptr,
+                              Activation::Relu};
+    const Tensor wanted = result.permute({0, 2, 3, 1});
+    check(few_channels_candidates(problem, kAll), problem, buffer, wanted);
+    check(hopper_candidates(problem, kAll), problem, buffer, wanted);
+    if (with_libraries_) check(padded_candidates(problem, kAll), problem, buffer, wanted);
+  }
+};
+
+// For racecheck.
+TEST_F(EveryConvolutionCandidate, ThatCallsNoLibrary) {
+  with_libraries_ = false;
+  check_convolution(at::kHalf, {2, 3, 21, 150}, {72, 3, 7, 7}, {{2}, {3, 2}, {1}}, false);
+  expect_covered({"2 rows"});
+}
+
+TEST_F(EveryConvolutionCandidate, OfConvolutions) {
+  check_convolution(at::kHalf, {3, 72, 19, 23}, {88, 72, 3, 2}, {{1, 2}, {2, 0}, {2, 3}}, true);
+  check_convolution(at::kHalf, {40, 64, 31, 33}, {64, 64, 3, 3}, {{1}, {1}, {1}}, true);
+  check_convolution(at::kHalf, {2, 64, 5, 4}, {8, 64, 1, 1}, {{3}, {2}, {1}}, false);
+  expect_covered({"128x64 alternating", "64x32 split 1"});
+}
+
+TEST_F(EveryConvolutionCandidate, OfConvolutionsWithFewChannels) {
+  check_convolution(at::kHalf, {16, 3, 75, 150}, {72, 3, 7, 7}, {{2}, {3, 2}, {1}}, false);
+  check_convolution(at::kBFloat16, {2, 5, 9, 70}, {16, 5, 2, 3}, {{2, 1}, {0, 1}, {1}}, false);
+  expect_covered({"4 rows", "2 rows", "channels"});
+}
+
+}  // namespace
+}  // namespace sconce_test
