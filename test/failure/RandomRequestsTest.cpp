@@ -160,6 +160,15 @@ TEST(RandomRequests, EndAsOnTheCpuOnTheScriptedDevice) {
   run_trials(*scripted_machine(device), [](unsigned seed) { return seed < 150; });
 }
 
+TEST(RandomRequests, EndAsOnTheCpuOnThreadsThatShareTheScriptedDevice) {
+  SCONCE_ON_SCRIPTED_DEVICE(device);
+  std::vector<std::jthread> threads;
+  for (int i = 0; i < 4; ++i) {
+    threads.emplace_back(
+        [&] { run_trials(*scripted_machine(device), [](unsigned seed) { return seed < 8; }); });
+  }
+}
+
 TEST(RandomRequests, EndAsOnTheCpuForAMinuteOnTheGpu) {
   SCONCE_NEEDS_GPU();
   const auto end = std::chrono::steady_clock::now() + std::chrono::minutes(1);

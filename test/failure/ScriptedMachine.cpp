@@ -18,8 +18,6 @@ struct Elements {
   int64_t stride;
 };
 
-View view_of(const at::Tensor& tensor) { return View::reclaim_copy(tensor.unsafeGetTensorImpl()); }
-
 int first_bad(Elements indices, unsigned limit) {
   for (unsigned i = 0; i < indices.count; ++i) {
     if (indices[i] >= limit) return static_cast<int>(indices[i]);

@@ -203,6 +203,26 @@ c10::Storage op(const char* name, const std::vector<c10::Storage>& inputs, const
   return out;
 }
 
+View lookup(int bad) { return view(op("embedding", {}, {.bad = bad}), 0, 1); }
+
+std::shared_ptr<bool> copy_into(const View& to, const std::vector<View>& from) {
+  auto landed = std::make_shared<bool>(false);
+  std::vector<View> arguments = from;
+  arguments.insert(arguments.begin(), to);
+  const auto body = [landed](bool withheld) {
+    *landed = !withheld;
+    return 0;
+  };
+  run_op({"copy_", {.written = 1, .unread = 1}, arguments, {.kind = Kind::Plain, .body = body}});
+  return landed;
+}
+
+View derived_from(const View& input, bool by_index) {
+  const View result = view(new_storage(), 0, 1);
+  run_op({"sum", {.indexes = by_index}, {input}, kPlain, result});
+  return result;
+}
+
 void read(const View& tensor) {
   const c10::detail::OpFrame frame("to", {});
   synchronize();

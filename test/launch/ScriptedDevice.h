@@ -69,6 +69,7 @@ void launch(const Step& step, c10::CallSite site = {});
 using View = c10::intrusive_ptr<c10::TensorImpl>;
 c10::Storage new_storage(int64_t elements = 1);
 View view(const c10::Storage& storage, int64_t first, int64_t count, int64_t stride = 1);
+View view_of(const auto& tensor) { return View::reclaim_copy(tensor.unsafeGetTensorImpl()); }
 
 struct Call {
   const char* name;
@@ -87,6 +88,12 @@ void op_into(const c10::Storage& out, const char* name, const std::vector<c10::S
              const Step& step, c10::CallSite site = {});
 c10::Storage op(const char* name, const std::vector<c10::Storage>& inputs, const Step& step,
                 c10::CallSite site = {});
+
+// An embedding, whose index is bad unless that is zero.
+View lookup(int bad);
+// The result says, once the kernel has run, whether it wrote.
+std::shared_ptr<bool> copy_into(const View& to, const std::vector<View>& from);
+View derived_from(const View& input, bool by_index = false);
 
 // What a blocking copy to the host does.
 void read(const View& tensor);

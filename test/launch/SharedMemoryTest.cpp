@@ -13,27 +13,6 @@ using c10::IndexError;
 using c10::Storage;
 using c10::cuda::FailureScope;
 
-View lookup(int bad) { return view(op("embedding", {}, {.bad = bad}), 0, 1); }
-
-// The result says, once the kernel has run, whether it wrote.
-std::shared_ptr<bool> copy_into(const View& to, const std::vector<View>& from) {
-  auto landed = std::make_shared<bool>(false);
-  std::vector<View> arguments = from;
-  arguments.insert(arguments.begin(), to);
-  const auto body = [landed](bool withheld) {
-    *landed = !withheld;
-    return 0;
-  };
-  run_op({"copy_", {.written = 1, .unread = 1}, arguments, {.kind = Kind::Plain, .body = body}});
-  return landed;
-}
-
-View derived_from(const View& input, bool by_index = false) {
-  const View result = view(new_storage(), 0, 1);
-  run_op({"sum", {.indexes = by_index}, {input}, kPlain, result});
-  return result;
-}
-
 void as_another_request(const std::function<void()>& body) {
   const FailureScope scope;
   body();
@@ -182,8 +161,7 @@ TEST(ForeignWork, NoPointerIsGivenToDataKnownToHaveFailed) {
 TEST(ForeignWork, DataForAnotherLibraryIsWaitedFor) {
   SCONCE_ON_SCRIPTED_DEVICE(device);
   const View failed = lookup(12);
-  c10::detail::wait_for_tickets(*failed);
-  EXPECT_THROW(c10::detail::expose(*failed), IndexError);
+  EXPECT_THROW(c10::detail::wait_and_throw_if_failed(*failed), IndexError);
 }
 
 TEST(ForeignWork, AQueryThatSaysDoneThrowsForAHeldPointer) {

@@ -58,7 +58,7 @@ Managed* export_dlpack(const Tensor& source) {
   auto holder = std::make_unique<Export>(
       Export{source.storage(), source.sizes().vec(), source.strides().vec()});
   DLTensor& view = holder->managed.dl_tensor;
-  c10::detail::wait_for_tickets(*source.unsafeGetTensorImpl());
+  c10::detail::wait_and_throw_if_failed(*source.unsafeGetTensorImpl());
   view.data = source.numel() == 0 ? nullptr : source.data_ptr();
   view.device = source.is_cuda() ? DLDevice{kDLCUDA, source.device().index()} : DLDevice{kDLCPU, 0};
   view.ndim = static_cast<int>(source.dim());

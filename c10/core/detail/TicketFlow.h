@@ -14,6 +14,7 @@ struct ArgumentRoles {
   uint64_t unread = 0;
   bool indexes = false;  ///< Indices choose the elements of the first that it reads or writes.
   bool foreign = false;  ///< A user's code, whose writes cannot be withheld.
+  bool on_host = true;   ///< That code runs on the host, where it can keep a pointer for later.
 };
 
 struct ArgumentTensor {
@@ -79,6 +80,11 @@ class C10_API TicketFlow {
   /// The usual finish(): the op launched something that can assert, and made one tensor of settled
   /// ones. False, with nothing done, in any other case.
   bool finish_with_new(const TensorImpl& result) noexcept;
+
+  /// Whether a pointer to `storage` that is taken now may be used after the op.
+  bool may_keep_pointer_to(StorageImpl& storage) const noexcept {
+    return roles_.foreign && roles_.on_host && !storage.tickets().was_allocated_by(foreign_op_);
+  }
 
  private:
   friend class OpAccesses;

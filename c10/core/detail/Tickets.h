@@ -61,9 +61,8 @@ class TicketSet {
 /// Called when the host is about to see a tensor's data, after any wait.
 C10_API void throw_if_failed(const TensorImpl& tensor);
 
-/// For data that goes to another library, which could not learn of a failure: waits for its pending
-/// launches, if it has any.
-C10_API void wait_for_tickets(const TensorImpl& tensor);
+/// For data that goes to another library, which could not learn of a failure.
+C10_API void wait_and_throw_if_failed(const TensorImpl& tensor);
 
 /// Called as a raw pointer leaves Sconce's sight. Throws if the data is known to have failed.
 C10_API void expose(const TensorImpl& tensor);

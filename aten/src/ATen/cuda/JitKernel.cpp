@@ -160,8 +160,8 @@ void JitKernel::launch_checked(const LaunchShape& shape, ArrayRef<Argument> argu
     if (has_pointers) c10::detail::expose(*tensor->unsafeGetTensorImpl());
     operands.add(*(tensors[i] = tensor));
   }
-  const c10::detail::ArgumentRoles roles{.written = loaded.kernel->written_parameters,
-                                         .foreign = true};
+  const c10::detail::ArgumentRoles roles{
+      .written = loaded.kernel->written_parameters, .foreign = true, .on_host = false};
   c10::detail::TicketFlow flow(roles, operands.has_tickets, &tensors,
                                &c10::detail::list_tensors<decltype(tensors)>);
   const auto abandon = make_scope_fail([&] { flow.abandon(); });

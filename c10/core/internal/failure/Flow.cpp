@@ -1,5 +1,6 @@
 #include <c10/core/internal/failure/Flow.h>
 
+#include <c10/core/detail/DeviceBackend.h>
 #include <c10/core/internal/failure/Owner.h>
 
 #include <algorithm>
@@ -128,10 +129,8 @@ bool OpAccesses::begin_write(const TensorImpl& target, CanFail can_fail) {
   for (TicketFlow* flow = innermost_flow; flow != nullptr && !keeps_old_data; flow = flow->outer_) {
     keeps_old_data = (OpAccesses(*flow).arguments_in(&storage) & ~flow->roles_.unread) != 0;
   }
-  const auto recording =
-      op_observer != nullptr ? op_observer->recording_since(storage.device()) : std::nullopt;
-  const bool withholds =
-      keeps_old_data && !(recording && storage.tickets().was_allocated_after(*recording));
+  const bool recording = is_capturing_on(storage.device());
+  const bool withholds = keeps_old_data && !(recording && op_observer->remakes(storage));
   for (TicketFlow* flow = innermost_flow; flow != nullptr; flow = flow->outer_) {
     const uint64_t bits = written_by(*flow);
     flow->touched_ |= bits;
@@ -185,10 +184,15 @@ TicketRef withholding_tickets(StorageImpl& target) noexcept {
   return Marks(target).split(TicketRef::reclaim_copy(op_ticket)).older;
 }
 
+bool is_open_to_kernels(StorageImpl& storage) noexcept {
+  return storage.tickets().exposed() &&
+         (!storage.device().is_cpu() || storage.allocator() == cuda_backend().pinned_allocator());
+}
+
 void inherit(const StorageRead& read, const TicketRef& suspects, TicketMerge& inherited) noexcept {
   const TicketSet& set = read.storage->tickets();
   if (!set.empty()) Marks(*read.storage).read(read.reading, inherited);
-  if (suspects && set.exposed() && !read.storage->device().is_cpu()) inherited.add(suspects);
+  if (suspects && is_open_to_kernels(*read.storage)) inherited.add(suspects);
 }
 
 TicketRef current_suspects() noexcept {
@@ -208,7 +212,7 @@ void set_op_observer(OpObserver* observer) noexcept {
 }
 
 bool is_capturing_on(Device device) noexcept {
-  return op_observer != nullptr && op_observer->recording_since(device);
+  return op_observer != nullptr && op_observer->records(device);
 }
 
 }  // namespace c10::inline sconce::detail

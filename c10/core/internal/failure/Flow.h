@@ -5,8 +5,6 @@
 #include <c10/core/detail/TicketFlow.h>
 #include <c10/core/internal/failure/Marks.h>
 
-#include <optional>
-
 namespace c10::inline sconce::detail {
 
 struct StorageRead {
@@ -19,8 +17,10 @@ struct StorageWrite {
   Writing writing;
 };
 
-/// Adds what the current owner inherits by a read. Foreign work may have written any exposed
-/// memory of a device, so that brings `suspects` too.
+/// Whether a user's kernel may read or write it: it is exposed, and on a device or pinned.
+bool is_open_to_kernels(StorageImpl& storage) noexcept;
+
+/// Adds what the current owner inherits by a read, with `suspects` if it is open to kernels.
 void inherit(const StorageRead& read, const TicketRef& suspects, TicketMerge& inherited) noexcept;
 /// Those of the current owner.
 TicketRef current_suspects() noexcept;
@@ -34,8 +34,10 @@ TicketRef withholding_tickets(StorageImpl& target) noexcept;
 /// Sees every op of a thread that is capturing a graph.
 class OpObserver {
  public:
-  /// If work on `device` is being recorded instead of run, the ticket_clock when that began.
-  virtual std::optional<uint64_t> recording_since(Device device) noexcept = 0;
+  /// Whether work on `device` is being recorded instead of run.
+  virtual bool records(Device device) noexcept = 0;
+  /// While it records: whether each replay gives `storage` new contents.
+  virtual bool remakes(StorageImpl& storage) noexcept = 0;
   /// Returns true if the op was recorded, so that no data has moved yet.
   virtual bool observe(ArrayRef<StorageRead> reads, ArrayRef<StorageWrite> writes,
                        bool outermost) noexcept = 0;

@@ -6,44 +6,48 @@
 namespace c10::inline sconce::detail {
 namespace {
 
-TicketRef tickets_of(StorageImpl& storage, const Reading& reading) {
-  if (storage.tickets().empty()) return nullptr;
+TicketRef tickets_of(const StorageRead& read, const TicketRef& suspects) {
+  if (read.storage->tickets().empty() && !suspects) return nullptr;
   TicketMerge merge;
-  Marks(storage).read(reading, merge);
+  inherit(read, suspects, merge);
   return merge.finish();
 }
 
+TicketRef tickets_of(const TensorImpl& tensor) {
+  return tickets_of({tensor.storage().unsafeGetStorageImpl(), {Region(tensor)}},
+                    current_suspects());
+}
+
 void expose_region(StorageImpl& storage, const Region& region) {
-  TicketRef unsettled = tickets_of(storage, {region, innermost_flow == nullptr});
-  // What an op does with the pointer shows in its results.
-  if (innermost_flow != nullptr) {
-    if (unsettled && !is_capturing_on(storage.device())) attach_to_current_op(std::move(unsettled));
-    return;
-  }
+  const TicketFlow* const op = innermost_flow;
+  TicketRef unsettled = tickets_of({&storage, {region, op == nullptr}}, nullptr);
   // In a graph nothing is read until a replay, by when the data may have been replaced.
   if (unsettled && !is_capturing_on(storage.device())) {
-    if (std::uncaught_exceptions() == 0) throw_if_failed(unsettled);
-    Owner::get().suspect(unsettled);
+    if (op != nullptr) {
+      attach_to_current_op(std::move(unsettled));
+    } else {
+      if (std::uncaught_exceptions() == 0) throw_if_failed(unsettled);
+      Owner::get().suspect(unsettled);
+    }
   }
+  if (op != nullptr && !op->may_keep_pointer_to(storage)) return;
   const bool may_follow_a_launch = storage.tickets().was_allocated_after(0);
-  if (storage.tickets().expose() && may_follow_a_launch && !storage.device().is_cpu()) {
+  if (storage.tickets().expose() && may_follow_a_launch && is_open_to_kernels(storage)) {
     Owner::get().note_exposure(storage);
   }
 }
 
 }  // namespace
 
-void throw_if_failed(const TensorImpl& tensor) {
-  throw_if_failed(tickets_of(*tensor.storage().unsafeGetStorageImpl(), {Region(tensor)}));
-}
+void throw_if_failed(const TensorImpl& tensor) { throw_if_failed(tickets_of(tensor)); }
 
-void wait_for_tickets(const TensorImpl& tensor) {
-  const TicketRef unsettled =
-      tickets_of(*tensor.storage().unsafeGetStorageImpl(), {Region(tensor)});
+void wait_and_throw_if_failed(const TensorImpl& tensor) {
+  const TicketRef unsettled = tickets_of(tensor);
   if (!unsettled || is_capturing_on(tensor.device())) return;
   unsettled->for_each_launch([](const Ticket& launch) {
     if (launch.outcome() == Ticket::Outcome::Pending) launch.wait();
   });
+  throw_if_failed(unsettled);
 }
 
 void expose(const TensorImpl& tensor) {

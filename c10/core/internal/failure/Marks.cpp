@@ -24,6 +24,15 @@ struct Hold {
   intrusive_ptr<Owner> writer;
   uint32_t turn;
   bool foreign;
+  bool indexed;
+
+  bool is_met_by_another(const Reading& reading) const {
+    if (!reading.certain && !foreign) return false;
+    if (!indexed) return reading.region.overlaps(region);
+    // A thread that has ended may have left the tensor as its result.
+    return writer->state() == Owner::State::Abandoned && !region.empty() &&
+           reading.region.covers(region);
+  }
 };
 
 struct PartialMarks {
@@ -45,6 +54,7 @@ TicketRef ticket_in(uintptr_t word) {
 }
 
 bool is_clean(const TicketRef& ticket) { return ticket->outcome() == Ticket::Outcome::Clean; }
+bool has_failed(const TicketRef& ticket) { return ticket->outcome() == Ticket::Outcome::Failed; }
 
 void drop_settled(PartialMarks& parts) {
   std::erase_if(parts.stains, [](const Stain& stain) {
@@ -113,9 +123,11 @@ void Marks::read(const Reading& reading, TicketMerge& inherited) noexcept {
     if (reading.region.overlaps(stain.spans)) inherited.add(stain.ticket);
   }
   for (const Hold& hold : parts().holds) {
-    if (hold.writer.get() == Owner::current() ||
-        ((reading.certain || hold.foreign) && reading.region.overlaps(hold.region))) {
+    if (hold.writer.get() == Owner::current()) {
       inherited.add(hold.ticket);
+    } else if (hold.is_met_by_another(reading)) {
+      // Or requests that overlap would hand a failure on for ever, each by a hold of its own.
+      inherited.add(launches_where(*hold.ticket, std::mem_fn(&Ticket::is_in_its_turn)));
     }
   }
 }
@@ -173,18 +185,21 @@ void Marks::overwrite(const Region& region, const TicketRef& unless_failed) {
     if (!unless_failed && region.covers(hold.region)) hold.region = {};
   }
   Spans holes;
-  TicketMerge beneath;
+  std::vector<Stain> undecided;
   for (Stain& stain : parts().stains) {
-    const bool is_worth_it = region.span_count() <= kMaxSpansWhilePending ||
-                             stain.ticket->outcome() == Ticket::Outcome::Failed;
+    const bool is_worth_it =
+        region.span_count() <= kMaxSpansWhilePending || has_failed(stain.ticket);
     if (!is_worth_it || !region.overlaps(stain.spans)) continue;
     if (holes.empty()) holes = region.spans();
-    stain.spans = without(stain.spans, holes);
-    beneath.add(stain.beneath ? stain.beneath : stain.ticket);
+    Spans rest = without(stain.spans, holes);
+    if (unless_failed) {
+      const bool may_be_clean = stain.beneath && !has_failed(stain.beneath);
+      undecided.push_back(
+          {unless_failed, without(stain.spans, rest), may_be_clean ? stain.beneath : stain.ticket});
+    }
+    stain.spans = std::move(rest);
   }
-  if (TicketRef old = beneath.finish(); old && unless_failed) {
-    parts().stains.push_back({unless_failed, std::move(holes), std::move(old)});
-  }
+  std::ranges::move(undecided, std::back_inserter(parts().stains));
 }
 
 // Returns the launches of which the writer would not otherwise be told.
@@ -195,21 +210,21 @@ TicketRef Marks::hold(const Writing& writing, TicketRef ticket) {
   TicketRef unannounced =
       launches_where(*ticket, [&](Ticket& launch) { return !writer.await(launch); });
 
-  const Region region = writing.indexed ? Region() : writing.region;
   size_t count = 0;
   for (Hold& earlier : parts().holds) {
     if (earlier.writer.get() != &writer || earlier.turn != turn || earlier.foreign != foreign) {
       continue;
     }
-    if (earlier.region != region) {
+    if (earlier.region != writing.region || earlier.indexed != writing.indexed) {
       if (++count < kMaxHoldsPerWriter) continue;
       earlier.region = foreign ? Region::everything() : Region();
     }
     earlier.ticket = merged(std::move(earlier.ticket), std::move(ticket));
     return unannounced;
   }
-  parts().holds.push_back(
-      {std::move(ticket), region, intrusive_ptr<Owner>::reclaim_copy(&writer), turn, foreign});
+  parts().holds.push_back({std::move(ticket), writing.region,
+                           intrusive_ptr<Owner>::reclaim_copy(&writer), turn, foreign,
+                           writing.indexed});
   return unannounced;
 }
 

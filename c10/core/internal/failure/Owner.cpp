@@ -41,16 +41,18 @@ void Owner::tell(uint64_t time) noexcept {
   refresh_attention();
 }
 
-void Owner::retire(bool release) noexcept {
+void Owner::retire(State state) noexcept {
   const std::lock_guard lock(mutex_);
-  released_ = release;
+  state_ = state;
   suspects_.clear();
   exposures_.clear();
 }
 
-bool Owner::await(Ticket& launch) const noexcept {
+bool Owner::await(Ticket& launch) noexcept {
   if (!owns(launch)) return false;
   launch.awaited.store(true, std::memory_order_relaxed);
+  // Its flag may have been lowered since another owner's read delivered the failure.
+  if (launch.outcome() == Ticket::Outcome::Failed) alert();
   return true;
 }
 

@@ -12,6 +12,12 @@ namespace c10::inline sconce::detail {
 /// ends, and the next starts clean.
 class Owner : public intrusive_ptr_target {
  public:
+  enum class State : uint8_t {
+    Active,
+    Abandoned,  ///< Its thread has ended, and somebody else is told in its place.
+    Ended,      ///< Nobody will be told.
+  };
+
   virtual ~Owner() = default;
 
   /// Null for a thread that has needed none so far.
@@ -22,17 +28,20 @@ class Owner : public intrusive_ptr_target {
   static inline Owner& (*make_for_thread)() = nullptr;
 
   uint32_t turn() const noexcept { return turn_.load(std::memory_order_relaxed); }
-  bool is_in_turn(uint32_t which) const noexcept { return which == turn() && !released_; }
+  State state() const noexcept { return state_; }
+  bool is_in_turn(uint32_t which) const noexcept {
+    return which == turn() && state_ != State::Ended;
+  }
   /// Whether it launched this in its present turn, so that a failure would raise its flag.
   bool owns(const Ticket& launch) const noexcept {
-    return launch.owner == this && launch.turn == turn();
+    return launch.owner.load(std::memory_order_relaxed) == this && launch.turn == turn();
   }
   /// Sets Ticket::awaited, if it owns the launch.
-  bool await(Ticket& launch) const noexcept;
+  bool await(Ticket& launch) noexcept;
   /// Ends the turn, for a failure that was launched at `time`.
   void tell(uint64_t time) noexcept;
-  /// Call it when no thread can act for the owner any more. With `release`, nobody will be told.
-  void retire(bool release) noexcept;
+  /// Call it when no thread can act for the owner any more.
+  void retire(State state) noexcept;
 
   /// A suspect is a launch whose failure may have spread where Sconce cannot follow it. It fails
   /// the owner's next read of anything. These three are for the current owner.
@@ -57,7 +66,7 @@ class Owner : public intrusive_ptr_target {
   static inline SCONCE_THREAD_LOCAL Owner* current_ = nullptr;
 
   std::atomic<uint32_t> turn_ = 0;
-  std::atomic<bool> released_ = false;
+  std::atomic<State> state_ = State::Active;
   std::atomic<bool> has_suspects_ = false;
 
   std::mutex mutex_;                 // taken before TicketWatch::mutex()

@@ -1,6 +1,9 @@
 #include <c10/core/internal/failure/Ticket.h>
 
+#include <c10/core/internal/failure/Owner.h>
+
 #include <algorithm>
+#include <thread>
 
 namespace c10::inline sconce::detail {
 namespace {
@@ -33,6 +36,30 @@ void sort_and_deduplicate(List& tickets) noexcept {
 }
 
 }  // namespace
+
+class Ticket::OwnerLock {
+ public:
+  explicit OwnerLock(const Ticket& ticket) noexcept : flag_(ticket.owner_in_use_) {
+    while (flag_.test_and_set(std::memory_order_acquire)) std::this_thread::yield();
+  }
+  OwnerLock(const OwnerLock&) = delete;
+  OwnerLock& operator=(const OwnerLock&) = delete;
+  ~OwnerLock() { flag_.clear(std::memory_order_release); }
+
+ private:
+  std::atomic_flag& flag_;
+};
+
+bool Ticket::is_in_its_turn() const noexcept {
+  const OwnerLock lock(*this);
+  const Owner* const launcher = owner.load(std::memory_order_relaxed);
+  return launcher != nullptr && launcher->is_in_turn(turn);
+}
+
+void Ticket::disown() noexcept {
+  const OwnerLock lock(*this);
+  owner.store(nullptr, std::memory_order_relaxed);
+}
 
 bool Ticket::includes(const Ticket& launch) const noexcept {
   return this == &launch ||

@@ -41,11 +41,21 @@ class Ticket : public intrusive_ptr_target {
 
   bool includes(const Ticket& launch) const noexcept;
 
+  /// For a launch: whether the turn in which it was made still lasts.
+  bool is_in_its_turn() const noexcept;
+  /// Call it before the owner can go, if others may still hold the ticket.
+  void disown() noexcept;
+
   uint64_t time = 0;  ///< The ticket_clock before the launch.
-  const Owner* owner = nullptr;
+  std::atomic<const Owner*> owner = nullptr;
   uint32_t turn = 0;  ///< The owner's, at the launch.
   /// A hold or a suspicion ends when the owner is told, so a throw at anybody else will not do.
   std::atomic<bool> awaited = false;
+
+ private:
+  class OwnerLock;
+
+  mutable std::atomic_flag owner_in_use_;
 };
 
 /// Merges tickets into one, leaving out those that finished clean.

@@ -42,7 +42,8 @@ Ledger& ledger() {
 bool is_undelivered(const Slot& slot) { return slot.has_failed() && !slot.delivered; }
 
 bool is_waiting(const Slot& slot) {
-  return is_undelivered(slot) && slot.owner().owns(slot.ticket());
+  if (!slot.has_failed() || !slot.owner().owns(slot.ticket())) return false;
+  return !slot.delivered || (slot.ticket().awaited && slot.owner().state() != OwnerState::Ended);
 }
 
 // Excused by another failure, though it may have left no failed result that a read would throw for.
@@ -84,12 +85,9 @@ class LedgerLock {
     delivered.push_back(failure);
   }
 
-  // For the current owner, or one that it stands in for.
-  static Failure hand_over(Slot& slot, const FlaggedOwner* receiver) {
+  static Failure hand_over(Slot& slot) {
     Failure failure = slot.failure();
-    const bool is_enough = &slot.owner() == receiver || !slot.ticket().awaited ||
-                           !is_waiting(slot) || slot.owner().state != OwnerState::Active;
-    if (is_enough && !std::exchange(slot.delivered, true)) remember(failure);
+    if (!std::exchange(slot.delivered, true)) remember(failure);
     return failure;
   }
 
@@ -137,7 +135,7 @@ void throw_earliest(FlaggedOwner& owner, Which which) {
       LedgerLock::remember(failure.emplace(orphan->second.failure));
       lock.tell(owner, orphan->second.time);
     } else if (earliest != nullptr) {
-      failure = LedgerLock::hand_over(*earliest, &owner);
+      failure = LedgerLock::hand_over(*earliest);
       lock.tell(owner, earliest->ticket().time);
     } else if (look_again) {
       owner.alert();
@@ -190,8 +188,8 @@ std::exception_ptr deliver_by_read(Slot& slot) {
   {
     LedgerLock lock;
     FlaggedOwner* const reader = FlaggedOwner::current();
-    const bool stands_in = is_waiting(slot) && slot.owner().state == OwnerState::Abandoned;
-    failure = LedgerLock::hand_over(slot, reader);
+    const bool stands_in = is_waiting(slot) && slot.owner().state() == OwnerState::Abandoned;
+    failure = LedgerLock::hand_over(slot);
     if (stands_in) lock.tell(slot.owner(), slot.ticket().time);
     if (reader != nullptr) lock.tell(*reader, slot.ticket().time);
   }
@@ -201,7 +199,7 @@ std::exception_ptr deliver_by_read(Slot& slot) {
 void retire_failed_slot(Slot& slot) {
   LedgerLock lock;
   FlaggedOwner& owner = slot.owner();
-  if (is_overshadowed(slot) || (is_waiting(slot) && owner.state == OwnerState::Ended)) {
+  if (is_overshadowed(slot) || (is_waiting(slot) && owner.state() == OwnerState::Ended)) {
     lock.give_up(slot);
   } else if (is_waiting(slot)) {
     const auto held = ledger().orphans.find(&owner);
@@ -216,8 +214,7 @@ void retire_failed_slot(Slot& slot) {
 
 void abandon(intrusive_ptr<FlaggedOwner> owner) noexcept {
   if (owner->pools == 0 || mapped_memory_lost) return end(*owner);
-  owner->retire(/*release=*/false);
-  owner->state = OwnerState::Abandoned;
+  owner->retire(OwnerState::Abandoned);
   intrusive_ptr<FlaggedOwner> oldest;
   {
     const LedgerLock lock;
@@ -234,8 +231,7 @@ void abandon(intrusive_ptr<FlaggedOwner> owner) noexcept {
 
 void end(FlaggedOwner& owner) noexcept {
   if (mapped_memory_lost) return;
-  owner.retire(/*release=*/true);
-  owner.state = OwnerState::Ended;
+  owner.retire(OwnerState::Ended);
   if (!owner.is_flagged()) return;
   LedgerLock lock;
   lock.give_up_orphan(&owner);

@@ -10,12 +10,6 @@ namespace c10::inline sconce::cuda::detail {
 // An owner with a flag in mapped memory, which its failing kernels raise. Its slots keep it alive.
 class FlaggedOwner final : public c10::detail::Owner {
  public:
-  enum class State : uint8_t {
-    Active,
-    Abandoned,  // its thread has ended, and the next device_synchronize() is told in its place
-    Ended,
-  };
-
   enum Kind : uint8_t { Scope, Thread };
 
   explicit FlaggedOwner(Kind its_kind) noexcept;
@@ -35,8 +29,7 @@ class FlaggedOwner final : public c10::detail::Owner {
 
   const Kind kind;
   std::atomic<bool> shared = false;  // a handle exists, so another thread may launch for it
-  std::atomic<State> state = State::Active;
-  std::atomic<uint64_t> pools = 0;  // the SlotPool::bit() of each that it has taken a slot from
+  std::atomic<uint64_t> pools = 0;   // the SlotPool::bit() of each that it has taken a slot from
 
  private:
   std::atomic<unsigned*> flag_;

@@ -73,7 +73,7 @@ void Slot::issue(const LaunchInfo& info, const FailureText& text, uint64_t pool_
     set_row_bytes(std::bit_ceil(static_cast<size_t>(text.rows)) / CHAR_BIT);
   }
   ticket_->time = c10::detail::ticket_clock.fetch_add(1, std::memory_order_relaxed);
-  ticket_->owner = &owner;
+  ticket_->owner.store(&owner, std::memory_order_relaxed);
   ticket_->turn = owner.turn();
   info_ = info;
   describe_ = text.describe;
@@ -102,6 +102,7 @@ bool Slot::try_reuse() {
     retire_failed_slot(*this);
   }
   if (is_carried()) {
+    ticket_->disown();
     std::exchange(ticket_, make_intrusive<LaunchTicket>(*this))->slot_ = nullptr;
   }
   ticket_->awaited.store(false, std::memory_order_relaxed);

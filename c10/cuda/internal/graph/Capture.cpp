@@ -34,9 +34,13 @@ uint64_t driver_capture_id(CUstream stream) noexcept {
 
 // Looks a thread's capture up at each op, so that any thread may destroy an unfinished graph.
 class ThreadObserver final : public c10::detail::OpObserver {
-  std::optional<uint64_t> recording_since(Device device) noexcept override {
+  bool records(Device device) noexcept override {
     Capture* const capture = Capture::of_this_thread();
-    return capture != nullptr ? capture->recording_since(device) : std::nullopt;
+    return capture != nullptr && capture->records(device);
+  }
+
+  bool remakes(StorageImpl& storage) noexcept override {
+    return Capture::of_this_thread()->remakes(storage);
   }
 
   bool observe(ArrayRef<StorageRead> reads, ArrayRef<StorageWrite> writes,
@@ -143,7 +147,9 @@ CaptureResult Capture::finish() {
 }
 
 LaunchContext Capture::add_launch(CUstream stream, const LaunchRequest& request) {
-  if (request.can_assert && c10::detail::innermost_flow != nullptr) op_can_assert_ = true;
+  if (c10::detail::innermost_flow != nullptr) {
+    op_launches_ = {.any = true, .can_assert = op_launches_.can_assert || request.can_assert};
+  }
   if (request.can_assert && is_outside_ops()) result_.dataflow.add_bare_launch();
   return result_.launches->add(stream, request);
 }
@@ -154,20 +160,18 @@ void Capture::keep(std::shared_ptr<const void> resource) {
   result_.resources.insert(std::move(resource));
 }
 
-std::optional<uint64_t> Capture::recording_since(Device device) noexcept {
-  const bool records =
-      device == origin_.device() && of(getCurrentCUDAStream(origin_.device_index())) == this;
-  return records ? std::optional(result_.dataflow.start()) : std::nullopt;
+bool Capture::records(Device device) noexcept {
+  return device == origin_.device() && of(getCurrentCUDAStream(origin_.device_index())) == this;
 }
 
 bool Capture::observe(ArrayRef<StorageRead> reads, ArrayRef<StorageWrite> writes,
                       bool outermost) noexcept {
-  const bool can_assert = outermost ? std::exchange(op_can_assert_, false) : op_can_assert_;
+  const auto launches = outermost ? std::exchange(op_launches_, {}) : op_launches_;
   const auto on_device = [&](const auto& use) { return use.storage->device() == origin_.device(); };
   const bool touches_device =
       std::ranges::any_of(reads, on_device) || std::ranges::any_of(writes, on_device);
-  if (!touches_device || !recording_since(origin_.device())) return false;
-  result_.dataflow.add_op(reads, writes, can_assert, outermost);
+  if (!touches_device || !records(origin_.device())) return false;
+  result_.dataflow.add_op(reads, writes, launches, outermost);
   return true;
 }
 

@@ -47,7 +47,8 @@ class Capture {
   void remove_launch(uint64_t id) noexcept;
   void keep(std::shared_ptr<const void> resource);
   // As in OpObserver.
-  std::optional<uint64_t> recording_since(Device device) noexcept;
+  bool records(Device device) noexcept;
+  bool remakes(StorageImpl& storage) { return result_.dataflow.remakes(storage); }
   bool observe(ArrayRef<c10::detail::StorageRead> reads, ArrayRef<c10::detail::StorageWrite> writes,
                bool outermost) noexcept;
 
@@ -64,7 +65,7 @@ class Capture {
   std::thread::id thread_ = std::this_thread::get_id();
   std::atomic<uint64_t> driver_id_ = 0;
   std::atomic<bool> has_strangers_work_ = false;
-  bool op_can_assert_ = false;
+  GraphDataflow::OpLaunches op_launches_;
   CaptureResult result_;
 };
 

@@ -34,7 +34,7 @@ GraphDataflow::Node& GraphDataflow::node_of(StorageImpl& storage) {
 GraphDataflow::Origin GraphDataflow::origin_of(const StorageRead& read) {
   Node& node = node_of(*read.storage);
   Origin origin = node.origin;
-  origin.foreign |= read.storage->tickets().exposed() && !read.storage->device().is_cpu();
+  origin.foreign |= c10::detail::is_open_to_kernels(*read.storage);
   reads_exposed_ |= origin.foreign;
   const auto hides_it = [&](const Region& region) { return region.covers(read.reading.region); };
   if (node.is_made || std::ranges::any_of(node.replaced, hides_it)) return origin;
@@ -54,8 +54,8 @@ void GraphDataflow::add_write(const StorageWrite& write, Origin origin) {
   const Writing& writing = write.writing;
   Node& node = node_of(*write.storage);
   const bool is_result = writing.way == Writing::Way::Result;
-  const bool replaces = writing.replaces && writing.way == Writing::Way::Landed;
-  const bool replaces_all = replaces && writing.region.covers_all(*write.storage);
+  const bool replaces_all = writing.replaces && writing.way == Writing::Way::Landed &&
+                            writing.region.covers_all(*write.storage);
   origin.everything |= writing.way == Writing::Way::Withheld;
   // Foreign work may read it before it is replaced.
   if (replaces_all && write.storage->tickets().exposed()) escaping_.add(node.origin);
@@ -63,20 +63,34 @@ void GraphDataflow::add_write(const StorageWrite& write, Origin origin) {
   node.origin.add(origin);
   node.is_written = true;
   node.is_made |= node.is_own && (replaces_all || (is_result && node.first_op == ops_));
+  node.is_blank &= !replaces_all;
   if (node.is_own) return;
-  if (replaces) node.replaced.push_back(writing.region);
+  // If the write is withheld, the replay has failed, and with it whatever reads this region.
+  if (writing.replaces) node.replaced.push_back(writing.region);
   outputs_.push_back({node.storage, writing, std::move(origin)});
 }
 
 void GraphDataflow::add_op(ArrayRef<StorageRead> reads, ArrayRef<StorageWrite> writes,
-                           bool can_assert, bool outermost) {
+                           OpLaunches launches, bool outermost) {
   const std::lock_guard lock(TicketWatch::mutex());
-  Origin origin{.can_assert = can_assert};
+  Origin origin{.can_assert = launches.can_assert};
   if (!writes.empty()) {
     for (const StorageRead& read : reads) origin.add(origin_of(read));
   }
   for (const StorageWrite& write : writes) add_write(write, origin);
-  if (outermost) ++ops_;
+  if (!outermost) return;
+  for (const StorageWrite& write : writes) {
+    Node& node = node_of(*write.storage);
+    node.is_blank |= !launches.any && node.is_own && node.first_op == ops_ &&
+                     write.writing.way == Writing::Way::Result;
+  }
+  ++ops_;
+}
+
+bool GraphDataflow::remakes(StorageImpl& storage) {
+  const std::lock_guard lock(TicketWatch::mutex());
+  const Node& node = node_of(storage);
+  return node.is_own && !node.is_blank;
 }
 
 void GraphDataflow::finish() {

@@ -21,12 +21,18 @@ class GraphDataflow {
     c10::detail::TicketRef all;
   };
 
+  struct OpLaunches {
+    bool any = false;
+    bool can_assert = false;
+  };
+
   // `start` is the ticket_clock as the capture begins.
   explicit GraphDataflow(uint64_t start) : start_(start) {}
 
-  uint64_t start() const noexcept { return start_; }
   void add_op(ArrayRef<c10::detail::StorageRead> reads, ArrayRef<c10::detail::StorageWrite> writes,
-              bool can_assert, bool outermost);
+              OpLaunches launches, bool outermost);
+  // Whether each replay gives the storage new contents, so that nothing in it needs protecting.
+  bool remakes(StorageImpl& storage);
   // A launch that can assert, and whose outputs are unknown.
   void add_bare_launch() noexcept { escaping_.can_assert = true; }
   // Forgets the temporaries.
@@ -65,9 +71,10 @@ class GraphDataflow {
     Origin origin{};  // of what the graph has written to it
     std::vector<size_t> inputs{};
     std::vector<c10::detail::Region> replaced{};
-    size_t first_op = 0;   // the outermost op that it was first seen in
-    bool is_own = false;   // allocated during the capture
-    bool is_made = false;  // so that it has no earlier contents
+    size_t first_op = 0;    // the outermost op that it was first seen in
+    bool is_own = false;    // allocated during the capture
+    bool is_made = false;   // so that it has no earlier contents
+    bool is_blank = false;  // made by empty(), so that it keeps what the last replay left
     bool is_written = false;
   };
 

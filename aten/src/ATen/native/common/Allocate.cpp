@@ -3,6 +3,7 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/native/common/Geometry.h>
 #include <c10/core/DeviceGuard.h>
+#include <c10/util/ScopeGuard.h>
 
 #if SCONCE_WITH_CUDA
 #include <c10/cuda/CUDAStream.h>
@@ -89,8 +90,12 @@ void resize(const Tensor& tensor, IntArrayRef sizes, IntArrayRef strides) {
     const auto kept = static_cast<int64_t>(storage.nbytes());
     const Tensor larger(make_intrusive<TensorImpl>(*storage.allocator(), kByte, total, 1));
     if (kept > 0) {
-      const Tensor old(make_intrusive<TensorImpl>(tensor.storage(), kByte, kept, 1, 0));
-      make_view(larger, kept, 1, 0).copy_(old);
+      // Under a storage of its own, so that the op does not inherit the old data's failures.
+      const Tensor old(make_intrusive<TensorImpl>(*storage.allocator(), kByte, 0, 1));
+      const auto lend = [&] { storage.swap_data(*old.storage().unsafeGetStorageImpl()); };
+      lend();
+      const auto take_back = c10::make_scope_exit(lend);
+      make_view(larger, kept, 1, 0).copy_(make_view(old, kept, 1, 0));
     }
     storage.swap_data(*larger.storage().unsafeGetStorageImpl());
   }
