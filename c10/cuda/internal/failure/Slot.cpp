@@ -3,7 +3,7 @@
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/internal/device/Devices.h>
 #include <c10/cuda/internal/failure/Delivery.h>
-#include <c10/cuda/internal/graph/CapturedGraph.h>
+#include <c10/cuda/internal/launch/CapturedGraph.h>
 #include <c10/cuda/internal/launch/LaunchMemory.h>
 
 #include <algorithm>

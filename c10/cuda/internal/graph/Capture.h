@@ -1,7 +1,7 @@
 #pragma once
 
-#include <c10/cuda/internal/graph/CapturedGraph.h>
 #include <c10/cuda/internal/graph/GraphDataflow.h>
+#include <c10/cuda/internal/launch/CapturedGraph.h>
 
 #include <atomic>
 #include <set>

@@ -2,9 +2,9 @@
 
 #include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/DriverAPI.h>
+#include <c10/cuda/internal/failure/LaunchDebugging.h>
 #include <c10/cuda/internal/failure/Relay.h>
 #include <c10/cuda/internal/failure/SlotPool.h>
-#include <c10/cuda/internal/launch/LaunchDebugging.h>
 #include <c10/cuda/internal/launch/LaunchMemory.h>
 #include <c10/util/ScopeGuard.h>
 

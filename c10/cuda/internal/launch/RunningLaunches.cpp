@@ -1,7 +1,7 @@
 // Works out from the stamps which launches a hard fault can have come from.
 
 #include <c10/cuda/detail/CUDAFailureHooks.h>
-#include <c10/cuda/internal/graph/CapturedGraph.h>
+#include <c10/cuda/internal/launch/CapturedGraph.h>
 #include <c10/cuda/internal/launch/Lane.h>
 
 #include <fmt/format.h>

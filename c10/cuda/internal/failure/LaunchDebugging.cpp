@@ -1,4 +1,4 @@
-#include <c10/cuda/internal/launch/LaunchDebugging.h>
+#include <c10/cuda/internal/failure/LaunchDebugging.h>
 
 #include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/DriverAPI.h>

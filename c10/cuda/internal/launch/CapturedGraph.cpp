@@ -1,4 +1,4 @@
-#include <c10/cuda/internal/graph/CapturedGraph.h>
+#include <c10/cuda/internal/launch/CapturedGraph.h>
 
 #include <c10/cuda/internal/launch/LaunchMemory.h>
 

@@ -1,13 +1,12 @@
-#include <c10/cuda/internal/launch/CUDALaunch.h>
-
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/CUDATry.h>
 #include <c10/cuda/detail/CUDAFailureHooks.h>
 #include <c10/cuda/internal/device/Streams.h>
+#include <c10/cuda/internal/failure/LaunchDebugging.h>
 #include <c10/cuda/internal/failure/Relay.h>
 #include <c10/cuda/internal/failure/SlotPool.h>
 #include <c10/cuda/internal/graph/Capture.h>
-#include <c10/cuda/internal/launch/LaunchDebugging.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 #include <c10/util/ScopeGuard.h>
 
 #include <fmt/format.h>
