@@ -4,54 +4,115 @@
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# A file may include its own layer and those before it. Of several matches, the last decides.
-LAYERS = [
-    ("c10/util", r"c10/(macros|util)/"),
-    ("c10/core", r"c10/core/"),
-    ("c10/cuda", r"c10/cuda/"),
-    ("ATen/core", r"ATen/(core|math)/"),
-    ("ATen/native", r"ATen/native/"),
-    ("a back end", r"ATen/(native/(cpu|cuda|cudnn)|cudnn)/"),
+# These are in order: each may include itself and those before it.
+FAMILIES = [
+    *("common", "elementwise", "tensor", "random", "reduce", "sort", "norm", "pool", "index"),
+    *("plan", "matmul", "conv"),
 ]
-PRIVATE = r"(.*/)?internal/|ATen/(native|math|cudnn|cuda/jit)/|ATen/NativeFunctions\.h"
-NEEDS_CUDA = r"(.*/)?(cuda|cudnn)/|(cuda|cublas|cudnn|cufile|nvrtc)\w*\.h"
+C10_CUDA = {
+    "check": "CUDACheck CUDAErrors CUDAFailureHooks CUDAHealth CUDAMacros CUDARuntimeCheck CUDATry "
+    "CaptureMode DriverAPI FaultInjection StatusTable VendorTable driver_api",
+    "device": "CUDAEvent CUDAFunctions CUDAGraphsC10Utils CUDAGuard CUDAStream CUDATimer "
+    "HostCallback",
+    "memory": "CUDACachingAllocator PinnedAllocator",
+    "launch": "CUDADeviceAssertion CUDADeviceAssertionHost CUDAException LaunchContext",
+    "failure": "",
+    "graph": "CUDAGraph GraphNodes",
+}
+FAMILY = rf"(?P<family>{'|'.join(FAMILIES)}|cudnn)"
+LAYERS = {
+    "c10/util": r"c10/(macros|util)/",
+    "c10/core": r"c10/core/",
+    **{
+        f"c10/cuda's {name}": rf"c10/cuda/(internal/{name}/|(detail/)?({'|'.join(own.split())})\.h)"
+        for name, own in C10_CUDA.items()
+    },
+    "c10/cuda's launch path": r"c10/cuda/internal/Launch\.cpp",
+    "ATen/math": r"ATen/math/",
+    "ATen/core": r"ATen/(core/|(Operators|Functions)\.h)",
+    "ATen": r"ATen/(internal/|(?!NativeFunctions)\w+\.\w+$)",
+    "ATen/cuda": r"ATen/cuda/",
+    "ATen/native": rf"ATen/(native/{FAMILY}/|NativeFunctions\.h)",
+    "the CPU back end": rf"ATen/native/cpu/{FAMILY}/",
+    "the CUDA back end": rf"ATen/native/cuda/{FAMILY}/",
+    "ATen/io": r"ATen/io/",
+    "torch": r"torch/",
+}
+OURS = r"(c10|ATen|torch)/"
+PRIVATE = r"(.*/)?internal/|ATen/(native|math|cuda/jit)/|ATen/NativeFunctions\.h"
+NEEDS_CUDA = r"(.*/)?cuda/|(cuda|cublas|cudnn|cufile|nvrtc)\w*\.h"
 # nvcc includes the toolkit's headers in any case.
 UNDER_NVCC = r"#if defined\(__CUDACC__\).*\n(#include <cuda\w*\.h>\n)+#endif"
 
-
-def layer(name: str) -> int | None:
-    matches = [i for i, (_, pattern) in enumerate(LAYERS) if re.match(pattern, name)]
-    return max(matches, default=None)
+Includes = dict[str, list[str]]
 
 
-def read_includes() -> dict[str, list[str]]:
+@dataclass(frozen=True)
+class Place:
+    layer: str
+    family: str | None
+
+    def __str__(self) -> str:
+        return f"{self.family} in {self.layer}" if self.family else self.layer
+
+    def may_include(self, other: "Place") -> bool:
+        order = list(LAYERS)
+        if order.index(other.layer) > order.index(self.layer):
+            return False
+        if (self.layer, other.layer) == ("the CUDA back end", "the CPU back end"):
+            return False
+        if self.family is None or other.family is None:
+            return True
+        if self.family == "plan":
+            return other.family in ("common", "plan")
+        return FAMILIES.index(other.family) <= FAMILIES.index(self.family)
+
+
+def place(name: str) -> Place | None:
+    for layer, pattern in LAYERS.items():
+        if match := re.match(pattern, name):
+            family = match.groupdict().get("family")
+            return Place(layer, "conv" if family == "cudnn" else family)
+    return None
+
+
+def read_includes(root: Path) -> Includes:
     """Each source file's includes, by the name under which it would be included itself."""
     includes = {}
-    for base, folder in ((ROOT, "c10"), (ROOT / "aten/src", ".")):
+    for base, folder in ((root, "c10"), (root / "aten/src", ".")):
         for path in sorted((base / folder).rglob("*")):
             if path.suffix in (".h", ".cuh", ".cpp"):
                 text = re.sub(UNDER_NVCC, "", path.read_text())
-                found = re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', text, re.M)
+                # A name with braces is in the text of a kernel that is made at run time.
+                found = re.findall(r'^\s*#\s*include\s*[<"]([^{}\n]+?)[>"]', text, re.M)
                 includes[str(path.relative_to(base))] = found
     return includes
 
 
-def faults(includes: dict[str, list[str]]) -> Iterator[str]:
+def faults_of(name: str, included: list[str]) -> Iterator[str]:
+    own = place(name)
+    if own is None:
+        yield f"{name} is in no layer"
+        return
+    is_installed = not name.endswith(".cpp") and not re.match(PRIVATE, name)
+    for other in included:
+        theirs = place(other)
+        if theirs is None and re.match(OURS, other):
+            yield f"{name} includes {other}, which is in no layer"
+        if theirs is not None and not own.may_include(theirs):
+            yield f"{name}: {own} includes {other}, of {theirs}"
+        if is_installed and re.match(PRIVATE, other):
+            yield f"{name} is installed, but includes {other}, which is not"
+
+
+def faults(includes: Includes) -> Iterator[str]:
     for name, included in includes.items():
-        own = layer(name)
-        for other in included:
-            theirs = layer(other)
-            if own is not None and theirs is not None and theirs > own:
-                yield f"{name}: {LAYERS[own][0]} includes {other}, of {LAYERS[theirs][0]}"
-            elif name.startswith("c10/") and other.startswith(("ATen/", "torch/")):
-                yield f"{name}: c10 includes {other}"
-            is_public = not name.endswith(".cpp") and not re.match(PRIVATE, name)
-            if is_public and re.match(PRIVATE, other):
-                yield f"{name} is installed, but includes {other}, which is not"
+        yield from faults_of(name, included)
 
     reached = ["ATen/ATen.h"]
     for name in reached:
@@ -63,7 +124,7 @@ def faults(includes: dict[str, list[str]]) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    sources = read_includes()
+    sources = read_includes(Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT)
     problems = list(faults(sources))
     print("\n".join(problems) or f"The includes of {len(sources)} files are in order.")
     sys.exit(1 if problems else 0)

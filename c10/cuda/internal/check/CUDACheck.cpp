@@ -2,12 +2,13 @@
 
 #include <c10/cuda/detail/CUDACheck.h>
 
-#include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/CUDAHealth.h>
+#include <c10/cuda/CUDAMacros.h>
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/detail/CUDARuntimeCheck.h>
+#include <c10/cuda/detail/CaptureMode.h>
 #include <c10/cuda/internal/check/Report.h>
-#include <c10/cuda/internal/memory/DeviceCache.h>
+#include <c10/cuda/internal/check/Upcalls.h>
 #include <c10/util/CallSite.h>
 #include <c10/util/internal/Fork.h>
 

@@ -1,7 +1,7 @@
 #include <c10/cuda/DriverAPI.h>
 
+#include <c10/cuda/internal/check/DeviceCount.h>
 #include <c10/cuda/internal/check/StatusCodes.h>
-#include <c10/cuda/internal/device/Devices.h>
 
 #include <fmt/format.h>
 #include <pthread.h>

@@ -4,8 +4,8 @@
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/CUDATry.h>
 #include <c10/cuda/DriverAPI.h>
+#include <c10/cuda/internal/check/Upcalls.h>
 #include <c10/cuda/internal/device/Streams.h>
-#include <c10/cuda/internal/launch/Lane.h>
 
 #include <algorithm>
 #include <deque>
@@ -80,7 +80,7 @@ uint64_t driver_id_of(cudaStream_t stream) {
 
 bool is_idle(const StreamState* stream) {
   detail::Lane* const lane = stream->lane.load(std::memory_order_acquire);
-  return lane == nullptr || lane->is_idle();
+  return lane == nullptr || detail::is_idle(*lane);
 }
 
 // A destroyed stream runs on, so its lane and cached memory pass to a new one only once it is idle.

@@ -1,17 +1,14 @@
 #pragma once
 
 #include <c10/cuda/CUDAFunctions.h>
+#include <c10/cuda/internal/check/DeviceCount.h>
 
 #include <array>
-#include <atomic>
 
 namespace c10::inline sconce::cuda::detail {
 
 template <class T>
 using PerDevice = std::array<T, C10_COMPILE_TIME_MAX_GPUS>;
-
-// Zero until a device has been found, and again in a forked child.
-extern constinit std::atomic<int> known_device_count;
 
 DeviceIndex resolve_device_slowly(DeviceIndex device);
 
@@ -20,11 +17,6 @@ inline DeviceIndex resolve_device(DeviceIndex device) {
   const int count = known_device_count.load(std::memory_order_relaxed);
   if (device == -1 && count == 1) return 0;
   return device >= 0 && device < count ? device : resolve_device_slowly(device);
-}
-
-// For what a destructor releases: nothing that a parent process made may be touched.
-inline bool driver_is_gone() noexcept {
-  return known_device_count.load(std::memory_order_relaxed) == 0;
 }
 
 // As device_synchronize(), but it delivers nothing.

@@ -2,8 +2,8 @@
 
 #include <c10/core/internal/failure/Flow.h>
 #include <c10/cuda/detail/CUDAFailureHooks.h>
+#include <c10/cuda/internal/check/Upcalls.h>
 #include <c10/cuda/internal/failure/SlotPool.h>
-#include <c10/cuda/internal/graph/Capture.h>
 #include <c10/util/Warning.h>
 
 #include <deque>
@@ -145,8 +145,7 @@ void throw_earliest(FlaggedOwner& owner, Which which) {
 }
 
 bool may_throw_here() {
-  return !mapped_memory_lost && std::uncaught_exceptions() == 0 &&
-         Capture::of_this_thread() == nullptr;
+  return !mapped_memory_lost && std::uncaught_exceptions() == 0 && !this_thread_captures();
 }
 
 void deliver(Which which) {

@@ -2,7 +2,7 @@
 
 #include <c10/core/Storage.h>
 #include <c10/cuda/DriverAPI.h>
-#include <c10/cuda/detail/CUDAFailureHooks.h>
+#include <c10/cuda/internal/check/Upcalls.h>
 
 #include <algorithm>
 #include <mutex>
@@ -56,6 +56,8 @@ constinit ThreadObserver thread_observer;
 }  // namespace
 
 bool capture_in_progress() noexcept { return Capture::any(); }
+
+bool this_thread_captures() noexcept { return Capture::of_this_thread() != nullptr; }
 
 void check_not_captured_by_others(const CUDAStream& stream) {
   if (C10_UNLIKELY(Capture::any())) Capture::refuse_stranger(stream);

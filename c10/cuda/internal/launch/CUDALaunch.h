@@ -3,6 +3,7 @@
 #include <c10/cuda/CUDADeviceAssertionHost.h>
 #include <c10/cuda/CUDAStream.h>
 #include <c10/cuda/detail/LaunchContext.h>
+#include <c10/cuda/internal/check/Upcalls.h>
 #include <c10/macros/Macros.h>
 
 #include <cstddef>
@@ -70,8 +71,5 @@ void launch_vendor(const char* name, Enqueue&& enqueue) {
 // Whether this thread's CUDAGraph is capturing the current stream. One load while none is
 // capturing.
 C10_API bool current_stream_is_capturing();
-
-// Makes the CUDAGraph that is capturing the current stream, if one is, hold on to `resource`.
-C10_API void keep_alive_in_graph(const std::shared_ptr<const void>& resource);
 
 }  // namespace c10::inline sconce::cuda

@@ -2,7 +2,7 @@
 
 #include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/DriverAPI.h>
-#include <c10/cuda/detail/CUDAFailureHooks.h>
+#include <c10/cuda/internal/check/Upcalls.h>
 #include <c10/cuda/internal/launch/LaunchMemory.h>
 #include <c10/util/internal/Settings.h>
 
@@ -69,9 +69,9 @@ uint64_t Lane::note_reached(uint64_t id) noexcept {
   return std::max(known, id);
 }
 
-bool Lane::is_idle() noexcept {
+bool is_idle(Lane& lane) noexcept {
   return std::ranges::all_of(
-      records(), [this](const LaunchRecord& record) { return has_passed(record.horizon); });
+      lane.records(), [&](const LaunchRecord& record) { return lane.has_passed(record.horizon); });
 }
 
 void Lane::wait() {

@@ -89,8 +89,6 @@ class Lane {
   // Notes that the stream has got as far as `id`, and returns the furthest point known.
   uint64_t note_reached(uint64_t id) noexcept;
 
-  // Whether all its launches are known to have ended.
-  bool is_idle() noexcept;
   // Waits for the stream, and delivers nothing.
   void wait();
 

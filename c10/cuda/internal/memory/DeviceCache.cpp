@@ -2,6 +2,7 @@
 
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/DriverAPI.h>
+#include <c10/cuda/internal/check/Upcalls.h>
 #include <c10/cuda/internal/device/Streams.h>
 #include <c10/util/ScopeGuard.h>
 #include <c10/util/internal/Settings.h>

@@ -84,7 +84,5 @@ class DeviceCache {
 };
 
 std::string format_bytes(size_t bytes);
-// How the device's memory is spent, for an out-of-memory error.
-std::string describe_memory(DeviceIndex device);
 
 }  // namespace c10::inline sconce::cuda::detail

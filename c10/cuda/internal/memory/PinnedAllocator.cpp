@@ -3,7 +3,7 @@
 #include <c10/cuda/CUDAEvent.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/DriverAPI.h>
-#include <c10/cuda/internal/launch/CUDALaunch.h>
+#include <c10/cuda/internal/check/Upcalls.h>
 #include <c10/cuda/internal/memory/DeviceCache.h>
 
 #include <algorithm>
