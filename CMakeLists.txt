@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Sconce VERSION 0.1.0 LANGUAGES CXX
+project(Sconce VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "A small tensor backend with PyTorch's ATen API")
 
 include(CMakeDependentOption)

@@ -49,8 +49,9 @@ function(sconce_add_library name include_dir)
   # Threads and the driver may call back into the library until the process ends.
   target_link_options(sconce_${name} PRIVATE LINKER:-z,nodelete)
   target_compile_features(sconce_${name} PUBLIC cxx_std_20)
-  set_target_properties(sconce_${name} PROPERTIES
-    EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  # Inline code compiles into users' programs, and before 1.0 it may change with each minor version.
+  set_target_properties(sconce_${name} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
   foreach(target sconce_${name} sconce_${name}_objects)
     target_include_directories(${target} PUBLIC
