@@ -150,7 +150,8 @@ struct LaunchContext {
     slot->site = site;
     const volatile detail::AssertionRecord& from_host = *slot;
     unsigned* const owner_flag = from_host.owner_flag;
-    const detail::Word failed_id = record != nullptr ? id : from_host.replay_id;
+    // As values: a choice between lvalues would make every thread store `id` on its stack.
+    const detail::Word failed_id = record != nullptr ? +id : +from_host.replay_id;
     slot->failed_id = failed_id;
     if (record == nullptr) {
       claim[detail::kHaltWord] = 1;

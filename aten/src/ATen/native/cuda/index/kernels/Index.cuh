@@ -157,7 +157,8 @@ __device__ __forceinline__ bool move_elements(const Args& args) {
 #pragma unroll
   for (int i = kItems - 1; i >= 0; --i) {
     all_valid &= valid[i];
-    if (first + i * kIndexThreads >= count) continue;
+    // A gather may repeat a store, and with a test here the compiler would delay a load.
+    if (kStep != IndexStep::Gather && first + i * kIndexThreads >= count) continue;
     if constexpr (kStep == IndexStep::Gather) {
       direct[cursors[i].offset(args.direct_strides)] = values[i];
     } else if constexpr (kStep == IndexStep::Assign) {
@@ -172,9 +173,15 @@ __device__ __forceinline__ bool move_elements(const Args& args) {
   return all_valid;
 }
 
+/// A lookup of rows needs every thread that the card can hold, and fits in 32 registers if told to.
+constexpr int most_registers(IndexShape shape) {
+  const bool is_simple = shape.rank <= 2 && shape.index_count == 1 && !shape.wide;
+  return shape.step == IndexStep::Gather && is_simple ? 32 : 255;
+}
+
 template <class T, class Args, IndexShape kShape>
-__global__ __launch_bounds__(kIndexThreads) void index_loop(const c10::cuda::LaunchContext context,
-                                                            const __grid_constant__ Args args) {
+__global__ __maxnreg__(most_registers(kShape)) void index_loop(
+    const c10::cuda::LaunchContext context, const __grid_constant__ Args args) {
   constexpr bool kWrites = kShape.step != IndexStep::Gather && kShape.step != IndexStep::Check;
   context.begin();
   if (kWrites && context.is_withheld()) return;
