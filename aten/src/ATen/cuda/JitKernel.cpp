@@ -6,7 +6,6 @@
 #include <c10/core/detail/OpFrame.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/DriverAPI.h>
-#include <c10/util/ScopeGuard.h>
 
 #include <atomic>
 #include <optional>
@@ -164,18 +163,17 @@ void JitKernel::launch_checked(const LaunchShape& shape, ArrayRef<Argument> argu
       .written = loaded.kernel->written_parameters, .foreign = true, .on_host = false};
   c10::detail::TicketFlow flow(roles, operands.has_tickets, &tensors,
                                &c10::detail::list_tensors<decltype(tensors)>);
-  const auto abandon = make_scope_fail([&] { flow.abandon(); });
-
-  SmallVector<const void*, 16> data(arguments.size());
-  SmallVector<void*, 16> parameters(arguments.size() + 1);
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (tensors[i] != nullptr) data[i] = tensors[i]->const_data_ptr();
-    parameters[i] = const_cast<void*>(arguments[i].tensor ? &data[i] : arguments[i].bytes);
-  }
-  launch_with_parameters(loaded.handle, config, parameters.data(),
-                         loaded.handle.can_assert ? arguments.size() : kNoLaunchContext,
-                         shape.site);
-  if (c10::detail::needs_ticket_flow()) flow.finish({}, false);
+  c10::detail::run_in_flow(flow, [&] {
+    SmallVector<const void*, 16> data(arguments.size());
+    SmallVector<void*, 16> parameters(arguments.size() + 1);
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (tensors[i] != nullptr) data[i] = tensors[i]->const_data_ptr();
+      parameters[i] = const_cast<void*>(arguments[i].tensor ? &data[i] : arguments[i].bytes);
+    }
+    launch_with_parameters(loaded.handle, config, parameters.data(),
+                           loaded.handle.can_assert ? arguments.size() : kNoLaunchContext,
+                           shape.site);
+  });
 }
 
 }  // namespace at::inline sconce::cuda

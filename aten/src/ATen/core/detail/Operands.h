@@ -73,4 +73,25 @@ C10_NOINLINE void finish_flow(TicketFlow& flow, const Results& results) {
   flow.finish(tensors, has_value && tensors.empty());
 }
 
+/// Rethrows the current exception, but a std::bad_alloc as an OutOfMemoryError.
+[[noreturn]] TORCH_API void rethrow_from_op();
+
+/// Runs an op's kernel, and passes tickets on to whatever that returns or leaves half written.
+template <class Kernel, class Return = std::invoke_result_t<Kernel>>
+C10_ALWAYS_INLINE Return run_in_flow(TicketFlow& flow, const Kernel& kernel) {
+  try {
+    if constexpr (std::is_void_v<Return>) {
+      kernel();
+      if (C10_UNLIKELY(needs_ticket_flow())) flow.finish({}, false);
+    } else {
+      Return results = kernel();
+      if (C10_UNLIKELY(needs_ticket_flow())) finish_flow(flow, results);
+      return results;
+    }
+  } catch (...) {
+    flow.abandon();
+    rethrow_from_op();
+  }
+}
+
 }  // namespace c10::inline sconce::detail

@@ -60,15 +60,10 @@ void OperatorHandle::callBoxed(Stack* stack, CallSite site) const {
                                }});
   detail::TicketFlow flow(entry_->roles, operands.has_tickets, &arguments,
                           &detail::list_tensors<Stack>);
-  try {
+  detail::run_in_flow(flow, [&] {
     redispatchBoxed(detail::OperatorEntry::with_modes(operands.keys), stack);
-  } catch (...) {
-    flow.abandon();
-    detail::rethrow_from_op();
-  }
-  if (detail::needs_ticket_flow()) {
-    detail::finish_flow(flow, torch::jit::last(*stack, schema().returns().size()));
-  }
+    return torch::jit::last(*stack, schema().returns().size());
+  });
 }
 
 void OperatorHandle::redispatchBoxed(DispatchKeySet keys, Stack* stack) const {

@@ -7,8 +7,6 @@ namespace c10::inline sconce::detail {
 
 /// Runs a kernel on a stack that holds just its arguments, and checks what it leaves there.
 TORCH_API void call_with_stack(const OperatorEntry& op, DispatchKeySet keys, Stack& stack);
-/// Rethrows the current exception, but a std::bad_alloc as an OutOfMemoryError.
-[[noreturn]] TORCH_API void rethrow_from_op();
 
 template <class T>
 T unbox_results(std::type_identity<T> /*type*/, const OperatorEntry& op,
@@ -55,19 +53,9 @@ struct TypedCall<Return(Args...)> {
     const OpFrame frame({op.display_name, site, &arguments, &TypedArguments::describe});
     TicketFlow flow(op.roles, operands.has_tickets, &arguments, &TypedArguments::list);
     const DispatchKeySet keys = OperatorEntry::with_modes(operands.keys);
-    try {
-      if constexpr (std::is_void_v<Return>) {
-        run(op, signature, keys, arguments, args...);
-        if (C10_UNLIKELY(needs_ticket_flow())) flow.finish({}, false);
-      } else {
-        Return result = run(op, signature, keys, arguments, args...);
-        if (C10_UNLIKELY(needs_ticket_flow())) finish_flow(flow, result);
-        return result;
-      }
-    } catch (...) {
-      flow.abandon();
-      rethrow_from_op();
-    }
+    return run_in_flow(flow, [&]() __attribute__((always_inline)) -> Return {
+      return run(op, signature, keys, arguments, args...);
+    });
   }
 
   static Return redispatch(const OperatorEntry& op, const void* signature, DispatchKeySet keys,

@@ -22,14 +22,7 @@ auto run_as_op(const char* name, CallSite site, const ArrayRef<const Tensor*>& i
   static constexpr c10::detail::ArgumentRoles kOnlyReads;
   c10::detail::TicketFlow flow(kOnlyReads, operands.has_tickets, &inputs,
                                &c10::detail::list_tensors<ArrayRef<const Tensor*>>);
-  try {
-    auto results = body();
-    if (c10::detail::needs_ticket_flow()) c10::detail::finish_flow(flow, results);
-    return results;
-  } catch (...) {
-    flow.abandon();
-    c10::detail::rethrow_from_op();
-  }
+  return c10::detail::run_in_flow(flow, body);
 }
 
 }  // namespace at::inline sconce::native
