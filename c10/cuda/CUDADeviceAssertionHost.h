@@ -26,6 +26,7 @@ class CUDAStream;
 
 namespace detail {
 class Capture;
+class CapturedGraph;
 class FlaggedOwner;
 class Lane;
 struct LaunchInfo;
@@ -125,6 +126,9 @@ struct LaunchRequest {
   bool stamps = false;
   FailureText failure_text{};
   StorageImpl* withheld = nullptr;
+  // For a replay, which passes its ticket on by itself.
+  const CapturedGraph* graph = nullptr;
+  bool reads_failures = false;  // of the graph's inputs, and so needs a slot
 };
 
 // A launch in the making. Unless submitted() is reached, it leaves no trace.
@@ -140,6 +144,10 @@ class C10_API Launch {
 
   const LaunchContext& context() const noexcept { return context_; }
   CUstream_st* handle() const noexcept { return stream_; }
+  // Null unless it can fail, or reads whether others have.
+  Slot* slot() const noexcept { return slot_; }
+  // Says that the driver has it, before which its ticket means nothing. submitted() does so too.
+  void close() noexcept;
   void submitted();
 
  private:

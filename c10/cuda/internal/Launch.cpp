@@ -39,7 +39,10 @@ Launch::Launch(const CUDAStream& stream, const LaunchRequest& request) : stream_
   context_.stamp = lane_->stamp_address();
   context_.id = lane_->next_id();
   LaunchInfo info = LaunchInfo::of(request);
-  if (request.can_assert || request.withheld != nullptr) take_slot(stream, request, info);
+  if (request.graph != nullptr) info.graph = request.graph->number();
+  if (request.can_assert || request.withheld != nullptr || request.reads_failures) {
+    take_slot(stream, request, info);
+  }
   if (C10_UNLIKELY(lane_->wants_stack_traces())) keep_stack_trace(*lane_, context_.id, slot_);
   lane_->open(context_.id, info);
 }
@@ -54,8 +57,8 @@ void Launch::take_slot(const CUDAStream& stream, const LaunchRequest& request, L
   }
   SlotPool& pool = SlotPool::of_this_thread(lane_->device());
   slot_ = &pool.take(*lane_, context_.id, request.failure_text.rows);
-  if (request.can_assert) {
-    slot_->issue(info, request.failure_text, pool.bit());
+  if (request.can_assert) slot_->issue(info, request.failure_text, pool.bit());
+  if (request.can_assert && request.graph == nullptr) {
     context_.claim = slot_->words() + kClaimWord;
     context_.record = slot_->record();
   }
@@ -66,11 +69,15 @@ void Launch::take_slot(const CUDAStream& stream, const LaunchRequest& request, L
   }
 }
 
-void Launch::submitted() {
-  open_ = false;
-  if (C10_UNLIKELY(capture_ != nullptr)) return;
+void Launch::close() noexcept {
+  if (!std::exchange(open_, false) || C10_UNLIKELY(capture_ != nullptr)) return;
   const uint64_t horizon = lane_->close(context_.id);
   if (slot_ != nullptr) slot_->set_horizon(horizon);
+}
+
+void Launch::submitted() {
+  close();
+  if (C10_UNLIKELY(capture_ != nullptr)) return;
   if (context_.record != nullptr) {
     c10::detail::TicketRef ticket = slot_->first_reference();
     const bool has_flow = c10::detail::innermost_flow != nullptr;
@@ -84,8 +91,7 @@ void Launch::submitted() {
 void Launch::abandon() noexcept {
   if (capture_ != nullptr) return capture_->remove_launch(context_.id);
   // A vendor call may have enqueued some of its work, and a check may have failed after a launch.
-  const uint64_t horizon = lane_->close(context_.id);
-  if (slot_ != nullptr) slot_->set_horizon(horizon);
+  close();
   lane_->erase(context_.id);
 }
 

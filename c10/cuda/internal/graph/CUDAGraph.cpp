@@ -160,7 +160,7 @@ void CUDAGraph::replay(CallSite site) {
   TORCH_CHECK(state_ && state_->replayer, "replay() needs a finished capture");
   const CUDAGuard guard(state_->device());
   const CUDAStream stream = getCurrentCUDAStream();
-  TORCH_CHECK(detail::Capture::for_work_on(stream) == nullptr,
+  TORCH_CHECK(detail::Capture::of(stream) == nullptr,
               "a CUDAGraph cannot be replayed on a stream that is being captured");
   state_->replayer->replay(stream, site);
 }

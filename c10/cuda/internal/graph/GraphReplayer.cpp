@@ -2,9 +2,8 @@
 
 #include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/DriverAPI.h>
-#include <c10/cuda/internal/failure/LaunchDebugging.h>
 #include <c10/cuda/internal/failure/Relay.h>
-#include <c10/cuda/internal/failure/SlotPool.h>
+#include <c10/cuda/internal/failure/Slot.h>
 #include <c10/cuda/internal/launch/LaunchMemory.h>
 #include <c10/util/ScopeGuard.h>
 
@@ -78,37 +77,30 @@ void GraphReplayer::replay(const CUDAStream& stream, CallSite site) {
   const GraphDataflow::Incoming incoming = captured_.dataflow.read_inputs();
   const c10::detail::TicketRef inputs = graph.can_be_withheld() ? incoming.all : nullptr;
   const bool sets_words = graph.words() != nullptr && (may_be_halted_ || inputs);
-  LaunchInfo info = LaunchInfo::of({.kernel = "graph replay", .site = site, .stamps = sets_words});
-  info.graph = graph.number();
 
+  Launch launch(stream, {.kernel = "graph replay",
+                         .site = site,
+                         .can_assert = graph.can_assert(),
+                         .stamps = sets_words,
+                         .failure_text = {.rows = graph.most_rows()},
+                         .graph = &graph,
+                         .reads_failures = static_cast<bool>(inputs)});
+  Slot* const slot = launch.slot();
+  if (slot != nullptr) slot->graph = captured_.launches;
   Lane& lane = Lane::of(stream);
-  const uint64_t id = lane.next_id();
-  Slot* slot = nullptr;
-  if (graph.can_assert() || inputs) {
-    SlotPool& pool = SlotPool::of_this_thread(lane.device());
-    slot = &pool.take(lane, id, graph.most_rows());
-    if (graph.can_assert()) slot->issue(info, {.rows = graph.most_rows()}, pool.bit());
-    slot->graph = captured_.launches;
-  }
-  if (lane.wants_stack_traces()) keep_stack_trace(lane, id, slot);
-  {
-    lane.open(id, info);
-    const auto close = make_scope_exit([&] {
-      last_lane_ = &lane;
-      last_horizon_ = lane.close(id);
-      if (slot != nullptr) slot->set_horizon(last_horizon_);
-    });
-    if (graph.words() != nullptr) follow_last_replay(stream, lane);
-    if (sets_words) set_words(stream, lane, id, slot, inputs);
-    C10_CUDA_DRIVER_CHECK(C10_CUDA_RETRY_OOM(driver().cuGraphLaunch(executable_, stream)));
-  }
+  if (graph.words() != nullptr) follow_last_replay(stream, lane);
+  last_lane_ = &lane;
+  const auto note_horizon = make_scope_exit([&] { last_horizon_ = lane.last_id(); });
+  if (sets_words) set_words(stream, lane, launch.context().id, slot, inputs);
+  C10_CUDA_DRIVER_CHECK(C10_CUDA_RETRY_OOM(driver().cuGraphLaunch(executable_, stream)));
+  launch.close();
 
   const c10::detail::TicketRef own = graph.can_assert() ? slot->first_reference() : nullptr;
   captured_.dataflow.write_outputs(incoming, own);
   if (own && c10::detail::innermost_flow != nullptr) c10::detail::attach_to_current_op(own);
   // By the next replay the user may have destroyed this stream.
   if (graph.words() != nullptr && stream.state().is_external) last_replay_.record(stream);
-  if (lane.blocking) wait_and_check(lane, slot);
+  launch.submitted();
 }
 
 }  // namespace c10::inline sconce::cuda::detail

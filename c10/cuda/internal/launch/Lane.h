@@ -57,6 +57,7 @@ class Lane {
 
   // Unique in the process.
   uint64_t next_id() noexcept { return last_id_.fetch_add(1, std::memory_order_acq_rel) + 1; }
+  uint64_t last_id() const noexcept { return last_id_.load(std::memory_order_acquire); }
 
   void open(uint64_t id, const LaunchInfo& info) noexcept {
     Entry& entry = ring_[id % kRingSize];
@@ -73,7 +74,7 @@ class Lane {
 
   // Returns the launch's horizon.
   uint64_t close(uint64_t id) noexcept {
-    const uint64_t horizon = last_id_.load(std::memory_order_acquire);
+    const uint64_t horizon = last_id();
     ring_[id % kRingSize].horizon.store(horizon, std::memory_order_release);
     return horizon;
   }
