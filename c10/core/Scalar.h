@@ -41,7 +41,7 @@ class C10_API Scalar {
   }
   void check_fits(ScalarType type) const;
 
-#define SCONCE_SCALAR_ACCESSOR(Type, Name) \
+#define SCONCE_SCALAR_ACCESSOR(Type, Name, ...) \
   Type to##Name() const { return to<Type>(); }
   SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_SCALAR_ACCESSOR)
 #undef SCONCE_SCALAR_ACCESSOR

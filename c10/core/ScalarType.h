@@ -8,31 +8,25 @@
 
 namespace c10::inline sconce {
 
-#define SCONCE_FOR_EACH_SCALAR_TYPE(_) \
-  _(uint8_t, Byte)                     \
-  _(int8_t, Char)                      \
-  _(int16_t, Short)                    \
-  _(int32_t, Int)                      \
-  _(int64_t, Long)                     \
-  _(::c10::Half, Half)                 \
-  _(float, Float)                      \
-  _(double, Double)                    \
-  _(bool, Bool)                        \
-  _(::c10::BFloat16, BFloat16)
+/// The table of dtypes: the C++ type, the name, PyTorch's number, the category, and whether it has
+/// a sign. All else that is known of a dtype is derived from its row.
+#define SCONCE_FOR_EACH_SCALAR_TYPE(_)    \
+  _(uint8_t, Byte, 0, Integer, false)     \
+  _(int8_t, Char, 1, Integer, true)       \
+  _(int16_t, Short, 2, Integer, true)     \
+  _(int32_t, Int, 3, Integer, true)       \
+  _(int64_t, Long, 4, Integer, true)      \
+  _(::c10::Half, Half, 5, Floating, true) \
+  _(float, Float, 6, Floating, true)      \
+  _(double, Double, 7, Floating, true)    \
+  _(bool, Bool, 11, Boolean, false)       \
+  _(::c10::BFloat16, BFloat16, 15, Floating, true)
 
-/// The numbers are PyTorch's. Every real dtype's fits in four bits.
 enum class ScalarType : int8_t {
-  Byte = 0,
-  Char = 1,
-  Short = 2,
-  Int = 3,
-  Long = 4,
-  Half = 5,
-  Float = 6,
-  Double = 7,
-  Bool = 11,
-  BFloat16 = 15,
   Undefined = 46,
+#define SCONCE_ENUMERATOR(Type, Name, number, ...) Name = number,
+  SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_ENUMERATOR)
+#undef SCONCE_ENUMERATOR
 };
 
 template <class T>
@@ -45,7 +39,7 @@ template <ScalarType kType>
 using ScalarTypeToCPPTypeT = typename ScalarTypeToCPPType<kType>::type;
 }  // namespace impl
 
-#define SCONCE_DEFINE_SCALAR_TYPE(Type, Name)                                                 \
+#define SCONCE_DEFINE_SCALAR_TYPE(Type, Name, ...)                                            \
   inline constexpr ScalarType k##Name = ScalarType::Name;                                     \
   template <>                                                                                 \
   struct CppTypeToScalarType<Type> : std::integral_constant<ScalarType, ScalarType::Name> {}; \
@@ -58,26 +52,80 @@ SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_DEFINE_SCALAR_TYPE)
 C10_API const char* toString(ScalarType type);
 C10_API std::ostream& operator<<(std::ostream& out, ScalarType type);
 
-constexpr size_t elementSize(ScalarType type) {
-  switch (type) {
-#define SCONCE_SIZE_CASE(Type, Name) \
-  case ScalarType::Name:             \
+namespace detail {
+
+#define SCONCE_ELEMENT(Type, Name, ...) ScalarType::Name,
+inline constexpr ScalarType kDtypes[] = {SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_ELEMENT)};
+#undef SCONCE_ELEMENT
+inline constexpr size_t kDtypeCount = std::extent_v<decltype(kDtypes)>;
+
+enum class DtypeCategory : uint8_t { None, Boolean, Integer, Floating };
+
+#define SCONCE_ENUMERATOR(Type, Name, ...) Name,
+enum class DtypeRow : uint8_t { SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_ENUMERATOR) };
+#undef SCONCE_ENUMERATOR
+
+// A column is a switch, not an array, so that any number is safe and device code can call it.
+#define SCONCE_RETURN_COLUMN(CELL, otherwise) \
+  switch (type) {                             \
+    SCONCE_FOR_EACH_SCALAR_TYPE(CELL)         \
+    case ScalarType::Undefined:               \
+      break;                                  \
+  }                                           \
+  return otherwise
+#define SCONCE_INDEX_CELL(Type, Name, ...) \
+  case ScalarType::Name:                   \
+    return static_cast<uint32_t>(DtypeRow::Name);
+#define SCONCE_SIZE_CELL(Type, Name, ...) \
+  case ScalarType::Name:                  \
     return sizeof(Type);
-    SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_SIZE_CASE)  // NOLINT(bugprone-branch-clone)
-#undef SCONCE_SIZE_CASE
-    default:
-      return 0;
-  }
+#define SCONCE_CATEGORY_CELL(Type, Name, number, Category, is_signed) \
+  case ScalarType::Name:                                              \
+    return DtypeCategory::Category;
+#define SCONCE_SIGN_CELL(Type, Name, number, Category, is_signed) \
+  case ScalarType::Name:                                          \
+    return is_signed;
+
+/// The dtype's place in kDtypes, or kDtypeCount if it is undefined. PyTorch's numbers have gaps.
+constexpr uint32_t dtype_index(ScalarType type) {
+  SCONCE_RETURN_COLUMN(SCONCE_INDEX_CELL, kDtypeCount);
 }
 
-constexpr bool isReducedFloatingType(ScalarType type) { return type == kHalf || type == kBFloat16; }
+/// The room that a key must leave for a dtype_index().
+inline constexpr int kDtypeIndexBits = 4;
+static_assert(kDtypeCount < 1 << kDtypeIndexBits);
+
+constexpr DtypeCategory category_of(ScalarType type) {
+  SCONCE_RETURN_COLUMN(SCONCE_CATEGORY_CELL, DtypeCategory::None);
+}
+
+}  // namespace detail
+
+/// Zero for what is no dtype.
+constexpr size_t elementSize(ScalarType type) { SCONCE_RETURN_COLUMN(SCONCE_SIZE_CELL, 0); }
+constexpr bool isSignedType(ScalarType type) { SCONCE_RETURN_COLUMN(SCONCE_SIGN_CELL, false); }
+
+#undef SCONCE_SIGN_CELL
+#undef SCONCE_CATEGORY_CELL
+#undef SCONCE_SIZE_CELL
+#undef SCONCE_INDEX_CELL
+#undef SCONCE_RETURN_COLUMN
+
 constexpr bool isFloatingType(ScalarType type) {
-  return type == kFloat || type == kDouble || isReducedFloatingType(type);
+  return detail::category_of(type) == detail::DtypeCategory::Floating;
+}
+constexpr bool isReducedFloatingType(ScalarType type) {
+  return isFloatingType(type) && elementSize(type) < sizeof(float);
 }
 constexpr bool isIntegralType(ScalarType type, bool include_bool) {
-  return (type >= kByte && type <= kLong) || (include_bool && type == kBool);
+  return detail::category_of(type) == detail::DtypeCategory::Integer ||
+         (include_bool && type == kBool);
 }
-constexpr bool isSignedType(ScalarType type) { return type != kByte && type != kBool; }
+
+static_assert(detail::kDtypeCount == 10,
+              "no row decides the three rules below, so check them for the new dtype: PyTorch "
+              "promotes neither float8 nor the wider unsigned integers");
+
 constexpr bool isComplexType(ScalarType /*type*/) { return false; }
 
 /// Whether a result may be stored in `to`: never a float in an integer, or a number in a bool.
@@ -103,14 +151,15 @@ C10_API const char* cpp_name(ScalarType type);
 template <class Body>
 decltype(auto) visit_dtype(ScalarType type, Body&& body) {
   switch (type) {
-#define SCONCE_VISIT_CASE(Type, Name) \
-  case ScalarType::Name:              \
+#define SCONCE_VISIT_CASE(Type, Name, ...) \
+  case ScalarType::Name:                   \
     return body.template operator()<Type>();
     SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_VISIT_CASE)
 #undef SCONCE_VISIT_CASE
-    default:
-      AT_ERROR("unsupported dtype number ", static_cast<int>(type));
+    case ScalarType::Undefined:
+      break;
   }
+  AT_ERROR("unsupported dtype number ", static_cast<int>(type));
 }
 
 }  // namespace detail

@@ -24,6 +24,7 @@ inline constexpr DLPackType kDLPackTypes[] = {
     {kBool, kDLPackBool}, {kByte, kDLUInt},   {kChar, kDLInt},   {kShort, kDLInt},
     {kInt, kDLInt},       {kLong, kDLInt},    {kHalf, kDLFloat}, {kBFloat16, kDLBfloat},
     {kFloat, kDLFloat},   {kDouble, kDLFloat}};
+static_assert(std::size(kDLPackTypes) == c10::detail::kDtypeCount);
 
 }  // namespace detail
 

@@ -62,7 +62,7 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, Deleter del
 }
 
 // A one-dimensional copy of the values, of their own dtype unless `options` gives another.
-#define SCONCE_DEFINE_TENSOR_FACTORY(T, Name)                                                  \
+#define SCONCE_DEFINE_TENSOR_FACTORY(T, Name, ...)                                             \
   inline Tensor tensor(ArrayRef<T> values, const TensorOptions& options = {},                  \
                        CallSite site = std::source_location::current()) {                      \
     return detail::from_values(values.data(), values.size(), ScalarType::Name, options, site); \

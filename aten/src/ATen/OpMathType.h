@@ -3,11 +3,19 @@
 #include <c10/core/ScalarType.h>
 
 namespace at::inline sconce {
+namespace detail {
 
-/// The type that arithmetic on T is done in: float for the 16-bit floats, otherwise T.
+template <class T, class = void>
+inline constexpr bool kIsReducedFloat = false;
 template <class T>
-using opmath_type =
-    std::conditional_t<std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>, float, T>;
+inline constexpr bool kIsReducedFloat<T, std::void_t<decltype(CppTypeToScalarType<T>::value)>> =
+    isReducedFloatingType(CppTypeToScalarType<T>::value);
+
+}  // namespace detail
+
+/// The type that arithmetic on T is done in: float for the narrower floats, otherwise T.
+template <class T>
+using opmath_type = std::conditional_t<detail::kIsReducedFloat<T>, float, T>;
 
 constexpr ScalarType toOpMathType(ScalarType type) {
   return isReducedFloatingType(type) ? kFloat : type;

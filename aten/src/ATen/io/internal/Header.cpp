@@ -30,7 +30,7 @@ struct DtypeName {
   ScalarType dtype;
 };
 
-constexpr std::array<DtypeName, 10> kDtypes{{
+constexpr auto kDtypes = std::to_array<DtypeName>({
     {"BOOL", ScalarType::Bool},
     {"U8", ScalarType::Byte},
     {"I8", ScalarType::Char},
@@ -41,7 +41,8 @@ constexpr std::array<DtypeName, 10> kDtypes{{
     {"BF16", ScalarType::BFloat16},
     {"F32", ScalarType::Float},
     {"F64", ScalarType::Double},
-}};
+});
+static_assert(kDtypes.size() == c10::detail::kDtypeCount);
 
 int64_t read_header_length(const InputFile& file) {
   if (file.size() < kLengthBytes) file.refuse("it is cut off: it has only ", file.size(), " bytes");

@@ -19,11 +19,11 @@ namespace {
 constexpr uint32_t kCustomBody = 1U << 31;
 
 uint32_t body_id(const Computation& computation) {
-  return static_cast<uint32_t>(computation.functor) |
-         static_cast<uint32_t>(computation.common) << 8 |
-         static_cast<uint32_t>(computation.compute) << 12 |
-         static_cast<uint32_t>(computation.result) << 16 | uint32_t{computation.rounded} << 20 |
-         uint32_t{computation.checked} << 28;
+  using c10::detail::dtype_index;
+  static_assert(c10::detail::kDtypeIndexBits == 4);
+  return static_cast<uint32_t>(computation.functor) | dtype_index(computation.common) << 8 |
+         dtype_index(computation.compute) << 12 | dtype_index(computation.result) << 16 |
+         uint32_t{computation.rounded} << 20 | uint32_t{computation.checked} << 28;
 }
 
 // Equal bodies share an id, and so their kernels, however often they are made anew.

@@ -11,14 +11,16 @@ inline constexpr size_t kMaxElementwiseOperands = 255;
 
 /// All that tells one elementwise kernel from another. No size or value is among it.
 struct ElementwiseVariant {
-  /// An operand's dtype (4 bits), Access (3 bits) and whether it is linear.
+  /// An operand's dtype index (4 bits), Access (3 bits) and whether it is linear.
   class Slot {
+    static_assert(c10::detail::kDtypeIndexBits == 4);
+
    public:
     Slot() = default;
     Slot(ScalarType dtype, Access access, bool linear)
-        : bits_(static_cast<uint8_t>(static_cast<int>(dtype) | static_cast<int>(access) << 4 |
-                                     (linear ? 1 << 7 : 0))) {}
-    ScalarType dtype() const { return static_cast<ScalarType>(bits_ & 15); }
+        : bits_(static_cast<uint8_t>(c10::detail::dtype_index(dtype) |
+                                     static_cast<int>(access) << 4 | (linear ? 1 << 7 : 0))) {}
+    ScalarType dtype() const { return c10::detail::kDtypes[bits_ & 15]; }
     Access access() const { return static_cast<Access>(bits_ >> 4 & 7); }
     bool linear() const { return bits_ >> 7 != 0; }
 
