@@ -3,6 +3,7 @@
 // Extension code includes this for the atomics and ATenCeilDiv. CUDA_tensor_apply is not offered.
 
 #include <ATen/TensorUtils.h>
+#include <ATen/ceil_div.h>
 #include <ATen/cuda/Atomic.cuh>
 #include <ATen/cuda/CUDAContext.h>
 
@@ -10,7 +11,7 @@ namespace at::inline sconce::cuda {
 
 template <class T>
 C10_HOST_DEVICE constexpr T ATenCeilDiv(T a, T b) {
-  return (a + b - 1) / b;
+  return ceil_div(a, b);
 }
 
 }  // namespace at::inline sconce::cuda

@@ -1,5 +1,6 @@
 #include <ATen/io/internal/Header.h>
 
+#include <ATen/ceil_div.h>
 #include <ATen/io/internal/Json.h>
 #include <ATen/io/internal/OtherFormats.h>
 
@@ -219,7 +220,7 @@ std::string encode_header(const Header& header) {
                                   entry.begin, entry.end));
   }
   std::string json = fmt::format("{{{}}}", fmt::join(members, ","));
-  json.resize((json.size() + 7) / 8 * 8, ' ');  // Aligns the data, for readers that map the file.
+  json.resize(round_up(json.size(), 8), ' ');  // Aligns the data, for readers that map the file.
   const int64_t length = std::ssize(json);
   TORCH_CHECK(length <= kMaxJsonBytes, "cannot save a header of ", length,
               " bytes: the format's limit is ", kMaxJsonBytes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/ceil_div.h>
 #include <ATen/core/Tensor.h>
 
 namespace at::inline sconce::native {
@@ -14,7 +15,7 @@ struct NonzeroProblem {
   int64_t* counts;     ///< Per tile. The second pass takes their running sum.
   int64_t* positions;  ///< Null in the first pass.
 
-  int64_t tiles() const { return (size + kTile - 1) / kTile; }
+  int64_t tiles() const { return ceil_div(size, kTile); }
 };
 
 namespace cpu {

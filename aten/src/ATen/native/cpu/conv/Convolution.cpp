@@ -1,5 +1,6 @@
 // Convolution on GEMM: the windows of a run of output pixels are unfolded into a matrix.
 
+#include <ATen/ceil_div.h>
 #include <ATen/native/conv/ConvProblem.h>
 #include <ATen/native/cpu/conv/Unfold.h>
 #include <ATen/native/cpu/matmul/Gemm.h>
@@ -40,8 +41,7 @@ class Convolution {
     const int64_t shared_out = std::max(kFewestRunPixels, planes * shape_.out_pixels() / threads);
     int64_t runs = runs_of(std::min(longest_run(), shared_out));
     if (planes * runs >= threads) {
-      runs =
-          std::min((planes * runs + threads - 1) / threads * threads / planes, shape_.out_pixels());
+      runs = std::min(round_up(planes * runs, threads) / planes, shape_.out_pixels());
     } else {
       runs = 1;  // Too few to go round: the threads will share each product instead.
     }
@@ -87,7 +87,7 @@ class Convolution {
   }
 
   int64_t longest_run() const { return std::max(2 * kFewestRunPixels, kRunElements / columns_); }
-  int64_t runs_of(int64_t pixels) const { return (shape_.out_pixels() + pixels - 1) / pixels; }
+  int64_t runs_of(int64_t pixels) const { return ceil_div(shape_.out_pixels(), pixels); }
 
   Run run_at(int64_t plane, int64_t index, int64_t runs) const {
     const int64_t pixels = shape_.out_pixels() / runs;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/Parallel.h>
+#include <ATen/ceil_div.h>
 #include <ATen/math/ConvShape.h>
 #include <ATen/native/matmul/GemmProblem.h>
 
@@ -80,7 +81,7 @@ class Windows {
   // Of `count` positions from `x` on, `step` apart, those that lie inside a row of the image.
   Span inside(int64_t x, int64_t step, int64_t count) const {
     const auto before = [&](int64_t limit) {
-      return std::clamp<int64_t>(step == 1 ? limit - x : (limit - x + step - 1) / step, 0, count);
+      return std::clamp<int64_t>(step == 1 ? limit - x : ceil_div(limit - x, step), 0, count);
     };
     return {before(0), before(shape_.width.in) - before(0)};
   }

@@ -2,6 +2,7 @@
 
 #include <ATen/OpMathType.h>
 #include <ATen/Parallel.h>
+#include <ATen/ceil_div.h>
 #include <ATen/native/index/IndexProblem.h>
 
 namespace at::inline sconce::native::cpu {
@@ -15,7 +16,7 @@ void run_typed(const NllProblem& problem) {
   const math::NllInputs& in = problem.inputs;
   T* const out = static_cast<T*>(problem.out);
   const bool reduces = problem.reduction != Reduction::None;
-  SmallVector<math::NllTerm, 4> pieces((in.count + kLabelsPerPiece - 1) / kLabelsPerPiece);
+  SmallVector<math::NllTerm, 4> pieces(ceil_div(in.count, kLabelsPerPiece));
   parallel_for(0, std::ssize(pieces), 1, [&](int64_t first, int64_t last) {
     for (int64_t piece = first; piece < last; ++piece) {
       math::NllTerm sum{};

@@ -1,4 +1,5 @@
 #include <ATen/Parallel.h>
+#include <ATen/ceil_div.h>
 #include <ATen/native/cpu/common/Elements.h>
 #include <ATen/native/cpu/reduce/ReduceLoops.h>
 #include <ATen/native/norm/NormProblem.h>
@@ -129,7 +130,7 @@ void normalize_columns(const NormalizeProblem& problem) {
   using Centering = typename Norm::Centering;
   const auto [outer, length, inner] = problem.lines;
   const auto count = static_cast<Value>(length);
-  const int64_t tiles = (inner + kColumns - 1) / kColumns;
+  const int64_t tiles = ceil_div(inner, kColumns);
   const int64_t pitch = std::min(inner, kColumns);
   const Reader<Value> input(problem.input, problem.input_type);
   const Writer<Value> output(problem.result, problem.result_type);

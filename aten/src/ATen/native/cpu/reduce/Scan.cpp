@@ -1,4 +1,5 @@
 #include <ATen/Parallel.h>
+#include <ATen/ceil_div.h>
 #include <ATen/native/cpu/common/Elements.h>
 #include <ATen/native/cpu/reduce/ReduceLoops.h>
 #include <ATen/native/reduce/ReductionProblem.h>
@@ -34,7 +35,7 @@ void scan(const ScanProblem& problem) {
   };
 
   const int64_t columns = std::min(lines.inner, kRunLength / 4);
-  const int64_t tiles = (lines.inner + columns - 1) / columns;
+  const int64_t tiles = ceil_div(lines.inner, columns);
   const int64_t grain = internal::GRAIN_SIZE / (lines.length * columns) + 1;
   parallel_for(0, lines.outer * tiles, grain, [&](int64_t first, int64_t last) {
     std::array<Value, kRunLength> buffer;

@@ -2,6 +2,7 @@
 
 // Arithmetic for launch policies, kept to shifts because it runs on every call.
 
+#include <ATen/native/cuda/common/Alignment.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
 
 #include <algorithm>
@@ -11,7 +12,6 @@
 namespace at::inline sconce::native::cuda::sizing {
 
 inline constexpr int64_t kWarp = C10_WARP_SIZE;
-inline constexpr int64_t kVectorBytes = 16;
 
 constexpr int64_t power_at_least(int64_t n) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(n)));
@@ -28,8 +28,8 @@ constexpr int64_t groups_of(int64_t n, int64_t power) { return (n + power - 1) >
 
 /// The widest vector, in elements, that `address` and all the offsets or-ed into `offsets` allow.
 inline int64_t aligned_width(const void* address, int64_t element_bytes, int64_t offsets) {
-  const auto bits = reinterpret_cast<intptr_t>(address) | offsets * element_bytes | kVectorBytes;
-  return std::max<int64_t>((bits & -bits) >> log2_of(element_bytes), 1);
+  const int64_t bytes = common_alignment(address, offsets * element_bytes);
+  return std::max<int64_t>(bytes >> log2_of(element_bytes), 1);
 }
 
 /// What merge_along_y() needs in a block of x by y threads.

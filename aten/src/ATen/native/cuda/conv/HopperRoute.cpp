@@ -14,8 +14,7 @@ Candidates<ConvProblem> hopper_candidates(const ConvProblem& p, PlanOptions opti
     return {};
   }
   // Each tap's channels are padded to whole steps.
-  if (!options.timed && 4 * s.in_channels < 3 * ceil_div(s.in_channels, kBoxWidth) * kBoxWidth)
-    return {};
+  if (!options.timed && 4 * s.in_channels < 3 * round_up(s.in_channels, kBoxWidth)) return {};
   return translated<ConvProblem>(
       implicit_gemm_candidates(
           {p.dtype, s, s.in_channels, s.weight_strides().outer, s.out_channels, true, *floor}),

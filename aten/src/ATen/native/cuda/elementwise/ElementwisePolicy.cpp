@@ -1,6 +1,7 @@
 #include <ATen/native/cuda/elementwise/ElementwisePolicy.h>
 
 #include <ATen/ceil_div.h>
+#include <ATen/native/cuda/common/Alignment.h>
 
 #include <bit>
 
@@ -15,12 +16,6 @@ constexpr size_t kMinTileArea = 4096;
 constexpr size_t kMaxSharedBytes = size_t{40} << 10;
 // Leaves room for the indices that a last block computes and does not use.
 constexpr int64_t kNarrowLimit = INT32_MAX - (1 << 16);
-
-// The largest power of two, up to `limit`, that divides `value`.
-uint64_t power_in(uint64_t value, uint64_t limit) {
-  value |= limit;
-  return value & -value;
-}
 
 class Planner {
  public:
@@ -56,12 +51,12 @@ class Planner {
     for (size_t other = 0; other < geometry_.rank(); ++other) {
       if (other != dim) bits |= geometry_.stride(other, i);
     }
-    return power_in(bits, kVectorBytes);
+    return common_alignment(bits);
   }
 
   // The widest vector that fits whole rows and suits every output.
   uint64_t row_width() const {
-    uint64_t width = power_in(geometry_.size(0), full_width_);
+    uint64_t width = std::min<uint64_t>(common_alignment(geometry_.size(0)), full_width_);
     for (size_t i = 0; i < traversal_.outputs; ++i) {
       width = geometry_.stride(0, i) == 1 ? std::min(width, alignment(i, 0)) : 1;
     }

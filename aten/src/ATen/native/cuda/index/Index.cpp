@@ -1,7 +1,9 @@
 #include <ATen/native/cuda/index/Index.h>
 
+#include <ATen/ceil_div.h>
 #include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/common/Allocate.h>
+#include <ATen/native/cuda/common/Alignment.h>
 #include <ATen/native/cuda/index/SortedScatter.h>
 #include <ATen/native/cuda/index/kernels/IndexArgs.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
@@ -13,8 +15,6 @@
 
 namespace at::inline sconce::native::cuda {
 namespace {
-
-constexpr uint64_t kWidestAccess = 16;
 
 bool only_moves(IndexAction action) {
   switch (action) {
@@ -42,9 +42,7 @@ uint64_t access_bytes(const IndexProblem& problem) {
     counts |= loop.stride(dim, IndexProblem::kIndexed) | loop.stride(dim, IndexProblem::kDirect);
   }
   for (const IndexOperand& index : problem.indices) counts |= index.step;
-  const uint64_t bits = counts * element | reinterpret_cast<uintptr_t>(problem.indexed) |
-                        reinterpret_cast<uintptr_t>(problem.direct) | kWidestAccess;
-  return uint64_t{1} << std::countr_zero(bits);
+  return common_alignment(counts * element, problem.indexed, problem.direct);
 }
 
 bool fits_small_args(const IndexVariant& variant) {
@@ -92,7 +90,7 @@ void launch(const IndexProblem& problem, const IndexVariant& variant) {
   }
 
   constexpr int64_t kPerBlock = kIndexThreads * kIndexItemsPerThread;
-  const int64_t blocks = (args.count + kPerBlock - 1) / kPerBlock;
+  const int64_t blocks = ceil_div(args.count, kPerBlock);
   TORCH_CHECK(blocks <= INT32_MAX, "cannot index ", args.count, " elements at once");
   c10::cuda::launch(at::cuda::jit::get_kernel(problem.indices[0].tensor->get_device(), variant),
                     {.grid = {static_cast<unsigned>(blocks)},
@@ -126,7 +124,7 @@ IndexVariant choose_variant(const IndexProblem& problem) {
 at::cuda::jit::KernelSource kernel_source(const IndexVariant& variant) {
   constexpr const char* kSteps[] = {"Gather", "Assign", "Add", "Multiply", "Check"};
   const std::string element = !only_moves(variant.action) ? c10::detail::cpp_name(variant.dtype)
-                              : variant.bytes == kWidestAccess
+                              : variant.bytes == kVectorBytes
                                   ? "uint4"
                                   : fmt::format("uint{}_t", variant.bytes * 8);
   const std::string shape = fmt::format(

@@ -1,6 +1,7 @@
 #include <ATen/native/index/Loss.h>
 
 #include <ATen/OpMathType.h>
+#include <ATen/ceil_div.h>
 #include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/cuda/index/Loss.h>
 #include <ATen/native/index/IndexProblem.h>
@@ -39,7 +40,7 @@ void run(const NllProblem& problem) {
         args);
   };
   const int64_t count = problem.inputs.count;
-  const int64_t blocks = std::min((count + kLossThreads - 1) / kLossThreads, kMaxBlocks);
+  const int64_t blocks = std::min(ceil_div(count, kLossThreads), kMaxBlocks);
   if (problem.reduction == Reduction::None) return launch(LossStep::EachLabel, blocks);
   if (count <= kLabelsForOneBlock) return launch(LossStep::Sum, 1);
 

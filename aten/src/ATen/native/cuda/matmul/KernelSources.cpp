@@ -1,5 +1,7 @@
 #include <ATen/native/cuda/matmul/KernelSources.h>
 
+#include <ATen/ceil_div.h>
+
 namespace at::inline sconce::native::cuda {
 
 const char* packed_format(ScalarType dtype) {
@@ -25,8 +27,8 @@ KernelSource split_source(ScalarType dtype, SplitShape shape) {
 }
 
 KernelSource skinny_source(ScalarType dtype, int rows, int warps) {
-  return packed_kernel("matmul/kernels/SkinnyGemm.cuh", "skinny_gemm", dtype, (rows + 7) / 8, warps,
-                       rows > 8 && warps > 4 ? 4 : 8);
+  return packed_kernel("matmul/kernels/SkinnyGemm.cuh", "skinny_gemm", dtype, ceil_div(rows, 8),
+                       warps, rows > 8 && warps > 4 ? 4 : 8);
 }
 
 KernelSource small_gemm_source(ScalarType dtype) {

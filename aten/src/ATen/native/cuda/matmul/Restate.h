@@ -10,7 +10,7 @@
 namespace at::inline sconce::native::cuda {
 
 /// So many 16-bit elements fill whole vectors of 16 bytes.
-inline int64_t padded_size(int64_t size) { return ceil_div(size, 8) * 8; }
+inline int64_t padded_size(int64_t size) { return round_up(size, 8); }
 
 /// Only the activation is split off, so the rest of the epilogue may still be fused.
 template <class Problem>

@@ -1,5 +1,6 @@
 #include <ATen/native/cuda/norm/NormPolicy.h>
 
+#include <ATen/ceil_div.h>
 #include <ATen/native/cuda/common/Sizing.h>
 #include <ATen/native/cuda/norm/kernels/NormArgs.h>
 #include <ATen/native/cuda/reduce/kernels/ReduceArgs.h>
@@ -52,12 +53,12 @@ bool plan_held_rows(NormalizePlan& plan, const math::Lines& lines, const Card& c
   const int64_t value_bytes = bytes_of(widened(variant.result)) * variant.width;
 
   for (const int64_t held : {4, 8}) {
-    const int64_t threads = (vectors + held - 1) / held;
+    const int64_t threads = ceil_div(vectors, held);
     const int64_t blocks =
         threads <= 2 * kComfortableBlock
             ? 1
             : std::min(power_at_least(groups_of(threads, kComfortableBlock)), most_blocks);
-    const int64_t lanes = round_lanes((threads + blocks - 1) / blocks);
+    const int64_t lanes = round_lanes(ceil_div(threads, blocks));
     if (lanes > max_row_threads(static_cast<int>(value_bytes * held))) continue;
 
     const int64_t rows = blocks == 1 && lanes < kSmallestBlock

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <ATen/ceil_div.h>
+#include <ATen/native/cuda/common/Alignment.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -67,11 +67,5 @@ struct Route {
   /// Taken only when all before it have refused, and never timed against them.
   bool last_resort = false;
 };
-
-/// The largest power of two, up to 16, that divides all of these addresses and byte counts.
-template <class... Values>
-int64_t common_alignment(Values... values) {
-  return int64_t{1} << std::countr_zero((std::bit_cast<uint64_t>(values) | ... | 16U));
-}
 
 }  // namespace at::inline sconce::native::cuda

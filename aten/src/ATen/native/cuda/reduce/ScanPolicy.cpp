@@ -1,3 +1,4 @@
+#include <ATen/ceil_div.h>
 #include <ATen/native/cuda/common/Sizing.h>
 #include <ATen/native/cuda/common/StoredType.h>
 #include <ATen/native/cuda/reduce/ReducePolicy.h>
@@ -26,7 +27,7 @@ ScanPlan plan_scan(const ScanProblem& problem, const Card& card) {
   const int64_t tiles = groups_of(lines.length, tile);
   const int64_t spare = card.multiprocessors * kBlocksPerMultiprocessor / blocks;
   const int64_t chunk_tiles =
-      spare >= 4 && tiles > kTilesWorthSplitting ? (tiles + spare - 1) / spare : tiles;
+      spare >= 4 && tiles > kTilesWorthSplitting ? ceil_div(tiles, spare) : tiles;
   const ScalarType value =
       isFloatingType(problem.result_type) ? widened(problem.result_type) : kLong;
   const auto width_of = [&](const void* data, ScalarType type) {
@@ -36,7 +37,7 @@ ScanPlan plan_scan(const ScanProblem& problem, const Card& card) {
                                   width_of(problem.result, problem.result_type),
                                   int64_t{lines.inner == 1 ? kScanItemsPerThread : 1}});
   return {{problem.input_type, value, problem.result_type, static_cast<uint8_t>(width)},
-          {.grid = dim3_of(blocks, (tiles + chunk_tiles - 1) / chunk_tiles),
+          {.grid = dim3_of(blocks, ceil_div(tiles, chunk_tiles)),
            .block = dim3_of(x, y, z),
            .dependent = card.has_clusters},
           chunk_tiles * tile};

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <ATen/math/Cast.h>
+#include <ATen/native/cuda/common/kernels/VectorBytes.h>
 
 namespace at::inline sconce::native::cuda {
 
 /// N consecutive elements that move as one access of up to 16 bytes, or as several of 16.
 template <class T, int N>
-struct alignas((sizeof(T) * N | 16) & -(sizeof(T) * N | 16)) Vector {
+struct alignas((sizeof(T) * N | kVectorBytes) & -(sizeof(T) * N | kVectorBytes)) Vector {
   T lanes[N];
 
   __device__ __forceinline__ T& operator[](int lane) { return lanes[lane]; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/ceil_div.h>
 #include <ATen/native/cuda/matmul/kernels/HopperArgs.h>
 
 namespace at::inline sconce::native::cuda {
@@ -25,9 +26,7 @@ struct FewChannelsShape {
   int stride_y, stride_x;
   int rows;  // Of output per patch, each 64 pixels wide.
 
-  constexpr int filter_cells() const {
-    return (filter_width + 2 * stride_x - 1) / (2 * stride_x) * 2;
-  }
+  constexpr int filter_cells() const { return ceil_div(filter_width, 2 * stride_x) * 2; }
   constexpr int patch_rows() const { return (rows - 1) * stride_y + filter_height; }
   constexpr int patch_cells() const { return 63 + filter_cells(); }
   constexpr int weight_bytes() const { return filter_height * filter_cells() * 64 * 16; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/ceil_div.h>
 #include <ATen/native/cuda/conv/kernels/FewChannelsArgs.h>
 #include <ATen/native/cuda/matmul/kernels/HopperPipeline.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
@@ -15,7 +16,7 @@ __device__ void stage_pixels(unsigned char* to, Source source) {
   struct alignas(4 * kWords) Pixel {
     unsigned words[kWords];
   };
-  constexpr int kRounds = (kCount + kGroupThreads - 1) / kGroupThreads;
+  constexpr int kRounds = ceil_div(kCount, kGroupThreads);
   constexpr int kInFlight = kRounds < 14 ? kRounds : 14;
 #pragma unroll 1
   for (int start = threadIdx.x; start < kCount; start += kInFlight * kGroupThreads) {

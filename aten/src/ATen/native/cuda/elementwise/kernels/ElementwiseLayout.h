@@ -2,11 +2,11 @@
 
 // What the elementwise kernels and the host code that launches them agree on.
 #include <ATen/native/cuda/common/kernels/Divider.h>
+#include <ATen/native/cuda/common/kernels/VectorBytes.h>
 
 namespace at::inline sconce::native::cuda {
 
 inline constexpr int kElementwiseThreads = 256;
-inline constexpr int kVectorBytes = 16;
 
 /// How a thread gets one operand's share of consecutive output elements.
 enum class Access : uint8_t {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/ceil_div.h>
 #include <ATen/native/cuda/matmul/kernels/GenericProductArgs.h>
 #include <c10/cuda/detail/LaunchContext.h>
 #include <c10/util/BFloat16.h>
@@ -35,8 +36,8 @@ __device__ void tiled_product(ProductSizes sizes, Left left, Right right, Store 
   __shared__ Sum rights[kGenericTile][kGenericTile];
   const int x = threadIdx.x % kGenericTile;
   const int y = threadIdx.x / kGenericTile;
-  const int64_t down = (sizes.m + kGenericTile - 1) / kGenericTile;
-  const int64_t across = (sizes.n + kGenericTile - 1) / kGenericTile;
+  const int64_t down = ceil_div(sizes.m, kGenericTile);
+  const int64_t across = ceil_div(sizes.n, kGenericTile);
   for (int64_t tile = blockIdx.x; tile < sizes.batch * down * across; tile += gridDim.x) {
     const int64_t batch = tile / across / down;
     const int64_t top = tile / across % down * kGenericTile;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/ceil_div.h>
 #include <ATen/native/cuda/matmul/kernels/HopperPipeline.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
 
@@ -18,8 +19,8 @@ struct TileOrder {
   bool backwards;
 
   __device__ explicit TileOrder(const ImplicitGemmArgs& args)
-      : down((args.rows + kRows - 1) / kRows),
-        across((args.columns + kColumns - 1) / kColumns),
+      : down(ceil_div(args.rows, kRows)),
+        across(ceil_div(args.columns, kColumns)),
         backwards(args.backwards) {}
   __device__ int count() const { return down * across; }
   __device__ TileCorner operator[](int tile) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/ceil_div.h>
 #include <ATen/math/Maths.h>
 #include <ATen/math/ReductionShape.h>
 
@@ -13,7 +14,7 @@ struct Runs {
   int64_t entries;  ///< Of all the line's runs.
 
   static SCONCE_INLINE Runs of(int64_t length, int64_t span, int64_t keep) {
-    const int64_t count = (length + span - 1) / span;
+    const int64_t count = ceil_div(length, span);
     const int64_t pitch = math::min(span, keep);
     const int64_t last = math::min(length - (count - 1) * span, keep);
     return {span, count, pitch, (count - 1) * pitch + last};
