@@ -115,7 +115,7 @@ TEST(BlobStore, AWriteThatRunsOutOfRoomLeavesTheOldEntry) {
 std::shared_ptr<const int> one() { return std::make_shared<int>(1); }
 
 TEST(OnceCache, MakesAValueOnceAndHoldsUpNoOtherKey) {
-  OnceCache<int> cache(8);
+  OnceCache<int, 8> cache;
   std::atomic<int> attempts = 0;
   std::latch started(1);
   std::latch may_finish(1);
@@ -138,14 +138,14 @@ TEST(OnceCache, MakesAValueOnceAndHoldsUpNoOtherKey) {
 }
 
 TEST(OnceCache, KeepsNoFailure) {
-  OnceCache<int> cache(8);
+  OnceCache<int, 8> cache;
   const auto fail = []() -> std::shared_ptr<const int> { throw std::runtime_error("no"); };
   EXPECT_THROW(cache.get("key", fail), std::runtime_error);
   EXPECT_EQ(*cache.get("key", one), 1);
 }
 
 TEST(OnceCache, ReleasesTheLeastRecentlyUsed) {
-  OnceCache<int> cache(2);
+  OnceCache<int, 2> cache;
   const std::weak_ptr<const int> a = cache.get("a", one);
   const std::weak_ptr<const int> b = cache.get("b", one);
   cache.get("a", one);

@@ -1,24 +1,22 @@
 #pragma once
 
+#include <c10/util/internal/BoundedCache.h>
+
 #include <cstddef>
 #include <exception>
 #include <future>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <unordered_map>
 
 namespace at::inline sconce::cuda::jit {
 
 /// A bounded map whose values are slow to make. Threads that want the same key share one attempt,
 /// which runs outside the lock. A failed attempt is not kept.
-template <class Value>
+template <class Value, size_t kCapacity>
 class OnceCache {
  public:
   using Pointer = std::shared_ptr<const Value>;
-
-  explicit OnceCache(size_t capacity) : capacity_(capacity) {}
 
   template <class Make>
   Pointer get(const std::string& key, const Make& make) {
@@ -36,27 +34,13 @@ class OnceCache {
   }
 
  private:
-  struct Entry {
-    std::shared_future<Pointer> value;
-    std::list<const std::string*>::iterator age;
-  };
-
   std::pair<std::shared_future<Pointer>, bool> find_or_claim(const std::string& key,
                                                              std::promise<Pointer>& promise) {
     std::shared_future<Pointer> evicted;  // Destroyed after the lock is released.
     const std::scoped_lock lock(mutex_);
-    if (const auto found = entries_.find(key); found != entries_.end()) {
-      by_age_.splice(by_age_.begin(), by_age_, found->second.age);
-      return {found->second.value, false};
-    }
-    if (entries_.size() == capacity_) {
-      evicted = erase(*by_age_.back());
-    }
-    std::list<const std::string*> node(1);
-    const auto added = entries_.emplace(key, Entry{promise.get_future(), node.begin()}).first;
-    node.front() = &added->first;
-    by_age_.splice(by_age_.begin(), node);
-    return {added->second.value, true};
+    if (const auto* found = entries_.find_and_renew(key)) return {*found, false};
+    evicted = entries_.add(key, promise.get_future());
+    return {entries_.newest(), true};
   }
 
   template <class Make>
@@ -68,26 +52,15 @@ class OnceCache {
     } catch (...) {
       {
         const std::scoped_lock lock(mutex_);
-        erase(key);
+        entries_.erase(key);
       }
       promise.set_value(nullptr);
       throw;
     }
   }
 
-  std::shared_future<Pointer> erase(const std::string& key) {
-    const auto found = entries_.find(key);
-    if (found == entries_.end()) {
-      return {};
-    }
-    by_age_.erase(found->second.age);
-    return std::move(entries_.extract(found).mapped().value);
-  }
-
-  size_t capacity_;
   std::mutex mutex_;
-  std::unordered_map<std::string, Entry> entries_;
-  std::list<const std::string*> by_age_;  ///< The keys of `entries_`, last used first.
+  c10::detail::BoundedCache<std::string, std::shared_future<Pointer>, kCapacity> entries_;
 };
 
 }  // namespace at::inline sconce::cuda::jit

@@ -2,6 +2,7 @@
 
 #include <ATen/native/common/RunAsOp.h>
 #include <ATen/native/elementwise/Chain.h>
+#include <c10/util/internal/BoundedCache.h>
 
 #include <bit>
 #include <mutex>
@@ -69,7 +70,6 @@ FusedResults run_step_by_step(const Chain& chain, ArrayRef<const Tensor*> argume
 }  // namespace
 
 struct Recording {
-  Signature signature;
   Chain chain;
   std::shared_ptr<const native::cuda::CustomElementwise> kernel;
 
@@ -82,37 +82,37 @@ struct Recording {
 struct FusedChains::Cache {
   using Entry = std::shared_ptr<const Recording>;
 
+  // There are so few that reading every word would cost more than the comparisons that it saves.
+  struct SignatureHash {
+    size_t operator()(const Signature& words) const { return words.size() + words.back(); }
+  };
+
   explicit Cache(Record when) : keeps(when == Record::OncePerSignature) {}
 
   Entry find(const Signature& signature) {
     const std::scoped_lock lock(mutex);
-    for (const Entry& entry : entries) {
-      if (entry->signature == signature) return entry;
-    }
-    return nullptr;
+    const Entry* entry = entries.find(signature);
+    return entry != nullptr ? *entry : nullptr;
   }
 
   Entry add(Signature signature, Chain chain) {
-    auto recording =
-        std::make_shared<Recording>(Recording{std::move(signature), std::move(chain), nullptr});
+    auto recording = std::make_shared<Recording>(Recording{std::move(chain), nullptr});
     const std::scoped_lock lock(mutex);
 #if SCONCE_WITH_CUDA
     if (!latest.kernel || !latest.has_the_kernel_of(recording->chain)) {
-      latest = {{}, recording->chain, native::cuda::fused_kernel(recording->chain)};
+      latest = {recording->chain, native::cuda::fused_kernel(recording->chain)};
       latest.chain.captured.clear();
     }
     recording->kernel = latest.kernel;
 #endif
-    if (!keeps) return recording;
-    if (entries.size() == kMaxSignatures) entries.pop_back();
-    entries.insert(entries.begin(), recording);
+    if (keeps) entries.add(std::move(signature), recording);
     return recording;
   }
 
   const bool keeps;
   std::mutex mutex;
-  std::vector<Entry> entries;  // the newest first
-  Recording latest;            // spares a new signature the making of the same source again
+  c10::detail::BoundedCache<Signature, Entry, kMaxSignatures, SignatureHash> entries;
+  Recording latest;  // spares a new signature the making of the same source again
 };
 
 FusedChains::FusedChains(Record when) : cache_(std::make_shared<Cache>(when)) {}

@@ -8,9 +8,9 @@
 #include <c10/core/DeviceGuard.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
+#include <c10/util/internal/BoundedCache.h>
 #include <c10/util/internal/PerThread.h>
 
-#include <map>
 #include <mutex>
 
 namespace at::inline sconce::native::cuda {
@@ -31,17 +31,15 @@ uint32_t body_id(const ElementwiseBody& body) {
   constexpr size_t kMaxRemembered = 4096;
   struct Ids {
     std::mutex mutex;
-    std::map<std::string, uint32_t> by_text;
+    c10::detail::BoundedCache<std::string, uint32_t, kMaxRemembered> by_text;
     uint32_t next = 0;
   };
   static Ids& ids = *new Ids;
   std::string text = str(body.name, ' ', body.outputs, ' ', body.statements.size(), ' ',
                          body.statements, body.functions ? body.functions->text : "");
   const std::scoped_lock lock(ids.mutex);
-  if (ids.by_text.size() == kMaxRemembered) ids.by_text.clear();
-  const auto [entry, is_new] = ids.by_text.try_emplace(std::move(text), ids.next);
-  ids.next += is_new ? 1 : 0;
-  return kCustomBody | entry->second;
+  if (ids.by_text.find_and_renew(text) == nullptr) ids.by_text.add(std::move(text), ids.next++);
+  return kCustomBody | ids.by_text.newest();
 }
 
 ElementwiseLaunch plan_for(const Traversal& traversal, uint32_t body) {
@@ -65,31 +63,32 @@ void launch(DeviceIndex device, ElementwiseLaunch& plan, const MakeBody& make_bo
                                     parameters, 0);
 }
 
-/// Returns false, with the results made, if they are empty.
-C10_NOINLINE bool prepare(RecentCall& call, const CallSignature& signature, uint32_t body,
-                          ArrayRef<Operand> inputs, ArrayRef<ScalarType> result_types,
-                          Tensor* results) {
+/// Returns null, with the results made, if they are empty.
+C10_NOINLINE RecentCall* prepare(RecentCalls& recent, const CallSignature& signature, uint32_t body,
+                                 ArrayRef<Operand> inputs, ArrayRef<ScalarType> result_types,
+                                 Tensor* results) {
   Binding binding(inputs, result_types);
   std::ranges::move(binding.results(), results);
-  if (binding.traversal().numel == 0) return false;
-  call = {signature, binding.device(), allocate_like(results[0], kByte, kMeta),
-          plan_for(binding.traversal(), body)};
-  return true;
+  if (binding.traversal().numel == 0) return nullptr;
+  return &recent.add(signature, {binding.device(), allocate_like(results[0], kByte, kMeta),
+                                 plan_for(binding.traversal(), body)});
 }
 
 template <class MakeBody>
 void run_into_new(uint32_t body, ArrayRef<Operand> inputs, ArrayRef<ScalarType> result_types,
                   Tensor* results, const MakeBody& make_body) {
   const CallSignature signature(body, inputs, result_types);
-  RecentCall& call = c10::detail::PerThread<RecentCalls>::get().slot_for(signature);
-  const bool known = call.signature.matches(signature);
-  if (!known && !prepare(call, signature, body, inputs, result_types, results)) return;
+  RecentCalls& recent = c10::detail::PerThread<RecentCalls>::get();
+  RecentCall* call = recent.by_signature.find(signature);
+  const bool known = call != nullptr;
+  if (!known) call = prepare(recent, signature, body, inputs, result_types, results);
+  if (call == nullptr) return;
 
-  const DeviceGuard guard(call.device);
-  uint64_t* word = call.launch.operands();
+  const DeviceGuard guard(call->device);
+  uint64_t* word = call->launch.operands();
   for (size_t i = 0; known && i < result_types.size(); ++i) {
     results[i] = Tensor(make_intrusive<TensorImpl>(*GetAllocator(kCUDA), result_types[i],
-                                                   *call.result_layout.unsafeGetTensorImpl()));
+                                                   *call->result_layout.unsafeGetTensorImpl()));
     *word++ = reinterpret_cast<uintptr_t>(raw_data(results[i]));
   }
   for (size_t i = 0; known && i < inputs.size(); ++i) {
@@ -98,7 +97,7 @@ void run_into_new(uint32_t body, ArrayRef<Operand> inputs, ArrayRef<ScalarType> 
                   ? reinterpret_cast<uintptr_t>(raw_data(*tensor))
                   : by_value(inputs[i]).word;
   }
-  launch(call.device.index(), call.launch, make_body);
+  launch(call->device.index(), call->launch, make_body);
 }
 
 }  // namespace

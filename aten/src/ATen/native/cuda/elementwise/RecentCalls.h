@@ -4,6 +4,7 @@
 // So each thread remembers their outcome for the elementwise calls that it made lately.
 #include <ATen/native/cuda/elementwise/ElementwisePolicy.h>
 #include <ATen/native/elementwise/Operand.h>
+#include <c10/util/internal/BoundedCache.h>
 
 #include <bit>
 
@@ -38,10 +39,15 @@ class CallSignature {
   }
 
   /// A call with very many dimensions, or with reversed ones, has no signature.
-  bool matches(const CallSignature& other) const {
-    return size_ != 0 && size_ == other.size_ && std::equal(words_, words_ + size_, other.words_);
+  bool exists() const { return size_ != 0; }
+
+  bool operator==(const CallSignature& other) const {
+    return size_ == other.size_ && std::equal(words_, words_ + size_, other.words_);
   }
-  uint64_t hash() const { return hash_ * 0x9e3779b97f4a7c15; }
+
+  struct Hash {
+    size_t operator()(const CallSignature& signature) const { return signature.hash_; }
+  };
 
  private:
   static constexpr size_t kMaxWords = 40;
@@ -58,21 +64,20 @@ class CallSignature {
 };
 
 struct RecentCall {
-  CallSignature signature;
   Device device = kCUDA;
   Tensor result_layout;  ///< On Meta
   ElementwiseLaunch launch;
 };
 
-class RecentCalls {
- public:
-  RecentCall& slot_for(const CallSignature& signature) {
-    return slots_[signature.hash() >> (64 - kSlotBits)];
-  }
+struct RecentCalls {
+  c10::detail::BoundedCache<CallSignature, RecentCall, 256, CallSignature::Hash> by_signature;
+  RecentCall without_signature;
 
- private:
-  static constexpr int kSlotBits = 7;
-  RecentCall slots_[1 << kSlotBits];
+  RecentCall& add(const CallSignature& signature, RecentCall call) {
+    if (!signature.exists()) return without_signature = std::move(call);
+    by_signature.add(signature, std::move(call));
+    return by_signature.newest();
+  }
 };
 
 }  // namespace at::inline sconce::native::cuda
