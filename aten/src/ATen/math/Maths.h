@@ -60,11 +60,6 @@ SCONCE_INLINE T infinity() {
 }
 
 template <class T>
-SCONCE_INLINE T quiet_nan() {
-  return cast<T>(c10::detail::reinterpret_bits<float>(0x7fc00000U));
-}
-
-template <class T>
 SCONCE_INLINE bool isnan(T x) {
   return x != x;  // NOLINT(misc-redundant-expression)
 }

@@ -1,30 +1,12 @@
 #include <ATen/native/cpu/common/Convert.h>
 
-#include <ATen/math/Cast.h>
+#include <ATen/native/cpu/common/Bits.h>
 #include <ATen/native/cpu/common/Clones.h>
 
 #include <cstring>
 
 namespace at::inline sconce::native::cpu {
 namespace {
-
-// GCC vectorises neither loads of bool nor copies of the 16-bit float structs, but does their bits.
-template <class T>
-using Bits = math::choose_t<math::is_reduced<T>, uint16_t,
-                            math::choose_t<math::is_same<T, bool>, uint8_t, T>>;
-
-template <class To, class From>
-SCONCE_INLINE Bits<To> cast_bits(Bits<From> bits) {
-  if constexpr (math::is_reduced<From>) {
-    return cast_bits<To, float>(From(bits, From::from_bits()));
-  } else if constexpr (math::is_same<From, bool>) {
-    return cast_bits<To, uint8_t>(bits != 0 ? 1 : 0);
-  } else if constexpr (math::is_reduced<To>) {
-    return math::cast<To>(bits).x;
-  } else {
-    return math::cast<To>(bits);
-  }
-}
 
 template <class To, class From>
 SCONCE_CPU_CLONES void convert(void* to, const void* from, int64_t count) {

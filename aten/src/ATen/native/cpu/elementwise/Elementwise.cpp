@@ -36,16 +36,11 @@ const FunctorLoop& loop_for(const ElementwiseProblem& problem) {
 
 class BlockRunner {
  public:
-  explicit BlockRunner(const ElementwiseProblem& problem)
+  BlockRunner(const ElementwiseProblem& problem, const FunctorLoop& loop)
       : computation_(problem.computation),
         operands_(problem.traversal.operands),
-        geometry_(problem.traversal.geometry) {
-    if (computation_.functor == FunctorId::Copy) {
-      loop_.result = loop_.inputs[0] = computation_.result;
-    } else {
-      loop_ = loop_for(problem);
-    }
-  }
+        geometry_(problem.traversal.geometry),
+        loop_(loop) {}
 
   void run(int64_t begin, int64_t end) {
     const void* inputs[kMaxFunctorInputs] = {};
@@ -208,7 +203,7 @@ class BlockRunner {
   const Computation& computation_;
   ArrayRef<ElementwiseOperand> operands_;
   const Geometry& geometry_;
-  FunctorLoop loop_;
+  const FunctorLoop loop_;
   int64_t first_ = 0;
   int64_t count_ = 0;
   bool within_row_ = true;
@@ -218,13 +213,11 @@ class BlockRunner {
 };
 
 // When nothing needs casting or gathering, the loop runs on the tensors themselves.
-bool run_in_place(const ElementwiseProblem& problem) {
+bool run_in_place(const ElementwiseProblem& problem, const FunctorLoop& loop) {
   const auto& [computation, traversal, withheld] = problem;
-  if (traversal.geometry.rank() != 1 || computation.functor == FunctorId::Copy ||
-      computation.checked || computation.rounded != 0) {
+  if (traversal.geometry.rank() != 1 || computation.checked || computation.rounded != 0) {
     return false;
   }
-  const FunctorLoop& loop = loop_for(problem);
   const ArrayRef<ElementwiseOperand> operands = traversal.operands;
   for (size_t i = 0; i < operands.size(); ++i) {
     const bool fits = operands[i].source == Source::Memory &&
@@ -243,15 +236,21 @@ bool run_in_place(const ElementwiseProblem& problem) {
   return true;
 }
 
-C10_NOINLINE void run_in_blocks(const ElementwiseProblem& problem) {
+C10_NOINLINE void run_in_blocks(const ElementwiseProblem& problem, const FunctorLoop& loop) {
   parallel_for(0, problem.traversal.numel, kGrain,
-               [&](int64_t begin, int64_t end) { BlockRunner(problem).run(begin, end); });
+               [&](int64_t begin, int64_t end) { BlockRunner(problem, loop).run(begin, end); });
 }
 
 }  // namespace
 
 void run(const ElementwiseProblem& problem) {
-  if (!run_in_place(problem)) run_in_blocks(problem);
+  if (problem.computation.functor == FunctorId::Copy) {
+    FunctorLoop casts_only;
+    casts_only.result = casts_only.inputs[0] = problem.computation.result;
+    return run_in_blocks(problem, casts_only);
+  }
+  const FunctorLoop& loop = loop_for(problem);
+  if (!run_in_place(problem, loop)) run_in_blocks(problem, loop);
 }
 
 }  // namespace at::inline sconce::native::cpu

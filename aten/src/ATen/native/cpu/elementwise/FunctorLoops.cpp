@@ -1,6 +1,7 @@
 #include <ATen/native/cpu/elementwise/FunctorLoops.h>
 
 #include <ATen/math/Functors.h>
+#include <ATen/native/cpu/common/Bits.h>
 #include <ATen/native/cpu/common/Clones.h>
 #include <ATen/native/cpu/common/Convert.h>
 
@@ -9,20 +10,16 @@
 namespace at::inline sconce::native::cpu {
 namespace {
 
-// GCC does not vectorise loads of bool.
-template <class T>
-using Stored = math::choose_t<math::is_same<T, bool>, uint8_t, T>;
-
 template <auto kApply, class Result, class... Inputs>
 struct Loop {
   template <size_t... kIndex>
   static C10_ALWAYS_INLINE void sweep(std::index_sequence<kIndex...> /*indices*/, void* out,
                                       const void* const* inputs, int64_t count) {
     const void* const sources[] = {inputs[kIndex]...};
-    auto* results = static_cast<Stored<Result>*>(out);
+    auto* results = static_cast<Bits<Result>*>(out);
 #pragma omp simd
     for (int64_t i = 0; i < count; ++i) {
-      results[i] = kApply(static_cast<const Stored<Inputs>*>(sources[kIndex])[i]...);
+      results[i] = kApply(static_cast<const Bits<Inputs>*>(sources[kIndex])[i]...);
     }
   }
 };
@@ -40,53 +37,36 @@ constexpr FunctorLoop describe(Result (* /*apply*/)(Inputs...)) {
           {CppTypeToScalarType<Inputs>::value...}};
 }
 
-template <class Functor, class T, unsigned kCategory>
-constexpr FunctorLoop loop_if_allowed() {
-  if constexpr ((Functor::kRules & kCategory) != 0) {
-    constexpr auto kApply = &Functor::template apply<T>;
-    return describe<kApply>(kApply);
-  } else {
-    return {};
-  }
-}
-
-// GCC vectorises bfloat16 only as bits.
 template <class T>
-using Narrow = math::choose_t<math::is_same<T, float>, uint16_t, T>;
-
-template <class T>
-C10_ALWAYS_INLINE T widen(Narrow<T> value) {
-  if constexpr (math::is_same<T, float>) {
-    return BFloat16(value, BFloat16::from_bits());
-  } else {
-    return value;
-  }
-}
+using Narrow = math::choose_t<math::is_same<T, float>, BFloat16, T>;
 
 template <auto kApply, class... Inputs>
-C10_ALWAYS_INLINE uint16_t apply_narrow(Narrow<Inputs>... inputs) {
-  return BFloat16(kApply(widen<Inputs>(inputs)...)).x;
+C10_ALWAYS_INLINE uint16_t apply_narrow(Bits<Narrow<Inputs>>... inputs) {
+  return cast_bits<BFloat16, float>(kApply(cast_bits<Inputs, Narrow<Inputs>>(inputs)...));
 }
 
 template <auto kApply, class Result, class... Inputs>
 constexpr FunctorLoop describe_narrow(Result (* /*apply*/)(Inputs...)) {
   if constexpr (math::is_same<Result, float>) {
-    return {&run_loop<&apply_narrow<kApply, Inputs...>, uint16_t, Narrow<Inputs>...>,
+    return {&run_loop<&apply_narrow<kApply, Inputs...>, uint16_t, Bits<Narrow<Inputs>>...>,
             kBFloat16,
             sizeof...(Inputs),
-            {math::is_same<Inputs, float> ? kBFloat16 : CppTypeToScalarType<Inputs>::value...}};
+            {CppTypeToScalarType<Narrow<Inputs>>::value...}};
   } else {
     return {};
   }
 }
 
-template <class Functor>
-constexpr FunctorLoop narrow_loop_if_allowed() {
-  if constexpr ((Functor::kRules & math::kOnFloats) != 0) {
+template <class Functor, class T, unsigned kCategory>
+constexpr FunctorLoop loop_if_allowed() {
+  if constexpr ((Functor::kRules & kCategory) == 0) {
+    return {};
+  } else if constexpr (math::is_same<T, BFloat16>) {
     constexpr auto kApply = &Functor::template apply<float>;
     return describe_narrow<kApply>(kApply);
   } else {
-    return {};
+    constexpr auto kApply = &Functor::template apply<T>;
+    return describe<kApply>(kApply);
   }
 }
 
@@ -101,7 +81,7 @@ constexpr Loops loops_of() {
               loop_if_allowed<F, int64_t, math::kOnIntegers>(),
               loop_if_allowed<F, float, math::kOnFloats>(),
               loop_if_allowed<F, double, math::kOnFloats>(),
-              narrow_loop_if_allowed<F>()};
+              loop_if_allowed<F, BFloat16, math::kOnFloats>()};
   for (FunctorLoop* loop : {&loops.of_float, &loops.of_double, &loops.of_bfloat16}) {
     loop->needs_whole_vectors = (F::kRules & math::kTranscendental) != 0;
   }
