@@ -8,7 +8,7 @@ target_link_options(sconce_aten PRIVATE LINKER:--as-needed)
 
 set(generated
   core/TensorMethods.inc core/TensorMethods.h Operators.h Functions.h NativeFunctions.h
-  native/elementwise/FunctorList.h Operators.cpp Registrations.cpp ElementwiseKernels.cpp
+  math/FunctorList.h Operators.cpp Registrations.cpp ElementwiseKernels.cpp
   OutKernels.cpp)
 list(TRANSFORM generated PREPEND ${SCONCE_GENERATED_DIR}/ATen/)
 file(GLOB generator_inputs CONFIGURE_DEPENDS

@@ -6,6 +6,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
     file(GLOB headers CONFIGURE_DEPENDS
       "${PROJECT_SOURCE_DIR}/aten/src/ATen/math/*"
       "${PROJECT_SOURCE_DIR}/aten/src/ATen/native/cuda/*/kernels/*")
+    list(FILTER headers EXCLUDE REGEX "/math/(Computation|Expression)[.]h$")  # for the host only
     # What users' kernels may include, whether or not a built-in kernel does.
     file(GLOB public_headers CONFIGURE_DEPENDS
       "${PROJECT_SOURCE_DIR}/c10/cuda/CUDADeviceAssertion.h"

@@ -137,6 +137,26 @@ TEST_P(Convolutions, TakeABiasAtAnyOffset) {
                  at::full({2, 16, 1, 8, 2}, 892.0)));
 }
 
+TEST_P(Convolutions, FindAnyActivationByName) {
+  for (const int64_t groups : {1, 16}) {
+    const Tensor x = whole_numbers({2, 16, 9, 40}) / 8;
+    const Tensor weight = whole_numbers({16, 16 / groups, 3, 3}) / 8;
+    const Tensor bias = whole_numbers({16});
+    const Tensor z = whole_numbers(x.sizes());
+    const Tensor sums = at::convolution(x, weight, bias, 1, 1, 1, false, {0}, groups) + z;
+    for (const at::ScalarType dtype : {at::kHalf, at::kFloat}) {
+      for (const Tensor& image : {here(x, dtype), channels_last(here(x, dtype))}) {
+        for (const char* name : kActivations) {
+          const Tensor y = at::fused_convolution(image, here(weight, dtype), here(bias, dtype),
+                                                 here(z, dtype), 1, 1, 1, groups, name);
+          EXPECT_LT(relative_error(y, activated(sums, name)), dtype == at::kHalf ? 2e-3 : 1e-5)
+              << name << ", " << dtype << ", " << groups << ", " << image.strides();
+        }
+      }
+    }
+  }
+}
+
 TEST_P(Convolutions, ReluLetsNaNThrough) {
   for (const at::ScalarType dtype : {at::kHalf, at::kBFloat16, at::kFloat, at::kDouble}) {
     for (const int64_t channels : {3, 16, 64}) {

@@ -138,6 +138,55 @@ TEST_P(Products, LinearTakesAnyInputAndBias) {
   }
 }
 
+TEST_P(Products, FusedLinearFindsAnyActivationByName) {
+  for (const int64_t rows : {3, 300}) {
+    const Tensor x = whole_numbers({rows, 136}) / 8;
+    const Tensor weight = whole_numbers({72, 136}) / 8;
+    const Tensor bias = whole_numbers({72});
+    const Tensor z = whole_numbers({rows, 72});
+    const Tensor sums = reference_product(x, weight.t()) + bias + z;
+    for (const at::ScalarType dtype : {at::kHalf, at::kFloat, at::kDouble}) {
+      for (const char* name : kActivations) {
+        const Tensor y = at::fused_linear(here(x, dtype), here(weight, dtype), here(bias, dtype),
+                                          name, here(z, dtype));
+        EXPECT_LT(relative_error(y, activated(sums, name)), dtype == at::kHalf ? 2e-3 : 1e-5)
+            << name << ", " << dtype << ", " << rows;
+      }
+    }
+  }
+}
+
+TEST_P(Products, AnIntegerActivationSeesTheWrappedSum) {
+  const Tensor x = here(at::full({1, 2}, 10), at::kChar);
+  EXPECT_EQ(at::fused_linear(x, x, {}, "relu").item<int64_t>(), 0);
+  EXPECT_EQ(at::fused_linear(x, x, {}, "abs").item<int64_t>(), 56);
+  EXPECT_THROW(at::fused_linear(x, x, {}, "silu"), c10::Error);
+}
+
+TEST_P(Products, FusedLinearTakesAnyResidual) {
+  for (const Tensor& x : {whole_numbers({3, 4, 16}), whole_numbers({4, 3, 16}).transpose(0, 1),
+                          whole_numbers({4, 16}), whole_numbers({4, 0})}) {
+    for (const int64_t n : {24, 1}) {
+      const Tensor weight = whole_numbers({n, x.size(-1)});
+      const Tensor product = at::matmul(x, weight.t());
+      const Tensor dense = whole_numbers(product.sizes());
+      for (const Tensor& bias : {Tensor(), whole_numbers({n}), whole_numbers({4, n})}) {
+        for (const Tensor& z : {dense, dense.transpose(0, -1).contiguous().transpose(0, -1),
+                                whole_numbers({n}), whole_numbers({4, 1}), dense.sum()}) {
+          SCOPED_TRACE(c10::str(x.sizes(), n, z.sizes(), z.strides()));
+          const Tensor exact = (bias.defined() ? product + bias + z : product + z).relu();
+          for (const at::ScalarType dtype : {at::kHalf, at::kFloat}) {
+            EXPECT_TRUE(is_exactly(
+                at::fused_linear(here(x, dtype), here(weight, dtype),
+                                 bias.defined() ? here(bias, dtype) : bias, "relu", here(z, dtype)),
+                exact));
+          }
+        }
+      }
+    }
+  }
+}
+
 TEST_P(Products, LinearOfAVectorTakesABiasOfOneRow) {
   const Tensor x = whole_numbers({1, 2});
   const Tensor weight = whole_numbers({3, 2});
@@ -213,6 +262,11 @@ TEST(ProductErrors, NameTheOpAndTheValues) {
   EXPECT_TRUE(mentions(message([&] { at::linear(x, x.t()); }), {"linear", "[3, 2]"}));
   EXPECT_TRUE(
       mentions(message([&] { at::fused_linear(x, x, {}, "swish"); }), {"swish", "gelu_tanh"}));
+  EXPECT_TRUE(mentions(message([&] { at::fused_linear(x, x, {}, "add"); }), {"add", "silu"}));
+  EXPECT_TRUE(
+      mentions(message([&] { at::fused_linear(x, x, {}, "none", x); }), {"[2, 3]", "[2, 2]"}));
+  EXPECT_TRUE(mentions(message([&] { at::fused_linear(x, x, {}, "none", x.sum().to(at::kHalf)); }),
+                       {"Float", "Half"}));
   EXPECT_TRUE(mentions(message([&] { x.to(at::kBool).mm(x.t().to(at::kBool)); }), {"Bool"}));
 }
 

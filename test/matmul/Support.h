@@ -61,4 +61,19 @@ class OnEachDevice : public testing::TestWithParam<at::DeviceType> {
 inline constexpr at::ScalarType kProductDtypes[] = {at::kHalf,   at::kBFloat16, at::kFloat,
                                                     at::kDouble, at::kChar,     at::kLong};
 
+/// By the ordinary op that a fused op's `activation` names.
+inline at::Tensor activated(const at::Tensor& x, std::string_view name) {
+  if (name == "none") return x;
+  if (name == "relu") return at::relu(x);
+  if (name == "gelu") return at::gelu(x);
+  if (name == "gelu_tanh") return at::gelu(x, "tanh");
+  if (name == "silu") return at::silu(x);
+  TORCH_CHECK(name == "hardswish", "no reference for ", name);
+  return at::hardswish(x);
+}
+
+/// The library mentions the last nowhere but in its functor and its schema.
+inline constexpr const char* kActivations[] = {"none",      "relu", "gelu",
+                                               "gelu_tanh", "silu", "hardswish"};
+
 }  // namespace sconce_test

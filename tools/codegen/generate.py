@@ -125,7 +125,7 @@ def files(ops: list[Op], handles: str = "builtin_handles") -> dict[str, str]:
         "NativeFunctions.h": in_namespace(
             ["ATen/core/Tensor.h"], "::native", kernel_declarations(ops)
         ),
-        "native/elementwise/FunctorList.h": functor_list(),
+        "math/FunctorList.h": functor_list(),
         "Operators.cpp": in_namespace(builtins, "::_ops", operator_definitions(ops, handles)),
         "Registrations.cpp": in_namespace(
             kernels + builtins, "::_ops", registrations(ops, handles)

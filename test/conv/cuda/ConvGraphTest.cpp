@@ -1,4 +1,5 @@
 #include <ATen/native/cuda/cudnn/ConvGraph.h>
+#include <ATen/native/matmul/Activation.h>
 
 #include <gtest/gtest.h>
 
@@ -24,7 +25,7 @@ TEST(ConvGraph, CuDNNAcceptsEveryPassAndEpilogue) {
         EXPECT_EQ(cudnn::ConvGraph(problem).operations().size(), 1U);
       }
       problem.bias = problem.residual = memory;
-      problem.activation = Activation::Relu;
+      problem.activation = activation_of(FunctorId::Relu, problem.dtype);
       EXPECT_EQ(cudnn::ConvGraph(problem).operations().size(), 4U);
       EXPECT_NE(cudnn::ConvGraph::variant_pack(problem, nullptr).raw(), nullptr);
     }

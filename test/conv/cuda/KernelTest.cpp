@@ -4,6 +4,7 @@
 #include <ATen/native/conv/ConvGeometry.h>
 #include <ATen/native/cuda/conv/KernelSources.h>
 #include <ATen/native/cuda/conv/Routes.h>
+#include <ATen/native/matmul/Activation.h>
 
 #include <matmul/cuda/EveryCandidate.h>
 #include <support/CompileKernel.h>
@@ -15,19 +16,23 @@ using namespace at::native;
 using namespace at::native::cuda;
 
 TEST(ConvolutionKernels, PortableOnesCompileEverywhere) {
-  EXPECT_TRUE(compiles_everywhere(repair_conv_source(at::kHalf, ConvPass::Forward)));
+  EXPECT_TRUE(compiles_everywhere(
+      repair_conv_source(at::kHalf, parse_activation("relu", at::kHalf), ConvPass::Forward)));
   EXPECT_TRUE(compiles_everywhere(generic_conv_source(at::kHalf, ConvPass::InputGradient)));
 }
 
 TEST(ConvolutionKernels, TheOthersCompileForHopper) {
-  for (const KernelSource& source : {few_channels_source(at::kHalf, {3, 7, 7, 2, 2, 4}),
-                                     few_channels_source(at::kBFloat16, {8, 1, 3, 2, 1, 2}),
-                                     repair_conv_source(at::kDouble, ConvPass::InputGradient),
-                                     repair_conv_source(at::kBFloat16, ConvPass::WeightGradient),
-                                     repair_conv_source(at::kFloat, ConvPass::Forward),
-                                     generic_conv_source(at::kLong, ConvPass::InputGradient),
-                                     generic_conv_source(at::kChar, ConvPass::Forward),
-                                     generic_conv_source(at::kDouble, ConvPass::WeightGradient)}) {
+  for (const KernelSource& source :
+       {few_channels_source(at::kHalf, nullptr, {3, 7, 7, 2, 2, 4}),
+        few_channels_source(at::kBFloat16, parse_activation("silu", at::kBFloat16),
+                            {8, 1, 3, 2, 1, 2}),
+        repair_conv_source(at::kDouble, nullptr, ConvPass::InputGradient),
+        repair_conv_source(at::kBFloat16, nullptr, ConvPass::WeightGradient),
+        repair_conv_source(at::kFloat, parse_activation("gelu_tanh", at::kFloat),
+                           ConvPass::Forward),
+        generic_conv_source(at::kLong, ConvPass::InputGradient),
+        generic_conv_source(at::kChar, ConvPass::Forward),
+        generic_conv_source(at::kDouble, ConvPass::WeightGradient)}) {
     EXPECT_FALSE(at::cuda::jit::compile(source, 90).image.empty());
   }
 }
@@ -47,11 +52,15 @@ class EveryConvolutionCandidate : public EveryCandidate {
     const Tensor on_gpu[] = {upload(x, dtype), upload(weight, dtype), upload(bias, dtype),
                              upload(z, dtype)};
     const Tensor buffer = at::empty({z.numel() + 2 * kMargin}, on_gpu[0].options());
-    const ConvProblem problem{ConvPass::Forward,   dtype,
-                              geometry.shape,      raw_data(on_gpu[0]),
-                              raw_data(on_gpu[1]), raw_data(buffer[kMargin]),
-                              raw_data(on_gpu[2]), adds ? raw_data(on_gpu[3]) : nullptr,
-                              Activation::Relu};
+    const ConvProblem problem{ConvPass::Forward,
+                              dtype,
+                              geometry.shape,
+                              raw_data(on_gpu[0]),
+                              raw_data(on_gpu[1]),
+                              raw_data(buffer[kMargin]),
+                              raw_data(on_gpu[2]),
+                              adds ? raw_data(on_gpu[3]) : nullptr,
+                              activation_of(FunctorId::Relu, dtype)};
     const Tensor wanted = result.permute({0, 2, 3, 1});
     check(few_channels_candidates(problem, kAll), problem, buffer, wanted);
     check(hopper_candidates(problem, kAll), problem, buffer, wanted);

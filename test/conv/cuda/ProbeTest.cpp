@@ -6,6 +6,7 @@
 #include <ATen/native/cuda/conv/OperandViews.h>
 #include <ATen/native/cuda/conv/Probed.h>
 #include <ATen/native/cuda/conv/Routes.h>
+#include <ATen/native/matmul/Activation.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 
 #include <matmul/Support.h>
@@ -45,7 +46,7 @@ class Probes : public testing::Test {
 
   // A right kernel, but for one result that comes out as `stray`.
   static Runner<ConvProblem> probe_with_one_result(std::optional<double> stray,
-                                                   Activation activation) {
+                                                   std::string_view activation) {
     const Tensor x = ones({2, 4, 9, 9});
     const Tensor weight = ones({4, 4, 3, 3});
     const int64_t one = 1;
@@ -54,7 +55,7 @@ class Probes : public testing::Test {
     void* const any = raw_data(x);
     const auto kernel = [stray](const ConvProblem& p) {
       ConvProblem plain = p;
-      plain.activation = Activation::None;
+      plain.activation = nullptr;
       generic_candidates(plain, {}).front().build()(plain);
       if (stray) output_view(p)[1][2][7 * 15 + 7].fill_(*stray);
     };
@@ -62,16 +63,16 @@ class Probes : public testing::Test {
                            .input = any,
                            .weight = any,
                            .output = any,
-                           .activation = activation});
+                           .activation = parse_activation(activation, at::kFloat)});
   }
 };
 
 TEST_F(Probes, OneLostNaNOrInfinityIsEnoughToRefuseAKernel) {
-  EXPECT_TRUE(probe_with_one_result(std::nullopt, Activation::Relu));
-  EXPECT_FALSE(probe_with_one_result(0, Activation::Relu));
-  EXPECT_FALSE(probe_with_one_result(INFINITY, Activation::Relu));
-  EXPECT_FALSE(probe_with_one_result(7, Activation::None));
-  EXPECT_TRUE(probe_with_one_result(NAN, Activation::None)) << "the repair mends this";
+  EXPECT_TRUE(probe_with_one_result(std::nullopt, "relu"));
+  EXPECT_FALSE(probe_with_one_result(0, "relu"));
+  EXPECT_FALSE(probe_with_one_result(INFINITY, "relu"));
+  EXPECT_FALSE(probe_with_one_result(7, "none"));
+  EXPECT_TRUE(probe_with_one_result(NAN, "none")) << "the repair mends this";
 }
 
 TEST_F(Probes, AProductThatFitsNeedsNoRoomForThem) {

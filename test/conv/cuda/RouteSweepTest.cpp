@@ -34,11 +34,13 @@ struct ConvolutionCase {
     };
     // `order` says which of the sweep's tensors are the problem's input, weight and output.
     const auto sweep_pass = [&](ConvPass pass, Extras extras, const Operands& operands,
-                                std::array<Role, 3> order, const auto& convolve) {
+                                std::array<Role, 3> order, const auto& convolve,
+                                bool at_every_alignment = true) {
       SCOPED_TRACE(c10::str("pass ", static_cast<int>(pass), ", ", describe(extras)));
       const auto problem = [&](const Addresses& at) {
-        return ConvProblem{pass,         dtype,     geometry.shape, at[order[0]],     at[order[1]],
-                           at[order[2]], at[kBias], at[kResidual],  extras.activation};
+        return ConvProblem{pass,         dtype,         geometry.shape,
+                           at[order[0]], at[order[1]],  at[order[2]],
+                           at[kBias],    at[kResidual], parse_activation(extras.activation, dtype)};
       };
       const auto unfused = [&](const Operands& given) {
         return with_extras(arranged(convolve(given[0], given[1])), given[2], given[3],
@@ -46,18 +48,22 @@ struct ConvolutionCase {
       };
       RouteSweep<ConvProblem> routes({dtype, extras.activation, operands, problem, unfused},
                                      coverage);
-      routes.over_alignments();
+      if (at_every_alignment) routes.over_alignments();
       routes.over_nan_and_infinity();
     };
 
-    for (const Extras extras : kExtras) {
+    const auto sweep_forward = [&](Extras extras, bool at_every_alignment) {
       sweep_pass(
           ConvPass::Forward, extras,
           {x, weight, extras.bias ? per_channel(y) : Tensor(), extras.residual ? y : Tensor()},
-          {kInput, kWeight, kResult}, [&](const Tensor& image, const Tensor& taps) {
+          {kInput, kWeight, kResult},
+          [&](const Tensor& image, const Tensor& taps) {
             return at::convolution(image, taps, {}, stride, padding, dilation, false, {0}, groups);
-          });
-    }
+          },
+          at_every_alignment);
+    };
+    for (const Extras extras : kExtras) sweep_forward(extras, true);
+    for (const Extras extras : kCompiledExtras) sweep_forward(extras, false);
     for (const bool bias : {false, true}) {
       sweep_pass(ConvPass::InputGradient, {bias}, {y, weight, bias ? per_channel(x) : Tensor()},
                  {kResult, kWeight, kInput}, [&](const Tensor& of_y, const Tensor& taps) {
@@ -97,7 +103,8 @@ TEST_P(EveryConvolutionRoute, AgreesWithTheUnfusedOps) {
   sweep("cudnn", [](const std::string& route) {
     if (route == "few-channels") return Duty{kBias};
     // Whether cuDNN fuses an epilogue is up to it.
-    return route == "generic" || route == "cudnn" ? Duty{kWeight} : Duty{};
+    if (route == "generic" || route == "cudnn") return Duty{kWeight, {}, false};
+    return Duty{.takes_any_activation = route != "cublaslt"};
   });
 }
 

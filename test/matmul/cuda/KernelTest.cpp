@@ -4,6 +4,7 @@
 #include <ATen/native/cuda/matmul/HopperTuning.h>
 #include <ATen/native/cuda/matmul/KernelSources.h>
 #include <ATen/native/cuda/matmul/Routes.h>
+#include <ATen/native/matmul/Activation.h>
 
 #include <matmul/cuda/EveryCandidate.h>
 #include <support/CompileKernel.h>
@@ -16,17 +17,21 @@ using namespace at::native::cuda;
 
 TEST(ProductKernels, PortableOnesCompileEverywhere) {
   for (const KernelSource& source :
-       {pause_source(), census_source(at::kHalf), skinny_source(at::kBFloat16, 16, 8),
-        small_gemm_source(at::kHalf), generic_gemm_source(at::kChar)}) {
+       {pause_source(), census_source(at::kHalf),
+        skinny_source(at::kBFloat16, parse_activation("gelu", at::kBFloat16), 16, 8),
+        small_gemm_source(at::kHalf, parse_activation("relu", at::kHalf)),
+        generic_gemm_source(at::kChar, parse_activation("relu", at::kChar))}) {
     EXPECT_TRUE(compiles_everywhere(source));
   }
 }
 
 TEST(ProductKernels, TheOthersCompileForHopper) {
   for (const KernelSource& source :
-       {tiled_source(at::kHalf, {2, 1, 2, 128}, false),
-        tiled_source(at::kBFloat16, {1, 2, 1, 256}, true), split_source(at::kHalf, {32}),
-        skinny_source(at::kHalf, 1, 4), generic_gemm_source(at::kBFloat16),
+       {tiled_source(at::kHalf, nullptr, {2, 1, 2, 128}, false),
+        tiled_source(at::kBFloat16, parse_activation("gelu", at::kBFloat16), {1, 2, 1, 256}, true),
+        split_source(at::kHalf, parse_activation("silu", at::kHalf), {32}),
+        skinny_source(at::kHalf, nullptr, 1, 4), generic_gemm_source(at::kBFloat16, nullptr),
+        generic_gemm_source(at::kByte, parse_activation("neg", at::kByte)),
         census_source(at::kBFloat16), census_source(at::kDouble)}) {
     EXPECT_FALSE(at::cuda::jit::compile(source, 90).image.empty());
   }
@@ -60,7 +65,7 @@ class EveryProductCandidate : public EveryCandidate {
                               .out = {raw_data(buffer[kMargin]), n},
                               .addend = adds ? Matrix{raw_data(on_gpu[3]), n} : Matrix{},
                               .bias = raw_data(on_gpu[2]),
-                              .activation = Activation::Relu};
+                              .activation = activation_of(FunctorId::Relu, dtype)};
     const Tensor result = (at::linear(exact[0], exact[1], exact[2]) + exact[3]).relu();
     for (const auto list :
          {skinny_candidates, small_candidates, hopper_candidates, generic_candidates}) {

@@ -3,7 +3,7 @@
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/cuda/matmul/TensorMaps.h>
 #include <ATen/native/cuda/plan/Planner.h>
-#include <ATen/native/matmul/Activate.h>
+#include <ATen/native/matmul/Activation.h>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -16,7 +16,6 @@
 namespace sconce_test::route_sweep {
 
 using at::Tensor;
-using at::native::Activation;
 using Names = std::set<std::string>;
 using Sizes = std::vector<int64_t>;
 
@@ -26,25 +25,28 @@ using Coverage = std::map<std::string, Names>;
 struct Extras {
   bool bias = false;
   bool residual = false;
-  Activation activation = Activation::None;
+  std::string_view activation = "none";
 };
 
 inline constexpr Extras kExtras[] = {{},
                                      {true},
                                      {true, true},
-                                     {true, false, Activation::Relu},
-                                     {true, true, Activation::Relu},
-                                     {true, false, Activation::GeluTanh}};
+                                     {true, false, "relu"},
+                                     {true, true, "relu"},
+                                     {true, false, "gelu_tanh"}};
+
+/// No library takes these, and each of Sconce's own kernels must.
+inline constexpr Extras kCompiledExtras[] = {
+    {true, false, "gelu"}, {true, false, "silu"}, {true, true, "silu"}};
 
 /// Their sums stay below 256, and so are exact in bfloat16 however often a route rounds them.
 inline Tensor signs(at::IntArrayRef sizes) { return at::randint(-1, 2, sizes).to(at::kDouble); }
 
-inline Tensor with_extras(Tensor result, const Tensor& bias, const Tensor& residual,
-                          Activation activation) {
+inline Tensor with_extras(const Tensor& result, const Tensor& bias, const Tensor& residual,
+                          std::string_view activation) {
   if (bias.defined()) result += bias;
   if (residual.defined()) result += residual;
-  at::native::activate_(result, activation);
-  return result;
+  return activated(result, activation);
 }
 
 enum Role : size_t { kInput, kWeight, kBias, kResidual, kResult, kRoles };
@@ -58,7 +60,7 @@ class RouteSweep {
  public:
   struct Definition {
     at::ScalarType dtype;
-    Activation activation;
+    std::string_view activation;
     Operands operands;
     std::function<Problem(const Addresses&)> problem;
     std::function<Tensor(const Operands&)> unfused;
@@ -236,13 +238,14 @@ class RouteSweep {
         continue;
       }
       forced.has_run = true;
-      coverage_[forced.route].insert(example.kind);
+      coverage_[forced.route].insert({example.kind, std::string(definition_.activation)});
       coverage_[forced.route].insert(definition_.kinds.begin(), definition_.kinds.end());
       names.push_back(entry.first);
       results.push_back(buffers[kResult].clone());
     }
     ASSERT_FALSE(results.empty());
-    const double tolerance = definition_.activation == Activation::GeluTanh ? 1e-2 : 0;
+    const bool is_exact = definition_.activation == "none" || definition_.activation == "relu";
+    const double tolerance = is_exact ? 0 : 1e-2;
     Tensor wrong =
         at::isclose(at::stack(results), wanted, tolerance, tolerance, true).logical_not();
     if (example.undecided.defined()) wrong &= as_result(example.undecided, 0) == 0;
@@ -260,7 +263,7 @@ class RouteSweep {
 
 inline std::string describe(Extras extras) {
   return fmt::format("bias {}, residual {}, activation {}", extras.bias, extras.residual,
-                     static_cast<int>(extras.activation));
+                     extras.activation);
 }
 
 /// Each case names the routes that its 16-bit operands must reach on Hopper.
@@ -291,6 +294,7 @@ class EveryRoute : public testing::TestWithParam<std::tuple<size_t, at::ScalarTy
   struct Duty {
     Role last_operand = kResidual;
     Names kinds{};
+    bool takes_any_activation = true;
   };
 
   void sweep(const char* library,
@@ -303,8 +307,12 @@ class EveryRoute : public testing::TestWithParam<std::tuple<size_t, at::ScalarTy
     if (at::isReducedFloatingType(dtype) && at::native::cuda::is_hopper())
       routes.merge(Names(kCases[index].routes));
     for (const std::string& route : routes) {
-      auto [last_operand, kinds] = duty_of(route);
+      auto [last_operand, kinds, takes_any_activation] = duty_of(route);
       kinds.insert("finite");
+      for (const Extras& extras : kCompiledExtras) {
+        EXPECT_EQ(coverage[route].contains(std::string(extras.activation)), takes_any_activation)
+            << route << ", " << extras.activation;
+      }
       for (size_t role = 0; role <= last_operand; ++role) {
         for (const char* value : {"nan", "inf", "-inf"})
           kinds.insert(fmt::format("{} in operand {}", value, role));

@@ -18,11 +18,11 @@ struct Form {
 };
 
 constexpr Form kOtherForms[] = {
-    {.extras = {true, false, Activation::Relu}, .gap = 8},
+    {.extras = {true, false, "relu"}, .gap = 8},
     {.extras = {false, true}, .gap = 8, .is_scaled = true},
     {.extras = {false, true}, .in_place = true},
-    {.extras = {true, true, Activation::Relu}, .gap = 8, .in_place = true},
-    {.extras = {true, true, Activation::Relu}, .gap = 3, .is_scaled = true, .in_place = true}};
+    {.extras = {true, true, "relu"}, .gap = 8, .in_place = true},
+    {.extras = {true, true, "relu"}, .gap = 3, .is_scaled = true, .in_place = true}};
 
 struct ProductCase {
   const char* name;
@@ -38,6 +38,10 @@ struct ProductCase {
       RouteSweep<GemmProblem> sweep(define(dtype, {extras}), coverage);
       sweep.over_alignments();
       sweep.over_nan_and_infinity();
+    }
+    for (const Extras extras : kCompiledExtras) {
+      SCOPED_TRACE(describe(extras));
+      RouteSweep<GemmProblem>(define(dtype, {extras}), coverage).over_nan_and_infinity();
     }
     for (const Form& form : kOtherForms) {
       SCOPED_TRACE(fmt::format("{}, gap {}, scaled {}, in place {}", describe(form.extras),
@@ -67,7 +71,7 @@ struct ProductCase {
                                .addend = extras.residual ? layout(m, n, false) : Matrix{},
                                .alpha = form.is_scaled ? 0.5 : 1,
                                .beta = form.is_scaled ? -2 : 1,
-                               .activation = extras.activation};
+                               .activation = parse_activation(extras.activation, dtype)};
     const auto problem = [unplaced](const Addresses& at) {
       GemmProblem p = unplaced;
       p.a.data = at[kInput];
@@ -82,7 +86,7 @@ struct ProductCase {
       Tensor residual = x[kResidual];
       if (form.is_scaled) product *= p.alpha;
       if (form.is_scaled && residual.defined()) residual = residual * p.beta;
-      return with_extras(product, x[kBias], residual, p.activation);
+      return with_extras(product, x[kBias], residual, form.extras.activation);
     };
     Names kinds;
     if (form.gap != 0) kinds.insert("strided");
@@ -118,7 +122,7 @@ TEST_P(EveryProductRoute, AgreesWithTheUnfusedOps) {
   sweep("cublaslt", [](const std::string& route) {
     if (route == "skinny") return Duty{kBias, {"strided"}};
     if (route == "hopper") return Duty{kResidual, {"strided", "in place"}};
-    return Duty{kResidual, {"strided", "in place", "scaled"}};
+    return Duty{kResidual, {"strided", "in place", "scaled"}, route != "cublaslt"};
   });
 }
 

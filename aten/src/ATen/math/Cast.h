@@ -63,4 +63,20 @@ SCONCE_INLINE To cast(From value) {
   }
 }
 
+/// Becomes whatever type a functor's parameter has.
+template <class From>
+struct Casting {
+  From value;
+
+  template <class To>
+  SCONCE_INLINE operator To() const {
+    return cast<To>(value);
+  }
+};
+
+template <class From>
+SCONCE_INLINE Casting<From> casting(From value) {
+  return {value};
+}
+
 }  // namespace at::inline sconce::math

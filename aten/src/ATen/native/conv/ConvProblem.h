@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/math/ConvShape.h>
-#include <ATen/math/Epilogue.h>
+#include <ATen/math/Expression.h>
 #include <c10/core/ScalarType.h>
 
 #include <array>
@@ -18,7 +18,7 @@ struct ConvProblem {
   void* output = nullptr;
   void* bias = nullptr;      ///< Per channel of the result, or null. Not for WeightGradient.
   void* residual = nullptr;  ///< Laid out as the output is, or null. For Forward only.
-  Activation activation = Activation::None;  ///< For Forward only.
+  const Expression* activation = nullptr;  ///< For Forward only.
 
   struct Operand {
     void* ConvProblem::* field;
@@ -38,7 +38,7 @@ struct ConvProblem {
   Operand result() const { return operands()[static_cast<int>(pass)]; }
 
   bool has_epilogue() const {
-    return bias != nullptr || residual != nullptr || activation != Activation::None;
+    return bias != nullptr || residual != nullptr || activation != nullptr;
   }
 };
 

@@ -5,7 +5,7 @@
 #include <ATen/native/common/Geometry.h>
 #include <ATen/native/conv/ConvGeometry.h>
 #include <ATen/native/conv/ConvProblem.h>
-#include <ATen/native/matmul/Activate.h>
+#include <ATen/native/matmul/Activation.h>
 #include <ATen/native/matmul/Product.h>
 
 namespace at::inline sconce::native {
@@ -14,7 +14,7 @@ namespace {
 struct Epilogue {
   const Tensor* bias = nullptr;
   const Tensor* residual = nullptr;
-  Activation activation = Activation::None;
+  const Expression* activation = nullptr;
 };
 
 // The elements of a tensor, dense in a format: its own, or those of a copy that this object owns.
@@ -165,7 +165,7 @@ Tensor cudnn_convolution_relu(const Tensor& self, const Tensor& weight,
                               const std::optional<Tensor>& bias, IntArrayRef stride,
                               IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
   return convolve(self, weight, {stride, padding, dilation, groups},
-                  {given(bias), nullptr, Activation::Relu});
+                  {given(bias), nullptr, activation_of(FunctorId::Relu, self.scalar_type())});
 }
 
 Tensor cudnn_convolution_add_relu(const Tensor& self, const Tensor& weight, const Tensor& z,
@@ -175,7 +175,8 @@ Tensor cudnn_convolution_add_relu(const Tensor& self, const Tensor& weight, cons
   const Tensor residual = alpha && !alpha->equal(1) ? z * *alpha : z;
   const bool unused = alpha && alpha->equal(0);
   return convolve(self, weight, {stride, padding, dilation, groups},
-                  {given(bias), unused ? nullptr : &residual, Activation::Relu});
+                  {given(bias), unused ? nullptr : &residual,
+                   activation_of(FunctorId::Relu, self.scalar_type())});
 }
 
 std::tuple<Tensor, Tensor, Tensor> convolution_backward(const Tensor& grad_output,

@@ -7,8 +7,9 @@
 namespace at::inline sconce::native {
 namespace {
 
-using Value = Chain::Value;
+using Value = Expression::Value;
 
+// Until it finishes, the index of an input is its source.
 class Recorder final : public ElementwiseRecorder {
  public:
   Recorder() = default;
@@ -24,6 +25,7 @@ class Recorder final : public ElementwiseRecorder {
   }
 
   SmallVector<Tensor, 6> stand_ins_for(ArrayRef<const Tensor*> arguments) {
+    arguments_ = arguments.size();
     SmallVector<Tensor, 6> stand_ins;
     for (const Tensor* argument : arguments) {
       const size_t index = stand_ins.size();
@@ -36,14 +38,14 @@ class Recorder final : public ElementwiseRecorder {
       Storage storage =
           alias < index ? stand_ins[alias].storage() : stand_in_for(argument->storage());
       stand_ins.push_back(
-          remember(stand_in_for(*argument, std::move(storage)), {Value::kArgument, index}));
+          remember(stand_in_for(*argument, std::move(storage)), {Value::kInput, index}));
     }
     return stand_ins;
   }
 
   Tensor record(const Computation& computation, Destination destination,
                 ArrayRef<Operand> inputs) override {
-    Chain::Step step{computation, {}};
+    Expression::Step step{computation, {}};
     for (const Operand& input : inputs) {
       step.inputs.push_back(input.tensor != nullptr ? value_of(*input.tensor)
                                                     : number(input.number));
@@ -69,8 +71,8 @@ class Recorder final : public ElementwiseRecorder {
       TORCH_CHECK(result.device() == results[0].device(), "results on ", results[0].device(),
                   " and ", result.device(), " cannot come from one kernel");
       const Value value = value_of(result);
-      chain_.results.push_back(value.kind == Value::kStep ? value
-                                                          : copy_of(value, result.scalar_type()));
+      chain_.expression.results.push_back(
+          value.kind == Value::kStep ? value : copy_of(value, result.scalar_type()));
       chain_.result_types.push_back(result.scalar_type());
     }
   }
@@ -90,13 +92,14 @@ class Recorder final : public ElementwiseRecorder {
     Value value;
   };
 
-  static bool is_kept_outside(const Tensor& tensor, Value value) {
-    return value.kind != Value::kCaptured && tensor.use_count() > 1;
+  bool is_kept_outside(const Tensor& tensor, Value value) const {
+    const bool is_captured = value.kind == Value::kInput && value.index >= arguments_;
+    return !is_captured && tensor.use_count() > 1;
   }
 
-  Value add(Chain::Step step) {
-    chain_.steps.push_back(std::move(step));
-    return {Value::kStep, chain_.steps.size() - 1};
+  Value add(Expression::Step step) {
+    chain_.expression.steps.push_back(std::move(step));
+    return {Value::kStep, chain_.expression.steps.size() - 1};
   }
 
   Value copy_of(Value value, ScalarType dtype) {
@@ -121,38 +124,45 @@ class Recorder final : public ElementwiseRecorder {
   Value value_of(const Tensor& tensor) {
     if (const Known* found = find(tensor); found != known_.end()) return found->value;
     chain_.captured.push_back(tensor);
-    const Value value{Value::kCaptured, chain_.captured.size() - 1};
+    const Value value{Value::kInput, arguments_ + chain_.captured.size() - 1};
     remember(tensor, value);
     return value;
   }
 
+  size_t input_from(size_t source) {
+    const size_t index = std::ranges::find(chain_.sources, source) - chain_.sources.begin();
+    if (index == chain_.sources.size()) chain_.sources.push_back(source);
+    return index;
+  }
+
   // An unused input must not take part in broadcasting.
   void drop_unused_steps() {
-    std::vector<bool> needed(chain_.steps.size());
-    for (const Value result : chain_.results) needed[result.index] = true;
+    std::vector<bool> needed(chain_.expression.steps.size());
+    for (const Value result : chain_.expression.results) needed[result.index] = true;
     for (size_t i = needed.size(); i-- > 0;) {
-      for (const Value input : chain_.steps[i].inputs) {
+      for (const Value input : chain_.expression.steps[i].inputs) {
         if (needed[i] && input.kind == Value::kStep) needed[input.index] = true;
       }
     }
     std::vector<size_t> renumbered(needed.size());
-    std::vector<Chain::Step> kept;
+    std::vector<Expression::Step> kept;
     for (size_t i = 0; i < needed.size(); ++i) {
       if (!needed[i]) continue;
       renumbered[i] = kept.size();
-      for (Value& input : kept.emplace_back(std::move(chain_.steps[i])).inputs) {
+      for (Value& input : kept.emplace_back(std::move(chain_.expression.steps[i])).inputs) {
         if (input.kind == Value::kStep) {
           input.index = renumbered[input.index];
-        } else if (input.kind != Value::kNumber && std::ranges::count(chain_.tensors, input) == 0) {
-          chain_.tensors.push_back(input);
+        } else if (input.kind == Value::kInput) {
+          input.index = input_from(input.index);
         }
       }
     }
-    chain_.steps = std::move(kept);
-    for (Value& result : chain_.results) result.index = renumbered[result.index];
+    chain_.expression.steps = std::move(kept);
+    for (Value& result : chain_.expression.results) result.index = renumbered[result.index];
   }
 
   Chain chain_;
+  size_t arguments_ = 0;
   SmallVector<Known, 16> known_;
 };
 

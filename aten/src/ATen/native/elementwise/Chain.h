@@ -1,35 +1,21 @@
 #pragma once
 
 #include <ATen/Fuse.h>
+#include <ATen/math/Expression.h>
 #include <ATen/native/elementwise/Elementwise.h>
 
 namespace at::inline sconce::native {
 
-/// Elementwise steps, recorded from ordinary ops. It holds no data but what the callable captured.
+/// An expression that was recorded from ordinary ops, and where its inputs come from.
 struct Chain {
-  struct Value {
-    enum Kind : uint8_t { kArgument, kCaptured, kNumber, kStep } kind;
-    size_t index;
-
-    bool operator==(const Value&) const = default;
-  };
-
-  struct Step {
-    Computation computation;
-    SmallVector<Value, 4> inputs;
-
-    bool operator==(const Step&) const = default;
-  };
-
-  std::vector<Step> steps;  ///< Each is needed by a result
-  std::vector<Value> results;
+  Expression expression;
   std::vector<ScalarType> result_types;
-  std::vector<Value> tensors;  ///< The arguments and captured tensors that are read
+  std::vector<size_t> sources;  ///< For each input, its place among the arguments, then `captured`
   std::vector<Tensor> captured;
   std::vector<Scalar> numbers;
 
-  const Tensor& tensor(Value value, ArrayRef<const Tensor*> arguments) const {
-    return value.kind == Value::kArgument ? *arguments[value.index] : captured[value.index];
+  const Tensor& tensor(size_t source, ArrayRef<const Tensor*> arguments) const {
+    return source < arguments.size() ? *arguments[source] : captured[source - arguments.size()];
   }
 };
 
@@ -49,7 +35,7 @@ class CustomElementwise;
 
 /// One kernel for all the steps, of this chain and of any that differs only in its values.
 std::shared_ptr<const CustomElementwise> fused_kernel(const Chain& chain);
-/// `tensors` are those that the chain lists.
+/// `tensors` are the inputs of the expression.
 at::detail::FusedResults run_fused(const CustomElementwise& kernel, const Chain& chain,
                                    ArrayRef<const Tensor*> tensors);
 

@@ -11,6 +11,7 @@ namespace at::inline sconce::detail {
 namespace {
 
 using native::Chain;
+using native::Expression;
 using Signature = SmallVector<int64_t, 48>;
 
 constexpr size_t kMaxSignatures = 64;
@@ -35,35 +36,36 @@ Signature signature_of(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> numbers
   return signature;
 }
 
-FusedResults run_step_by_step(const Chain& chain, ArrayRef<const Tensor*> arguments) {
-  std::vector<Tensor> values(chain.steps.size());
+FusedResults run_step_by_step(const Chain& chain, ArrayRef<const Tensor*> inputs) {
+  const auto& [steps, wanted] = chain.expression;
+  std::vector<Tensor> values(steps.size());
   std::vector<size_t> last_use(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
-    for (const Chain::Value input : chain.steps[i].inputs) {
-      if (input.kind == Chain::Value::kStep) last_use[input.index] = i;
+    for (const Expression::Value input : steps[i].inputs) {
+      if (input.kind == Expression::Value::kStep) last_use[input.index] = i;
     }
   }
-  for (const Chain::Value result : chain.results) last_use[result.index] = values.size();
+  for (const Expression::Value result : wanted) last_use[result.index] = values.size();
 
   for (size_t i = 0; i < values.size(); ++i) {
-    const Chain::Step& step = chain.steps[i];
+    const Expression::Step& step = steps[i];
     SmallVector<native::Operand, 4> operands;
-    for (const Chain::Value input : step.inputs) {
-      if (input.kind == Chain::Value::kNumber) {
+    for (const Expression::Value input : step.inputs) {
+      if (input.kind == Expression::Value::kNumber) {
         operands.emplace_back(chain.numbers[input.index]);
       } else {
-        operands.emplace_back(input.kind == Chain::Value::kStep ? values[input.index]
-                                                                : chain.tensor(input, arguments));
+        operands.emplace_back(input.kind == Expression::Value::kStep ? values[input.index]
+                                                                     : *inputs[input.index]);
       }
     }
     values[i] = native::elementwise(step.computation, {}, operands);
-    for (const Chain::Value input : step.inputs) {
-      if (input.kind == Chain::Value::kStep && last_use[input.index] == i)
+    for (const Expression::Value input : step.inputs) {
+      if (input.kind == Expression::Value::kStep && last_use[input.index] == i)
         values[input.index].reset();
     }
   }
   FusedResults results;
-  for (const Chain::Value result : chain.results) results.push_back(values[result.index]);
+  for (const Expression::Value result : wanted) results.push_back(values[result.index]);
   return results;
 }
 
@@ -74,7 +76,7 @@ struct Recording {
   std::shared_ptr<const native::cuda::CustomElementwise> kernel;
 
   bool has_the_kernel_of(const Chain& other) const {
-    return chain.steps == other.steps && chain.results == other.results &&
+    return chain.expression == other.expression &&
            std::ranges::equal(chain.numbers, other.numbers, {}, &Scalar::type, &Scalar::type);
   }
 };
@@ -137,13 +139,13 @@ FusedResults FusedChains::run(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> 
 
   const Chain& chain = recording->chain;
   SmallVector<const Tensor*, 8> inputs;
-  for (const Chain::Value value : chain.tensors) inputs.push_back(&chain.tensor(value, tensors));
+  for (const size_t source : chain.sources) inputs.push_back(&chain.tensor(source, tensors));
   return native::run_as_op("fuse", site, inputs, [&] {
 #if SCONCE_WITH_CUDA
     if (std::ranges::any_of(inputs, &Tensor::is_cuda))
       return native::cuda::run_fused(*recording->kernel, chain, inputs);
 #endif
-    return run_step_by_step(chain, tensors);
+    return run_step_by_step(chain, inputs);
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ATen/math/Epilogue.h>
+#include <ATen/math/Expression.h>
 #include <c10/core/Scalar.h>
 
 namespace at::inline sconce::native {
@@ -47,7 +47,7 @@ struct GemmProblem {
   Matrix addend{};  ///< Row-major, or null. May be `out`.
   void* bias = nullptr;
   Scalar alpha = 1, beta = 1;
-  Activation activation = Activation::None;
+  const Expression* activation = nullptr;  ///< As Activation.h describes.
 
   /// The problem for a block of the result.
   GemmProblem block(Span batches, Span rows, Span columns) const {

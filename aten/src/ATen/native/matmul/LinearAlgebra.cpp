@@ -3,7 +3,7 @@
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/ArgumentChecks.h>
 #include <ATen/native/common/Geometry.h>
-#include <ATen/native/matmul/Activate.h>
+#include <ATen/native/matmul/Activation.h>
 #include <ATen/native/matmul/Product.h>
 
 namespace at::inline sconce::native {
@@ -13,8 +13,9 @@ namespace {
 struct Extras {
   const Tensor* addend = nullptr;
   Scalar beta = 1, alpha = 1;
-  Activation activation = Activation::None;
+  const Expression* activation = nullptr;
   const Tensor* out = nullptr;
+  const Tensor* residual = nullptr;  // For multiply_rows() only, and not with `out`.
 };
 
 void check_fit(bool fit, const Tensor& a, const Tensor& b) {
@@ -28,9 +29,11 @@ void check_ranks(const Tensor& a, int64_t a_rank, const Tensor& b, int64_t b_ran
 
 Tensor prepare_result(IntArrayRef sizes, const Tensor& a, const Tensor& b, const Extras& extras) {
   const Tensor* addend = extras.addend;
-  check_factors(a, {&b, addend, extras.out});
-  TORCH_CHECK(addend == nullptr || broadcasts_to(addend->sizes(), sizes), "cannot add ",
-              addend->sizes(), " to a product of sizes ", sizes);
+  check_factors(a, {&b, addend, extras.out, extras.residual});
+  for (const Tensor* term : {addend, extras.residual}) {
+    TORCH_CHECK(term == nullptr || broadcasts_to(term->sizes(), sizes), "cannot add ",
+                term->sizes(), " to a product of sizes ", sizes);
+  }
   if (extras.out == nullptr) return allocate(sizes, a.scalar_type(), a.device());
 
   const Tensor& out = *extras.out;
@@ -51,10 +54,11 @@ Tensor prepare_result(IntArrayRef sizes, const Tensor& a, const Tensor& b, const
   return out;
 }
 
-void store(MatrixView a, MatrixView b, MatrixView out, const Extras& extras) {
+void store(MatrixView a, MatrixView b, MatrixView out, const Extras& extras,
+           MatrixView residual = {}) {
   const MatrixView addend =
       extras.addend != nullptr ? MatrixView::of(*extras.addend) : MatrixView{};
-  Product{a, b, addend, extras.alpha, extras.beta, extras.activation}.store(out);
+  Product{a, b, addend, extras.alpha, extras.beta, extras.activation, residual}.store(out);
 }
 
 // Of two matrices, or two batches of them.
@@ -90,6 +94,16 @@ std::optional<MatrixView> stacked_rows(const Tensor& tensor) {
   return MatrixView{&tensor, {}, *rows, MatrixView::of(tensor).columns};
 }
 
+// A residual as one matrix like the result's rows, which are `n` long. `copy` may come to own it.
+MatrixView stacked_like(const Tensor& result, int64_t n, const Tensor* residual, Tensor& copy) {
+  if (residual == nullptr || result.numel() == 0) return {};
+  if (n > 1 && residual->sizes() == result.sizes()) {
+    if (const auto rows = stacked_rows(*residual)) return *rows;
+  }
+  copy = residual->expand(result.sizes()).reshape({-1, n});
+  return MatrixView::of(copy);
+}
+
 // [..., k] times a [k, n] matrix within `b`. The addend may vary along the columns only.
 Tensor multiply_rows(const Tensor& a, const Tensor& b, MatrixView right, const Extras& extras) {
   DimVector sizes(a.sizes());
@@ -99,13 +113,17 @@ Tensor multiply_rows(const Tensor& a, const Tensor& b, MatrixView right, const E
   const Tensor dense =
       result.is_contiguous() ? result : allocate(sizes, a.scalar_type(), a.device());
   const int64_t n = right.columns.size;
+  Tensor residual_copy;
+  MatrixView residual = stacked_like(result, n, extras.residual, residual_copy);
   if (const auto left = stacked_rows(a)) {
-    store(*left, right, {&dense, {}, {left->rows.size, n}, {n, 1}}, extras);
+    store(*left, right, {&dense, {}, {left->rows.size, n}, {n, 1}}, extras, residual);
   } else {
     const Tensor batches = a.reshape({-1, a.size(-2), a.size(-1)});
     const int64_t m = a.size(-2);
+    residual.batch = {batches.size(0), m * residual.rows.stride};
+    residual.rows.size = m;
     store(MatrixView::of(batches), right, {&dense, {batches.size(0), m * n}, {m, n}, {n, 1}},
-          extras);
+          extras, residual);
   }
   if (!dense.is_same(result)) result.copy_(dense);
   return result;
@@ -156,28 +174,28 @@ Tensor multiply_any(const Tensor& a, const Tensor& b, const Extras& extras) {
 }
 
 Tensor apply_linear(const Tensor& input, const Tensor& weight,
-                    const std::optional<Tensor>& optional_bias, Activation activation,
-                    const Tensor* out) {
+                    const std::optional<Tensor>& optional_bias, Extras extras) {
   const Tensor* bias = given(optional_bias);
   TORCH_CHECK(input.dim() > 0 && (weight.dim() == 1 || weight.dim() == 2) &&
                   input.size(-1) == weight.size(-1),
               "cannot apply a weight of sizes ", weight.sizes(), " to an input of sizes ",
               input.sizes());
   if (input.dim() == 1 && bias != nullptr && bias->dim() == 2 && bias->size(0) == 1) {
-    return apply_linear(input, weight, bias->select(0, 0), activation, out);
+    return apply_linear(input, weight, bias->select(0, 0), extras);
   }
   const MatrixView right = MatrixView::of(weight).transposed();
   if (bias == nullptr || (weight.dim() == 2 && (bias->dim() <= 1 || input.dim() == 2))) {
-    return multiply_rows(input, weight, right,
-                         {.addend = bias, .activation = activation, .out = out});
+    extras.addend = bias;
+    return multiply_rows(input, weight, right, extras);
   }
+  const Tensor* const out = extras.out;
   check_factors(input, {bias});
   if (out != nullptr) check_no_overlap(*out, *bias);
-  const Tensor product = multiply_rows(input, weight, right, {});
+  const Tensor product = multiply_rows(input, weight, right, {.residual = extras.residual});
   Tensor result = prepare_result(product.sizes(), input, weight,
                                  {.addend = bias, .out = out != nullptr ? out : &product});
   at::add_out(result, product, *bias);
-  activate_(result, activation);
+  activate_(result, extras.activation);
   return result;
 }
 
@@ -204,7 +222,7 @@ Tensor addmm(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const S
 
 Tensor& addmm_out(const Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
                   const Scalar& alpha, Tensor& out) {
-  multiply(mat1, mat2, 2, {&self, beta, alpha, Activation::None, &out});
+  multiply(mat1, mat2, 2, {&self, beta, alpha, nullptr, &out});
   return out;
 }
 
@@ -216,10 +234,10 @@ Tensor& addmm_(Tensor& self, const Tensor& mat1, const Tensor& mat2, const Scala
 Tensor _addmm_activation(const Tensor& self, const Tensor& mat1, const Tensor& mat2,
                          const Scalar& beta, const Scalar& alpha, bool use_gelu) {
   // PyTorch's GELU here is the tanh approximation on CUDA, and the exact function on the CPU.
-  if (use_gelu && !mat1.is_cuda()) return at::gelu(native::addmm(self, mat1, mat2, beta, alpha));
+  const FunctorId gelu = mat1.is_cuda() ? FunctorId::GeluTanh : FunctorId::Gelu;
   return multiply(
       mat1, mat2, 2,
-      {&self, beta, alpha, parse_activation(use_gelu ? "gelu_tanh" : "relu", mat1.scalar_type())});
+      {&self, beta, alpha, activation_of(use_gelu ? gelu : FunctorId::Relu, mat1.scalar_type())});
 }
 
 Tensor baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
@@ -229,7 +247,7 @@ Tensor baddbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, c
 
 Tensor& baddbmm_out(const Tensor& self, const Tensor& batch1, const Tensor& batch2,
                     const Scalar& beta, const Scalar& alpha, Tensor& out) {
-  multiply(batch1, batch2, 3, {&self, beta, alpha, Activation::None, &out});
+  multiply(batch1, batch2, 3, {&self, beta, alpha, nullptr, &out});
   return out;
 }
 
@@ -261,19 +279,20 @@ Tensor& matmul_out(const Tensor& self, const Tensor& other, Tensor& out) {
 }
 
 Tensor linear(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias) {
-  return apply_linear(input, weight, bias, Activation::None, nullptr);
+  return apply_linear(input, weight, bias, {});
 }
 
 Tensor& linear_out(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias,
                    Tensor& out) {
-  apply_linear(input, weight, bias, Activation::None, &out);
+  apply_linear(input, weight, bias, {.out = &out});
   return out;
 }
 
 Tensor fused_linear(const Tensor& input, const Tensor& weight, const std::optional<Tensor>& bias,
-                    std::string_view activation) {
-  return apply_linear(input, weight, bias, parse_activation(activation, input.scalar_type()),
-                      nullptr);
+                    std::string_view activation, const std::optional<Tensor>& residual) {
+  return apply_linear(input, weight, bias,
+                      {.activation = parse_activation(activation, input.scalar_type()),
+                       .residual = given(residual)});
 }
 
 }  // namespace at::inline sconce::native

@@ -1,9 +1,10 @@
 #include <ATen/native/matmul/Product.h>
 
+#include <ATen/ATen.h>
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/ArgumentChecks.h>
 #include <ATen/native/common/Backend.h>
-#include <ATen/native/matmul/Activate.h>
+#include <ATen/native/matmul/Activation.h>
 #include <ATen/native/matmul/GemmProblem.h>
 
 namespace at::inline sconce::native {
@@ -34,6 +35,21 @@ MatrixView broadcast(MatrixView view, const MatrixView& like) {
 
 bool is_constant_along(MatrixView::Axis axis) { return axis.size == 1 || axis.stride == 0; }
 
+// As the bias if it can be, and otherwise as the addend.
+void add_term(GemmProblem& problem, const MatrixView& term, const MatrixView& out) {
+  if (problem.bias == nullptr && problem.beta.equal(1) && is_constant_along(term.batch) &&
+      is_constant_along(term.rows) && (term.columns.stride == 1 || problem.n == 1) &&
+      raw_data(*term.tensor) != problem.out.data) {
+    problem.bias = raw_data(*term.tensor);
+  } else if (const auto matrix = as_row_major(term);
+             matrix && (problem.batch == 1 || matrix->batch_stride != 0)) {
+    problem.addend = *matrix;
+  } else {
+    out.as_tensor().copy_(term.as_tensor());
+    problem.addend = problem.out;
+  }
+}
+
 // Integer products truncate their factors, as PyTorch's do.
 Scalar factor_for(const Scalar& factor, ScalarType dtype) {
   return isFloatingType(dtype) ? factor : Scalar(factor.toLong());
@@ -47,6 +63,7 @@ SCONCE_COLD void store_without_product(const Product& product, const MatrixView&
   } else {
     result.copy_(product.addend.as_tensor() * beta);
   }
+  if (product.residual.tensor != nullptr) result.add_(product.residual.as_tensor());
   activate_(result, product.activation);
 }
 
@@ -80,7 +97,8 @@ void Product::store(MatrixView out) const {
   // A single column is best computed as a row: the fast matrix-vector kernels take those.
   const bool prefers_columns = !out_rows || (out.columns.size == 1 && out.rows.size > 1);
   if (prefers_columns && as_row_major(out.transposed())) {
-    return Product{b.transposed(), a.transposed(), addend.transposed(), alpha, beta, activation}
+    return Product{b.transposed(), a.transposed(), addend.transposed(),  alpha,
+                   beta,           activation,     residual.transposed()}
         .store(out.transposed());
   }
   // Only a copy can write with any strides, or withhold its write.
@@ -105,17 +123,16 @@ void Product::store(MatrixView out) const {
                       .alpha = used_alpha,
                       .activation = activation};
   if (addend.tensor != nullptr && !used_beta.equal(0)) {
-    const MatrixView shift = broadcast(addend, out);
     problem.beta = used_beta;
-    if (used_beta.equal(1) && is_constant_along(shift.batch) && is_constant_along(shift.rows) &&
-        (shift.columns.stride == 1 || problem.n == 1) &&
-        raw_data(*shift.tensor) != problem.out.data) {
-      problem.bias = raw_data(*shift.tensor);
-    } else if (const auto matrix = as_row_major(shift);
-               matrix && (problem.batch == 1 || matrix->batch_stride != 0)) {
-      problem.addend = *matrix;
+    add_term(problem, broadcast(addend, out), out);
+  }
+  if (residual.tensor != nullptr) {
+    const MatrixView term = broadcast(residual, out);
+    if (problem.addend.data == nullptr) {
+      add_term(problem, term, out);
     } else {
-      out.as_tensor().copy_(shift.as_tensor());
+      Tensor sum = out.as_tensor();
+      at::add_out(sum, addend.as_tensor(), term.as_tensor());
       problem.addend = problem.out;
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
-#include <ATen/math/Epilogue.h>
+#include <ATen/math/Expression.h>
 
 namespace at::inline sconce::native {
 
@@ -22,13 +22,15 @@ struct MatrixView {
   Axis batch{}, rows{}, columns{};
 };
 
-/// activation(alpha * a * b + beta * addend). The addend is optional. Sizes have been checked:
-/// those of the addend, and the batches of `a` and `b`, broadcast to the result's.
+/// activation(alpha * a * b + beta * addend + residual). The last two are optional, and a
+/// residual needs a beta of 1 and a new result. Sizes have been checked: theirs, and the batches of
+/// `a` and `b`, broadcast to the result's.
 struct Product {
   MatrixView a, b;
   MatrixView addend{};
   Scalar alpha = 1, beta = 1;
-  Activation activation = Activation::None;
+  const Expression* activation = nullptr;
+  MatrixView residual{};
 
   /// Computes into `out`, which may have any strides, copying only what BLAS cannot address.
   void store(MatrixView out) const;

@@ -3,8 +3,10 @@
 #include <ATen/ceil_div.h>
 #include <ATen/native/conv/ConvProblem.h>
 #include <ATen/native/cpu/conv/Unfold.h>
+#include <ATen/native/cpu/matmul/Activate.h>
 #include <ATen/native/cpu/matmul/Gemm.h>
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -169,7 +171,7 @@ class Convolution {
   };
 
   void product(Matrix out, Matrix a, Matrix b, Sizes sizes, bool accumulate,
-               Activation activation = Activation::None) const {
+               const Expression* activation = nullptr) const {
     if (out.column_major) {
       return product(out.transposed(), b.transposed(), a.transposed(), {sizes.n, sizes.m, sizes.k},
                      accumulate, activation);
@@ -204,7 +206,7 @@ void run_widened(const ConvProblem& narrow) {
   using Sum = ProductSum<T>;
   ConvProblem wide = narrow;
   wide.dtype = std::is_integral_v<T> ? kLong : toOpMathType(narrow.dtype);
-  if (std::is_integral_v<T>) wide.activation = Activation::None;  // It must see wrapped values.
+  if (std::is_integral_v<T>) wide.activation = nullptr;  // It must see wrapped values.
 
   const ConvProblem::Operand result = narrow.result();
   std::vector<std::unique_ptr<Sum[]>> buffers;
@@ -215,12 +217,12 @@ void run_widened(const ConvProblem& narrow) {
     if (field != result.field) convert(static_cast<const T*>(narrow.*field), buffer, count);
   }
   Convolution<Sum>(wide).run();
-  T* const out = static_cast<T*>(narrow.*result.field);
-  convert(static_cast<const Sum*>(wide.*result.field), out, result.count);
-  if constexpr (std::is_integral_v<T>) {
-    std::transform(out, out + result.count, out,
-                   [&](T x) { return activate(x, narrow.activation); });
+  Sum* const sums = static_cast<Sum*>(wide.*result.field);
+  if (narrow.activation != wide.activation) {
+    std::transform(sums, sums + result.count, sums, wrapped<T>);
+    activate(*narrow.activation, sums, result.count);
   }
+  convert(sums, static_cast<T*>(narrow.*result.field), result.count);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/ceil_div.h>
+#include <ATen/native/cpu/matmul/Activate.h>
 #include <ATen/native/cpu/matmul/OpenBlasLibrary.h>
 
 #include <algorithm>
@@ -95,23 +96,17 @@ struct Shift {
 template <class T>
 void multiply_in_place(const GemmProblem& p) {
   T* const out = static_cast<T*>(p.out.data);
-  const auto update = [&](auto value) {
-    for (int64_t i = 0; i < p.m; ++i) {
-      T* const row = out + i * p.out.line_stride;
-      for (int64_t j = 0; j < p.n; ++j) row[j] = value(i, j, row[j]);
-    }
-  };
   const bool shifted = p.addend.data != nullptr || p.bias != nullptr;
   const bool already_there = p.addend.data == out && p.bias == nullptr && p.beta.equal(1);
   if (shifted && !already_there) {
-    update([shift = Shift<T>(p)](int64_t i, int64_t j, T) { return shift(i, j); });
+    const Shift<T> shift(p);
+    for (int64_t i = 0; i < p.m; ++i) {
+      T* const row = out + i * p.out.line_stride;
+      for (int64_t j = 0; j < p.n; ++j) row[j] = shift(i, j);
+    }
   }
   call_blas<T>(p, factor<T>(p.alpha), shifted ? 1 : 0);
-  if (p.activation == Activation::Relu) {
-    update([](int64_t, int64_t, T x) { return activate(x, Activation::Relu); });
-  } else if (p.activation != Activation::None) {
-    update([&](int64_t, int64_t, T x) { return activate(x, p.activation); });
-  }
+  if (p.activation != nullptr) activate(*p.activation, out, p.m, p.n, p.out.line_stride);
 }
 
 template <class T>
@@ -147,13 +142,14 @@ void multiply_widened(const GemmProblem& p) {
   }
   const Shift<T> shift(p);
   const Sum alpha = factor<T>(p.alpha);
-  using Activated = std::conditional_t<std::is_integral_v<T>, T, Sum>;
+  for (int64_t i = 0; i < p.m; ++i) {
+    Sum* const row = sums + i * p.n;
+    for (int64_t j = 0; j < p.n; ++j) row[j] = wrapped<T>(alpha * row[j] + shift(i, j));
+  }
+  if (p.activation != nullptr) activate(*p.activation, sums, p.m * p.n);
   for (int64_t i = 0; i < p.m; ++i) {
     T* const row = static_cast<T*>(p.out.data) + i * p.out.line_stride;
-    for (int64_t j = 0; j < p.n; ++j) {
-      const auto total = static_cast<Activated>(alpha * sums[i * p.n + j] + shift(i, j));
-      row[j] = static_cast<T>(activate(total, p.activation));
-    }
+    for (int64_t j = 0; j < p.n; ++j) row[j] = static_cast<T>(sums[i * p.n + j]);
   }
 }
 

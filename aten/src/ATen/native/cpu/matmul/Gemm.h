@@ -12,6 +12,13 @@ namespace at::inline sconce::native::cpu {
 template <class T>
 using ProductSum = std::conditional_t<std::is_integral_v<T>, uint64_t, opmath_type<T>>;
 
+/// What an activation must see: an integer as T would hold it, and a float before it is rounded.
+template <class T>
+ProductSum<T> wrapped(ProductSum<T> sum) {
+  using Seen = std::conditional_t<std::is_integral_v<T>, T, ProductSum<T>>;
+  return static_cast<Seen>(sum);  // NOLINT(bugprone-signed-char-misuse): int8_t is a number
+}
+
 /// run(), for a caller that holds a SerialBlas. Inside a parallel region it uses one thread.
 void multiply(const GemmProblem& problem);
 

@@ -3,6 +3,7 @@
 #include <ATen/native/cuda/conv/Routes.h>
 #include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/cuda/plan/Workspace.h>
+#include <ATen/native/matmul/Activation.h>
 
 #include <climits>
 
@@ -72,7 +73,7 @@ PlanKey::Words Planning<ConvProblem>::key(const ConvProblem& p) {
                        s.in_channels,
                        s.out_channels,
                        alignments,
-                       static_cast<int64_t>(p.activation) * 2 + s.channels_last};
+                       activation_key(p.activation) * 2 + s.channels_last};
   auto word = words.begin() + 8;
   for (const ConvAxis* axis : {&s.depth, &s.height, &s.width}) {
     for (const int64_t value :

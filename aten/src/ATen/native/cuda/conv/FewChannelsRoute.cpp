@@ -1,7 +1,6 @@
 #include <ATen/cuda/jit/Kernel.h>
 #include <ATen/native/cuda/conv/KernelSources.h>
 #include <ATen/native/cuda/conv/Routes.h>
-#include <ATen/native/cuda/matmul/ImplicitGemm.h>
 #include <ATen/native/cuda/matmul/TensorMaps.h>
 #include <c10/cuda/CUDAFunctions.h>
 
@@ -19,8 +18,8 @@ int64_t patches_of(const ConvShape& s, int rows) {
   return s.batch * ceil_div(s.height.out, rows) * ceil_div(s.width.out, 64);
 }
 
-Runner<ConvProblem> build_few_channels(ScalarType dtype, const ConvShape& s, float floor,
-                                       int rows) {
+Runner<ConvProblem> build_few_channels(ScalarType dtype, const Expression* activation,
+                                       const ConvShape& s, int rows) {
   const auto small = [](int64_t value) { return static_cast<int>(value); };
   const FewChannelsShape shape{small(s.in_channels),  small(s.height.filter),
                                small(s.width.filter), small(s.height.stride),
@@ -39,8 +38,7 @@ Runner<ConvProblem> build_few_channels(ScalarType dtype, const ConvShape& s, flo
       .pad_x = small(s.width.padding),
       .bands = small(ceil_div(s.height.out, rows)),
       .strips = small(ceil_div(s.width.out, 64)),
-      .patches = small(patches_of(s, rows)),
-      .floor = floor};
+      .patches = small(patches_of(s, rows))};
   const int resident = std::min(4, kSharedPerMultiprocessor / (shape.shared_bytes() + 1024)) *
                        c10::cuda::device_properties().multiProcessorCount;
   const auto channel_blocks = static_cast<unsigned>(ceil_div(s.out_channels, 64));
@@ -51,7 +49,8 @@ Runner<ConvProblem> build_few_channels(ScalarType dtype, const ConvShape& s, flo
       .shared_bytes = static_cast<unsigned>(shape.shared_bytes()),
       .dependent = true};
   return Runner<ConvProblem>(
-      [unbound, config, kernel = load(few_channels_source(dtype, shape))](const ConvProblem& p) {
+      [unbound, config,
+       kernel = load(few_channels_source(dtype, activation, shape))](const ConvProblem& p) {
         FewChannelsArgs args = unbound;
         bind(args.out_map, p.output);
         args.input = static_cast<unsigned short*>(p.input);
@@ -69,22 +68,21 @@ Candidates<ConvProblem> few_channels_candidates(const ConvProblem& p, PlanOption
     return axis.filter <= kLargestFilter && axis.stride <= 2 && axis.dilation == 1 &&
            axis.padding <= kLargestFilter;
   };
-  const std::optional<float> floor = floor_of(p.activation);
   const bool applies =
       isReducedFloatingType(p.dtype) && is_hopper() && p.pass == ConvPass::Forward &&
       s.channels_last && s.groups == 1 && s.depth.in == 1 && s.depth.is_pointwise() &&
       fits(s.height) && fits(s.width) && s.in_channels * s.width.stride <= 8 &&
       s.out_channels % 8 == 0 && s.out_channels <= 1024 && s.input_strides().outer <= INT_MAX &&
       s.batch * s.out_pixels() <= INT_MAX / 2 && common_alignment(p.output) == 16 &&
-      p.residual == nullptr && floor.has_value();
+      p.residual == nullptr;
   // Rows of the output are computed 64 pixels at a time.
   if (!applies || !(options.timed || s.width.out >= 32)) return {};
 
   // Taller patches reload less of the image, if there are enough of them to go round.
   const bool plenty = patches_of(s, 4) >= 2 * c10::cuda::device_properties().multiProcessorCount;
   const int rows = plenty ? 4 : 2;
-  return {{fmt::format("{} rows", rows), [dtype = p.dtype, s, floor = *floor, rows] {
-             return build_few_channels(dtype, s, floor, rows);
+  return {{fmt::format("{} rows", rows), [dtype = p.dtype, activation = p.activation, s, rows] {
+             return build_few_channels(dtype, activation, s, rows);
            }}};
 }
 

@@ -1,8 +1,10 @@
 #include <ATen/native/cuda/conv/Probed.h>
 
+#include <ATen/native/common/Allocate.h>
 #include <ATen/native/conv/Reach.h>
 #include <ATen/native/cuda/conv/Repair.h>
 #include <ATen/native/cuda/plan/Probe.h>
+#include <ATen/native/matmul/Activation.h>
 
 #include <algorithm>
 #include <cmath>
@@ -37,12 +39,20 @@ std::optional<Census> census_after(const Runner<ConvProblem>& run, ConvProblem p
   });
 }
 
+double activated(double sum, const Expression* activation) {
+  const Tensor held = allocate({}, kDouble, kCPU);
+  double& value = *static_cast<double*>(raw_data(held));
+  value = sum;
+  activate_(held, activation);
+  return value;
+}
+
 Verdict judge(const Runner<ConvProblem>& run, const ConvProblem& p, Filling filling) {
   const std::optional<Census> census = census_after(run, p, filling);
   // No repair can tell what an activation has made of a NaN.
-  if (!census) return p.activation == Activation::None ? Verdict::Unknown : Verdict::Wrong;
+  if (!census) return p.activation == nullptr ? Verdict::Unknown : Verdict::Wrong;
 
-  const double wanted = activate(filling.image * filling.filter, p.activation);
+  const double wanted = activated(filling.image * filling.filter, p.activation);
   const int64_t infinite = wanted > 0   ? census->positive_infinities
                            : wanted < 0 ? census->negative_infinities
                                         : 0;
@@ -60,8 +70,8 @@ Verdict judge(const Runner<ConvProblem>& run, const ConvProblem& p, Filling fill
 }  // namespace
 
 Runner<ConvProblem> probed(Runner<ConvProblem> run, const ConvProblem& p) {
-  std::vector<Filling> fillings{{kInfinite, 1},
-                                {p.activation == Activation::Relu ? kNotANumber : -kInfinite, 1}};
+  std::vector<Filling> fillings{
+      {kInfinite, 1}, {is_only(p.activation, FunctorId::Relu) ? kNotANumber : -kInfinite, 1}};
   // Most engines fill the gaps and edges of a transposed convolution with zeros.
   if (p.pass == ConvPass::InputGradient) fillings.push_back({1, kInfinite});
   Verdict worst = Verdict::Right;
@@ -71,7 +81,7 @@ Runner<ConvProblem> probed(Runner<ConvProblem> run, const ConvProblem& p) {
     const bool is_slow = worst == Verdict::Repairable && p.pass == ConvPass::WeightGradient;
     if (worst == Verdict::Wrong || is_slow) return nullptr;
   }
-  return worst == Verdict::Right ? run : with_repair(std::move(run), p.dtype, p.pass);
+  return worst == Verdict::Right ? run : with_repair(std::move(run), p);
 }
 
 }  // namespace at::inline sconce::native::cuda

@@ -6,6 +6,6 @@
 namespace at::inline sconce::native::cuda {
 
 /// `run`, then the kernel of RepairConv.cuh.
-Runner<ConvProblem> with_repair(Runner<ConvProblem> run, ScalarType dtype, ConvPass pass);
+Runner<ConvProblem> with_repair(Runner<ConvProblem> run, const ConvProblem& problem);
 
 }  // namespace at::inline sconce::native::cuda

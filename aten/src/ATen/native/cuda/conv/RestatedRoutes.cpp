@@ -40,7 +40,7 @@ void run_aligned(const ConvProblem& p) {
 
 void run_unfused(const ConvProblem& p) {
   const Tensor result = p.pass == ConvPass::Forward ? output_view(p) : input_view(p);
-  if (p.activation != Activation::None) return run_then_activate(p, result, run);
+  if (p.activation != nullptr) return run_then_activate(p, result, run);
   ConvProblem plain = p;
   plain.bias = plain.residual = nullptr;
   run(plain);

@@ -2,6 +2,7 @@
 
 #include <ATen/OpMathType.h>
 #include <ATen/native/cuda/plan/Route.h>
+#include <ATen/native/matmul/Activation.h>
 #include <c10/util/SmallVector.h>
 
 namespace at::inline sconce::native::cudnn {
@@ -82,7 +83,17 @@ Descriptor convolution_of(const ConvProblem& p) {
       .finalize();
 }
 
+std::optional<cudnnPointwiseMode_t> mode_for(const Expression* activation) {
+  if (is_only(activation, FunctorId::Relu)) return CUDNN_POINTWISE_RELU_FWD;
+  if (is_only(activation, FunctorId::GeluTanh)) return CUDNN_POINTWISE_GELU_APPROX_TANH_FWD;
+  return std::nullopt;
+}
+
 }  // namespace
+
+bool ConvGraph::takes(const Expression* activation) {
+  return activation == nullptr || mode_for(activation).has_value();
+}
 
 ConvGraph::ConvGraph(const ConvProblem& p) {
   const ConvShape& s = p.shape;
@@ -94,7 +105,7 @@ ConvGraph::ConvGraph(const ConvProblem& p) {
   };
 
   int64_t steps_left = (p.residual != nullptr ? 1 : 0) + (p.bias != nullptr ? 1 : 0) +
-                       (p.activation != Activation::None ? 1 : 0);
+                       (p.activation != nullptr ? 1 : 0);
   const auto next_result = [&] {
     return &keep(steps_left-- == 0 ? tensor(kOutput, output, p.dtype, p.output)
                                    : tensor(kFirstIntermediate + steps_left, output,
@@ -140,15 +151,10 @@ ConvGraph::ConvGraph(const ConvProblem& p) {
            &keep(tensor(kBias, dims_of(s, 1, channels, DimVector(output.sizes.size() - 2, 1)),
                         p.dtype, p.bias)));
   }
-  switch (p.activation) {
-    case Activation::None:
-      break;
-    case Activation::Relu:
-      append(CUDNN_POINTWISE_RELU_FWD, nullptr);
-      break;
-    case Activation::GeluTanh:
-      append(CUDNN_POINTWISE_GELU_APPROX_TANH_FWD, nullptr);
-      break;
+  if (p.activation != nullptr) {
+    const auto mode = mode_for(p.activation);
+    TORCH_INTERNAL_ASSERT(mode.has_value());
+    append(*mode, nullptr);
   }
 }
 

@@ -11,6 +11,8 @@ namespace at::inline sconce::native::cudnn {
 /// activation, which is the order that its precompiled engines match. Needs no GPU.
 class ConvGraph {
  public:
+  static bool takes(const Expression* activation);
+
   explicit ConvGraph(const ConvProblem& problem);
 
   ArrayRef<Descriptor> operations() const { return operations_; }

@@ -173,7 +173,9 @@ cuda::Candidates<ConvProblem> list_engines(const ConvProblem& problem, PlanOptio
 namespace at::inline sconce::native::cuda {
 
 Candidates<ConvProblem> cudnn_candidates(const ConvProblem& problem, PlanOptions options) {
-  const bool fusable = problem.pass == ConvPass::Forward || !problem.has_epilogue();
+  const bool fusable = problem.pass == ConvPass::Forward
+                           ? cudnn::ConvGraph::takes(problem.activation)
+                           : !problem.has_epilogue();
   // Some engines ignore the alignment that a tensor declares, and fault.
   const bool applies = isFloatingType(problem.dtype) && fusable && is_aligned(problem);
   return applies ? cudnn::list_engines(problem, options) : Candidates<ConvProblem>{};

@@ -8,36 +8,26 @@
 
 // The kernel's operands are the results, the tensors, and then the bits of each number.
 namespace at::inline sconce::native::cuda {
-namespace {
-
-std::string expression(const Chain& chain, Chain::Value value) {
-  if (value.kind == Chain::Value::kStep) return fmt::format("y{}", value.index);
-  if (value.kind != Chain::Value::kNumber) {
-    const auto position = std::ranges::find(chain.tensors, value) - chain.tensors.begin();
-    return fmt::format("x{}", chain.results.size() + position);
-  }
-  const size_t slot = chain.results.size() + chain.tensors.size() + value.index;
-  return chain.numbers[value.index].isFloatingPoint()
-             ? fmt::format("__longlong_as_double(x{})", slot)
-             : fmt::format("x{}", slot);
-}
-
-}  // namespace
 
 std::shared_ptr<const CustomElementwise> fused_kernel(const Chain& chain) {
-  constexpr size_t kStepsInName = 4;
-  ElementwiseBody body{.name = "Fused", .statements = "", .outputs = chain.results.size()};
-  for (size_t i = 0; i < chain.steps.size(); ++i) {
-    const Chain::Step& step = chain.steps[i];
-    std::vector<std::string> inputs;
-    for (const Chain::Value input : step.inputs) inputs.push_back(expression(chain, input));
-    body.statements += functor_statements(step.computation, inputs, fmt::format("y{}", i));
-    body.can_assert |= step.computation.checked;
-    if (i < kStepsInName) body.name += functor_info(step.computation.functor).name;
+  const Expression& expression = chain.expression;
+  size_t slot = expression.results.size();
+  std::vector<std::string> inputs(chain.sources.size());
+  for (std::string& input : inputs) input = fmt::format("x{}", slot++);
+  std::vector<std::string> numbers;
+  numbers.reserve(chain.numbers.size());
+  for (const Scalar& number : chain.numbers) {
+    const std::string bits = fmt::format("x{}", slot++);
+    numbers.push_back(number.isFloatingPoint() ? fmt::format("__longlong_as_double({})", bits)
+                                               : bits);
   }
-  for (size_t i = 0; i < chain.results.size(); ++i) {
-    body.statements += store_statement(i, expression(chain, chain.results[i]));
-  }
+
+  const ExpressionText text = text_of(expression, inputs, numbers);
+  ElementwiseBody body{.name = "Fused" + text.name,
+                       .statements = text.statements,
+                       .outputs = text.results.size(),
+                       .can_assert = text.can_assert};
+  for (size_t i = 0; i < body.outputs; ++i) body.statements += store_statement(i, text.results[i]);
   return std::make_shared<CustomElementwise>(std::move(body));
 }
 

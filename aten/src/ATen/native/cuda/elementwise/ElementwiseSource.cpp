@@ -21,7 +21,7 @@ std::string functor_statements(const Computation& computation, ArrayRef<std::str
     arguments.push_back(
         computation.functor == FunctorId::Copy
             ? fmt::format("math::cast<{}>({})", cpp_name(computation.compute), value)
-            : fmt::format("casting({})", value));
+            : fmt::format("math::casting({})", value));
   }
   std::string text;
   if (computation.checked && computation.divides()) {
@@ -34,6 +34,27 @@ std::string functor_statements(const Computation& computation, ArrayRef<std::str
   return text + fmt::format("const auto {} = math::cast<{}>(math::{}::apply<{}>({}));\n", result,
                             cpp_name(computation.result), functor_info(computation.functor).name,
                             cpp_name(computation.compute), fmt::join(arguments, ", "));
+}
+
+ExpressionText text_of(const Expression& expression, ArrayRef<std::string> inputs,
+                       ArrayRef<std::string> numbers) {
+  using Value = Expression::Value;
+  constexpr size_t kStepsInName = 4;
+  const auto name_of = [&](Value value) {
+    if (value.kind == Value::kStep) return fmt::format("y{}", value.index);
+    return (value.kind == Value::kInput ? inputs : numbers)[value.index];
+  };
+  ExpressionText text;
+  for (size_t i = 0; i < expression.steps.size(); ++i) {
+    const auto& [computation, values] = expression.steps[i];
+    std::vector<std::string> arguments;
+    for (const Value value : values) arguments.push_back(name_of(value));
+    text.statements += functor_statements(computation, arguments, name_of({Value::kStep, i}));
+    text.can_assert |= computation.checked;
+    if (i < kStepsInName) text.name += functor_info(computation.functor).name;
+  }
+  for (const Value result : expression.results) text.results.push_back(name_of(result));
+  return text;
 }
 
 std::string store_statement(size_t slot, std::string_view value) {

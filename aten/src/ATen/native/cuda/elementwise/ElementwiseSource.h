@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/cuda/jit/Compiler.h>
+#include <ATen/math/Expression.h>
 #include <ATen/native/cuda/elementwise/ElementwisePolicy.h>
 
 namespace at::inline sconce::native::cuda {
@@ -18,6 +19,18 @@ struct ElementwiseBody {
 /// Statements that declare `result` as the computation's value for these inputs.
 std::string functor_statements(const Computation& computation, ArrayRef<std::string> inputs,
                                std::string_view result);
+
+/// An expression as device code, for any kernel that includes Functors.h.
+struct ExpressionText {
+  std::string name;  ///< Those of its first functors
+  std::string statements;
+  std::vector<std::string> results;  ///< Values, once the statements have run
+  bool can_assert = false;
+};
+
+/// `inputs` and `numbers` are what the kernel calls them.
+ExpressionText text_of(const Expression& expression, ArrayRef<std::string> inputs,
+                       ArrayRef<std::string> numbers = {});
 
 /// A statement that casts `value` into the output `slot`.
 std::string store_statement(size_t slot, std::string_view value);

@@ -5,6 +5,7 @@
 #include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/cuda/plan/Probe.h>
 #include <ATen/native/cuda/plan/Workspace.h>
+#include <ATen/native/matmul/Activation.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
 
@@ -13,6 +14,7 @@
 #include <climits>
 #include <cmath>
 #include <memory>
+#include <optional>
 
 namespace at::inline sconce::native::cuda {
 namespace {
@@ -64,17 +66,18 @@ cublasLtMatrixLayoutOpaque_t layout_of(const GemmProblem& p, const Matrix& matri
   return layout;
 }
 
-cublasLtEpilogue_t epilogue_of(const GemmProblem& p) {
-  const bool bias = p.bias != nullptr;
-  switch (p.activation) {
-    case Activation::None:
-      return bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
-    case Activation::Relu:
-      return bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
-    case Activation::GeluTanh:
-      return bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
-  }
-  AT_ERROR("unknown activation");
+struct LtEpilogue {
+  cublasLtEpilogue_t plain, with_bias;
+};
+
+// The library's GELU is the approximation.
+std::optional<LtEpilogue> epilogue_for(const Expression* activation) {
+  if (activation == nullptr) return {{CUBLASLT_EPILOGUE_DEFAULT, CUBLASLT_EPILOGUE_BIAS}};
+  if (is_only(activation, FunctorId::Relu))
+    return {{CUBLASLT_EPILOGUE_RELU, CUBLASLT_EPILOGUE_RELU_BIAS}};
+  if (is_only(activation, FunctorId::GeluTanh))
+    return {{CUBLASLT_EPILOGUE_GELU, CUBLASLT_EPILOGUE_GELU_BIAS}};
+  return std::nullopt;
 }
 
 const Matrix& addend_or_out(const GemmProblem& p) {
@@ -84,7 +87,7 @@ const Matrix& addend_or_out(const GemmProblem& p) {
 // These descriptors are plain values. Each call sets its bias on a copy, so threads can share a
 // plan.
 struct Descriptors {
-  Descriptors(const GemmProblem& p, bool tf32)
+  Descriptors(const GemmProblem& p, LtEpilogue epilogue, bool tf32)
       : handle(at::cuda::getCurrentCUDABlasLtHandle()),
         a(layout_of(p, p.a, p.m, p.k)),
         b(layout_of(p, p.b, p.k, p.n)),
@@ -96,7 +99,8 @@ struct Descriptors {
         &operation, sizeof operation, compute, data_type(toOpMathType(p.dtype))));
     set(&operation, CUBLASLT_MATMUL_DESC_TRANSA, p.b.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(&operation, CUBLASLT_MATMUL_DESC_TRANSB, p.a.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
-    set(&operation, CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_of(p));
+    set(&operation, CUBLASLT_MATMUL_DESC_EPILOGUE,
+        p.bias != nullptr ? epilogue.with_bias : epilogue.plain);
     if (p.bias != nullptr) set(&operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, kAlignedBias);
   }
 
@@ -153,7 +157,7 @@ void multiply(Descriptors& d, const cublasLtMatmulHeuristicResult_t& choice, con
 
 // Some kernels' ReLU makes 0 of NaN.
 bool keeps_nan(const Runner<GemmProblem>& run, GemmProblem p) {
-  if (p.activation != Activation::Relu) return true;
+  if (!is_only(p.activation, FunctorId::Relu)) return true;
   const auto census =
       probe(p.dtype, p.out.extent(p.batch, p.m, p.n), [&](ProbeScratch& scratch, void* results) {
         void* const nans =
@@ -171,14 +175,18 @@ bool keeps_nan(const Runner<GemmProblem>& run, GemmProblem p) {
 
 }  // namespace
 
+bool cublaslt_takes(const Expression* activation) { return epilogue_for(activation).has_value(); }
+
 Candidates<GemmProblem> cublaslt_candidates(const GemmProblem& p, PlanOptions options) {
-  if (!isFloatingType(p.dtype) || std::max({p.a.line_stride, p.b.line_stride, p.addend.line_stride,
-                                            p.out.line_stride}) > INT_MAX) {
+  const std::optional<LtEpilogue> epilogue = epilogue_for(p.activation);
+  if (!epilogue || !isFloatingType(p.dtype) ||
+      std::max({p.a.line_stride, p.b.line_stride, p.addend.line_stride, p.out.line_stride}) >
+          INT_MAX) {
     return {};
   }
   // The heuristic offers kernels that fault on a bias of the very alignment that it was shown.
   if (common_alignment(p.bias) != 16) return {};
-  const auto descriptors = std::make_shared<Descriptors>(p, options.tf32);
+  const auto descriptors = std::make_shared<Descriptors>(p, *epilogue, options.tf32);
   const auto call = p.dtype == kDouble ? multiply<double> : multiply<float>;
   Candidates<GemmProblem> candidates;
   for (const cublasLtMatmulHeuristicResult_t& choice :

@@ -1,6 +1,7 @@
 #include <ATen/Context.h>
 #include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/cuda/plan/Workspace.h>
+#include <ATen/native/matmul/Activation.h>
 
 namespace at::inline sconce::native::cuda {
 namespace {
@@ -23,7 +24,7 @@ SCONCE_COLD void run_in_parts(const GemmProblem& p) {
   } else {
     GemmProblem part = p;
     part.k = kLongestSide;
-    part.activation = Activation::None;
+    part.activation = nullptr;
     run(part);
     run(GemmProblem{.dtype = p.dtype,
                     .batch = p.batch,
@@ -79,7 +80,7 @@ PlanKey::Words Planning<GemmProblem>::key(const GemmProblem& p) {
           alignment(p.bias),
           p.alpha.equal(1),
           p.beta.equal(1),
-          static_cast<int64_t>(p.activation)};
+          activation_key(p.activation)};
 }
 
 PlanOptions Planning<GemmProblem>::options(const GemmProblem& p) {

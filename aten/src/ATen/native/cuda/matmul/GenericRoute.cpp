@@ -37,8 +37,7 @@ GenericGemmArgs args_for(const GemmProblem& p) {
           .real_alpha = p.alpha.toDouble(),
           .real_beta = p.beta.toDouble(),
           .integer_alpha = integral ? p.alpha.toLong() : 0,
-          .integer_beta = integral ? p.beta.toLong() : 0,
-          .activation = p.activation};
+          .integer_beta = integral ? p.beta.toLong() : 0};
 }
 
 template <auto kConfigFor>
@@ -61,11 +60,12 @@ Candidates<GemmProblem> small_candidates(const GemmProblem& p, PlanOptions /*opt
                        std::max(p.a.line_stride, p.b.line_stride) <= INT32_MAX / kDeepestSmall &&
                        c10::cuda::device_properties().major >= 8;
   if (!applies) return {};
-  return candidates_from<small_config_for>("warps", small_gemm_source(p.dtype));
+  return candidates_from<small_config_for>("warps", small_gemm_source(p.dtype, p.activation));
 }
 
 Candidates<GemmProblem> generic_candidates(const GemmProblem& problem, PlanOptions /*options*/) {
-  return candidates_from<generic_config_for>("tiles", generic_gemm_source(problem.dtype));
+  return candidates_from<generic_config_for>(
+      "tiles", generic_gemm_source(problem.dtype, problem.activation));
 }
 
 }  // namespace at::inline sconce::native::cuda

@@ -5,10 +5,9 @@
 namespace at::inline sconce::native::cuda {
 
 Candidates<GemmProblem> hopper_candidates(const GemmProblem& p, PlanOptions options) {
-  const std::optional<float> floor = floor_of(p.activation);
-  if (!isReducedFloatingType(p.dtype) || !floor || !is_hopper() || p.batch != 1 ||
-      p.a.column_major || !p.b.column_major || !p.alpha.equal(1) || p.k % 8 != 0 ||
-      alignment_of(p.a, p.dtype) != 16 || alignment_of(p.b, p.dtype) != 16) {
+  if (!isReducedFloatingType(p.dtype) || !is_hopper() || p.batch != 1 || p.a.column_major ||
+      !p.b.column_major || !p.alpha.equal(1) || p.k % 8 != 0 || alignment_of(p.a, p.dtype) != 16 ||
+      alignment_of(p.b, p.dtype) != 16) {
     return {};
   }
   const bool aligned_out =
@@ -18,12 +17,14 @@ Candidates<GemmProblem> hopper_candidates(const GemmProblem& p, PlanOptions opti
         alignment_of(p.addend, p.dtype) == 16)) {
     return {};
   }
-  // cuBLASLt is hard to beat until a result's rows are unaligned, which takes it off wgmma.
-  if (!options.timed && (aligned_out || p.m * p.n < (1 << 18))) return {};
+  // cuBLASLt is hard to beat until a result's rows are unaligned, which takes it off wgmma, or
+  // until the activation would cost it a second pass.
+  if (!options.timed && cublaslt_takes(p.activation) && (aligned_out || p.m * p.n < (1 << 18)))
+    return {};
   const ConvShape shape{.batch = p.m, .in_channels = p.k, .out_channels = p.n};
   return translated<GemmProblem>(
       implicit_gemm_candidates({p.dtype, shape, p.a.line_stride, p.b.line_stride, p.out.line_stride,
-                                aligned_out, *floor}),
+                                aligned_out, p.activation}),
       [](const GemmProblem& q) {
         return ImplicitGemmAddresses{q.a.data, q.b.data, q.bias, q.addend.data, q.out.data};
       });

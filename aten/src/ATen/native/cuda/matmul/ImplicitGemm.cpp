@@ -37,7 +37,6 @@ ImplicitGemmArgs unbound_args(const ImplicitGemmLayout& layout, TileShape tile) 
   args.window = {small(s.height.out),      small(s.width.out),      small(s.height.stride),
                  small(s.width.stride),    small(s.height.padding), small(s.width.padding),
                  small(s.height.dilation), small(s.width.dilation), small(s.width.filter)};
-  args.floor = layout.floor;
   return args;
 }
 
@@ -67,8 +66,9 @@ Runner<ImplicitGemmAddresses> build_variant(const ImplicitGemmLayout& layout,
     config.block = {kGroupThreads + 32};
     config.shared_bytes = SplitShape{tile.columns}.shared_bytes();
   }
-  const auto kernel = load(tiled ? tiled_source(layout.dtype, tile, layout.aligned_out)
-                                 : split_source(layout.dtype, {tile.columns}));
+  const auto kernel =
+      load(tiled ? tiled_source(layout.dtype, layout.activation, tile, layout.aligned_out)
+                 : split_source(layout.dtype, layout.activation, {tile.columns}));
   const bool stores_boxes = tiled && layout.aligned_out;
   return Runner<ImplicitGemmAddresses>(
       [kernel, config, stores_boxes,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/math/Expression.h>
 #include <ATen/native/cuda/matmul/kernels/HopperArgs.h>
 #include <ATen/native/cuda/plan/KernelSources.h>
 
@@ -9,19 +10,27 @@ namespace at::inline sconce::native::cuda {
 
 const char* packed_format(ScalarType dtype);
 
-/// A kernel whose first template argument is a format of Packed16.cuh.
+/// Like instantiate(), with the activation compiled in: the kernel's first template argument is a
+/// type whose `apply` takes a sum and gives the result.
+KernelSource activating_kernel(std::string_view header, std::string_view name,
+                               const Expression* activation,
+                               std::initializer_list<std::string_view> arguments);
+
+/// One whose second template argument is a format of Packed16.cuh.
 template <class... Values>
 KernelSource packed_kernel(std::string_view header, std::string_view name, ScalarType dtype,
-                           Values... values) {
-  return instantiate(header, name, {packed_format(dtype), fmt::to_string(values)...});
+                           const Expression* activation, Values... values) {
+  return activating_kernel(header, name, activation,
+                           {packed_format(dtype), fmt::to_string(values)...});
 }
 
 KernelSource for_hopper(KernelSource source);
 
-KernelSource tiled_source(ScalarType dtype, TileShape shape, bool aligned_out);
-KernelSource split_source(ScalarType dtype, SplitShape shape);
-KernelSource skinny_source(ScalarType dtype, int rows, int warps);
-KernelSource small_gemm_source(ScalarType dtype);
-KernelSource generic_gemm_source(ScalarType dtype);
+KernelSource tiled_source(ScalarType dtype, const Expression* activation, TileShape shape,
+                          bool aligned_out);
+KernelSource split_source(ScalarType dtype, const Expression* activation, SplitShape shape);
+KernelSource skinny_source(ScalarType dtype, const Expression* activation, int rows, int warps);
+KernelSource small_gemm_source(ScalarType dtype, const Expression* activation);
+KernelSource generic_gemm_source(ScalarType dtype, const Expression* activation);
 
 }  // namespace at::inline sconce::native::cuda

@@ -2,8 +2,9 @@
 
 // What the routes that restate a product or a convolution share.
 
+#include <ATen/ATen.h>
 #include <ATen/ceil_div.h>
-#include <ATen/native/matmul/Activate.h>
+#include <ATen/native/matmul/Activation.h>
 
 #include <utility>
 
@@ -15,7 +16,7 @@ inline int64_t padded_size(int64_t size) { return round_up(size, 8); }
 /// Only the activation is split off, so the rest of the epilogue may still be fused.
 template <class Problem>
 void run_then_activate(Problem p, const Tensor& result, void (*run_rest)(const Problem&)) {
-  const Activation activation = std::exchange(p.activation, Activation::None);
+  const Expression* const activation = std::exchange(p.activation, nullptr);
   run_rest(p);
   activate_(result, activation);
 }

@@ -62,7 +62,7 @@ void run_aligned(const GemmProblem& p) {
 // The bias goes in first, as an addend, where the result is then rounded only once.
 void run_unfused(const GemmProblem& p) {
   const Tensor out = view_of(p.out, {p.batch, p.m, p.n}, p.dtype);
-  if (p.activation != Activation::None) return run_then_activate(p, out, run);
+  if (p.activation != nullptr) return run_then_activate(p, out, run);
   const Tensor bias = view_of({p.bias}, {1, 1, p.n}, p.dtype);
   GemmProblem plain = p;
   plain.bias = nullptr;
@@ -92,8 +92,7 @@ Candidates<GemmProblem> padded_candidates(const GemmProblem& p, PlanOptions /*op
 }
 
 Candidates<GemmProblem> unfused_candidates(const GemmProblem& p, PlanOptions /*options*/) {
-  const bool applies =
-      isFloatingType(p.dtype) && (p.bias != nullptr || p.activation != Activation::None);
+  const bool applies = isFloatingType(p.dtype) && (p.bias != nullptr || p.activation != nullptr);
   return applies ? only<GemmProblem>("epilogue", run_unfused) : Candidates<GemmProblem>{};
 }
 

@@ -14,6 +14,7 @@ struct Planning<GemmProblem> {
   static GemmProblem trial(const GemmProblem& p, DataPtr& scratch);
 };
 
+bool cublaslt_takes(const Expression* activation);
 Candidates<GemmProblem> cublaslt_candidates(const GemmProblem& problem, PlanOptions options);
 
 /// Sconce's own kernels for the 16-bit formats.

@@ -11,8 +11,9 @@ namespace {
 
 constexpr int kMostRows = 16;
 
-Runner<GemmProblem> build(ScalarType dtype, int rows, unsigned warps) {
-  return Runner<GemmProblem>([=, kernel = load(skinny_source(dtype, rows, warps))](
+Runner<GemmProblem> build(ScalarType dtype, const Expression* activation, int rows,
+                          unsigned warps) {
+  return Runner<GemmProblem>([=, kernel = load(skinny_source(dtype, activation, rows, warps))](
                                  const GemmProblem& p) {
     const auto bits = [](void* data) { return static_cast<unsigned short*>(data); };
     const SkinnyGemmArgs args{.input = bits(p.a.data),
@@ -24,8 +25,7 @@ Runner<GemmProblem> build(ScalarType dtype, int rows, unsigned warps) {
                               .out_stride = p.out.line_stride,
                               .rows = rows,
                               .columns = static_cast<int>(p.n),
-                              .depth = static_cast<int>(p.k),
-                              .activation = p.activation};
+                              .depth = static_cast<int>(p.k)};
     const auto blocks = static_cast<unsigned>(ceil_div(p.n, kSkinnyColumns));
     c10::cuda::launch(*kernel, {.grid = {blocks}, .block = {32 * warps}, .dependent = true}, args);
   });
@@ -43,8 +43,9 @@ Candidates<GemmProblem> skinny_candidates(const GemmProblem& p, PlanOptions opti
   if (!applies || !(options.timed || p.n * 16 >= p.k)) return {};
   Candidates<GemmProblem> candidates;
   for (const unsigned warps : {8, 4}) {
-    candidates.push_back({fmt::format("{} warps", warps), [dtype = p.dtype, rows = p.m, warps] {
-                            return build(dtype, rows, warps);
+    candidates.push_back({fmt::format("{} warps", warps),
+                          [dtype = p.dtype, activation = p.activation, rows = p.m, warps] {
+                            return build(dtype, activation, rows, warps);
                           }});
   }
   return candidates;

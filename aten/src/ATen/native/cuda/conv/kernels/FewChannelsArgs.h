@@ -15,7 +15,6 @@ struct FewChannelsArgs {
   int pad_y, pad_x;
   int bands, strips;  // Patches down and across one image.
   int patches;
-  float floor;  // Of the results: the activation.
 };
 
 // In shared memory the few-channel kernel pads pixels so that one step of the filter along a row

@@ -72,8 +72,8 @@ __device__ void sum_tap_by_tap(float (&sums)[32], const unsigned short* pixels,
 }
 
 // blockIdx.y picks 64 output channels; blocks stride over the patches along x.
-template <typename Format, int kChannels, int kFilterHeight, int kFilterWidth, int kStrideY,
-          int kStrideX, int kRows>
+template <typename Activation, typename Format, int kChannels, int kFilterHeight, int kFilterWidth,
+          int kStrideY, int kStrideX, int kRows>
 __global__ void __launch_bounds__(kGroupThreads, 4)
     few_channels_conv(const c10::cuda::LaunchContext context,
                       const __grid_constant__ FewChannelsArgs args) {
@@ -146,7 +146,7 @@ __global__ void __launch_bounds__(kGroupThreads, 4)
 
       if (threadIdx.x == 0) tma::drain_stores();
       __syncthreads();
-      stage_results<Format, false>(sums, bias, args.floor, shared_address(shared));
+      stage_results<Activation, Format, false>(sums, bias, shared_address(shared));
       publish_shared();
       __syncthreads();
       if (threadIdx.x == 0) {

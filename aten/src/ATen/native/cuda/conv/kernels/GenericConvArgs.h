@@ -25,7 +25,6 @@ struct RepairConvArgs {
   void* result;                 // One of the operands, aligned to 16 bytes.
   int64_t count;
   double largest;  // Finite value of the dtype.
-  Activation activation;
 };
 
 }  // namespace at::inline sconce::native::cuda

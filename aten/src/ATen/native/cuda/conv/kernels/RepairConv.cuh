@@ -6,7 +6,7 @@
 // infinities. It reads the results, and computes again those that are NaN or at the clamp.
 namespace at::inline sconce::native::cuda {
 
-template <typename T, ConvPass kPass>
+template <typename Activation, typename T, ConvPass kPass>
 __device__ __noinline__ T recomputed(const RepairConvArgs& args, int64_t index) {
   using Sum = ProductSum<T>;
   if constexpr (kPass == ConvPass::WeightGradient) {
@@ -20,11 +20,11 @@ __device__ __noinline__ T recomputed(const RepairConvArgs& args, int64_t index) 
     Sum sum = image_at<T, kForward>(args.operands, index);
     if (args.bias != nullptr) sum += Sum(static_cast<const T*>(args.bias)[channel]);
     if (args.residual != nullptr) sum += Sum(static_cast<const T*>(args.residual)[index]);
-    return T(activate(sum, args.activation));
+    return T(Activation::apply(sum));
   }
 }
 
-template <typename T, ConvPass kPass>
+template <typename Activation, typename T, ConvPass kPass>
 __global__ void __launch_bounds__(kGenericThreads, 4)
     repair_conv(const c10::cuda::LaunchContext context,
                 const __grid_constant__ RepairConvArgs args) {
@@ -51,7 +51,8 @@ __global__ void __launch_bounds__(kGenericThreads, 4)
   }
 #pragma unroll 1
   for (int64_t index = start; index < start + kWidth && index < args.count; ++index) {
-    if (is_suspect(Sum(results[index]))) results[index] = recomputed<T, kPass>(args, index);
+    if (is_suspect(Sum(results[index])))
+      results[index] = recomputed<Activation, T, kPass>(args, index);
   }
 }
 

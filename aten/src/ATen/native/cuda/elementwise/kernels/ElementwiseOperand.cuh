@@ -7,22 +7,6 @@
 
 namespace at::inline sconce::native::cuda {
 
-/// Becomes whatever type a functor's parameter has.
-template <class From>
-struct Casting {
-  From value;
-
-  template <class To>
-  __device__ __forceinline__ operator To() const {
-    return math::cast<To>(value);
-  }
-};
-
-template <class From>
-__device__ __forceinline__ Casting<From> casting(From value) {
-  return {value};
-}
-
 /// One operand of a kernel. `kLinear` says that its offset is the output's linear index.
 template <int kItsSlot, class Type, Access kItsAccess, bool kIsLinear, bool kIsOutput>
 struct Operand {

@@ -76,7 +76,7 @@ __device__ T& element_of(const StridedMatrix& matrix, int64_t batch, int64_t i, 
 }
 
 // Applies the epilogue to one element of the product.
-template <typename T>
+template <typename Activation, typename T>
 __device__ T finished(const GenericGemmArgs& args, int64_t batch, int64_t i, int64_t j,
                       ProductSum<T> sum) {
   using Sum = ProductSum<T>;
@@ -85,13 +85,13 @@ __device__ T finished(const GenericGemmArgs& args, int64_t batch, int64_t i, int
   if (args.addend.data != nullptr) sum += beta * Sum(element_of<T>(args.addend, batch, i, j));
   if (args.bias.data != nullptr) sum += Sum(element_of<T>(args.bias, batch, i, j));
   if constexpr (kIsWhole<Sum>) {
-    return activate(T(sum), args.activation);
+    return Activation::apply(T(sum));
   } else {
-    return T(activate(sum, args.activation));
+    return T(Activation::apply(sum));
   }
 }
 
-template <typename T>
+template <typename Activation, typename T>
 __global__ void __launch_bounds__(kGenericThreads)
     generic_gemm(const c10::cuda::LaunchContext context, const GenericGemmArgs args) {
   using Sum = ProductSum<T>;
@@ -101,7 +101,7 @@ __global__ void __launch_bounds__(kGenericThreads)
       [&](int64_t batch, int64_t i, int64_t l) { return Sum(element_of<T>(args.a, batch, i, l)); },
       [&](int64_t batch, int64_t l, int64_t j) { return Sum(element_of<T>(args.b, batch, l, j)); },
       [&](int64_t batch, int64_t i, int64_t j, Sum sum) {
-        element_of<T>(args.out, batch, i, j) = finished<T>(args, batch, i, j, sum);
+        element_of<T>(args.out, batch, i, j) = finished<Activation, T>(args, batch, i, j, sum);
       });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ATen/math/Epilogue.h>
+#include <c10/macros/Macros.h>
 
 namespace at::inline sconce::native::cuda {
 
@@ -25,7 +25,6 @@ struct GenericGemmArgs {
   StridedMatrix a, b, out, addend, bias;  // The last two may be null.
   double real_alpha, real_beta;
   int64_t integer_alpha, integer_beta;
-  Activation activation;
 };
 
 }  // namespace at::inline sconce::native::cuda

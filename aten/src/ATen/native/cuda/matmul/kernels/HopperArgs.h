@@ -32,7 +32,6 @@ struct ImplicitGemmArgs {
   int steps_per_tap;  // A step multiplies kBoxWidth channels.
   int steps;
   Window window;
-  float floor;  // Of the results: the activation.
   bool gathers;
   bool backwards;  // Visit the tiles from last to first.
 };

@@ -11,12 +11,6 @@ inline __device__ void sync_warpgroup(int group) {
   asm volatile("bar.sync %0, %1;" ::"r"(group + 1), "n"(kGroupThreads) : "memory");
 }
 
-// NaN passes through.
-inline __device__ float at_least(float value, float floor) {
-  asm("max.NaN.f32 %0, %0, %1;" : "+f"(value) : "f"(floor));
-  return value;
-}
-
 // A ring of stages in shared memory, each one step of an input tile and of a weight tile. One
 // thread fills them and warpgroups multiply them. Every thread keeps its own position in the ring.
 template <int kRows, int kColumns, int kStages>
@@ -133,9 +127,8 @@ inline __device__ void prefetch_weights(const ImplicitGemmArgs& args, int column
 
 // Turns a warpgroup's sums for one slab into finished 16-bit values, in swizzled boxes of 64 by 64
 // from `boxes` on. With kAddsResidual the boxes hold the residual beforehand.
-template <typename Format, bool kAddsResidual, int kCount>
-__device__ void stage_results(const float (&sums)[kCount], const float* bias, float floor,
-                              unsigned boxes) {
+template <typename Activation, typename Format, bool kAddsResidual, int kCount>
+__device__ void stage_results(const float (&sums)[kCount], const float* bias, unsigned boxes) {
   const int lane = threadIdx.x % 32;
   const int row = threadIdx.x % kGroupThreads / 32 * 16 + lane % 16;
 #pragma unroll
@@ -158,7 +151,7 @@ __device__ void stage_results(const float (&sums)[kCount], const float* bias, fl
         x += residual.x;
         y += residual.y;
       }
-      pairs[i] = Format::pack(at_least(x, floor), at_least(y, floor));
+      pairs[i] = Format::pack(Activation::apply(x), Activation::apply(y));
     }
     asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};" ::"r"(pairs[0]),
                  "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3]), "r"(address));

@@ -22,7 +22,7 @@ inline __device__ uint4 load_if(bool wanted, const unsigned short* from, Keep ke
 }
 
 // Takes up to 8 * kOctets rows. The block's warps share the depth.
-template <typename Format, int kOctets, int kWarps, int kInFlight>
+template <typename Activation, typename Format, int kOctets, int kWarps, int kInFlight>
 __global__ void __launch_bounds__(32 * kWarps, 2)
     skinny_gemm(const c10::cuda::LaunchContext context, const SkinnyGemmArgs args) {
   __shared__ float partial[kWarps][8 * kOctets][kSkinnyColumns + 4];
@@ -81,6 +81,7 @@ __global__ void __launch_bounds__(32 * kWarps, 2)
     partial[warp][i / 4 * 8 + quarter * 2 + i % 2][line + i / 2 % 2 * 8] = sums[i / 4][i % 4];
   }
   __syncthreads();
+#pragma unroll 1
   for (int i = threadIdx.x; i < args.rows * kSkinnyColumns; i += 32 * kWarps) {
     const int row = i / kSkinnyColumns;
     const int column = first_column + i % kSkinnyColumns;
@@ -88,7 +89,7 @@ __global__ void __launch_bounds__(32 * kWarps, 2)
     float total = args.bias != nullptr ? Format::unpack(args.bias[column]).x : 0.0F;
 #pragma unroll
     for (int part = 0; part < kWarps; ++part) total += partial[part][row][i % kSkinnyColumns];
-    args.out[row * args.out_stride + column] = Format::pack(activate(total, args.activation), 0.0F);
+    args.out[row * args.out_stride + column] = Format::pack(Activation::apply(total), 0.0F);
   }
 }
 

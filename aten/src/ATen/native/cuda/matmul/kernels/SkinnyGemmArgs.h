@@ -1,7 +1,5 @@
 #pragma once
 
-#include <ATen/math/Epilogue.h>
-
 namespace at::inline sconce::native::cuda {
 
 inline constexpr int kSkinnyColumns = 16;  // Per block.
@@ -14,7 +12,6 @@ struct SkinnyGemmArgs {
   unsigned short* out;
   long long input_stride, weight_stride, out_stride;
   int rows, columns, depth;
-  Activation activation;
 };
 
 }  // namespace at::inline sconce::native::cuda

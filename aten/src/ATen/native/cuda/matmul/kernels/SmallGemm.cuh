@@ -7,7 +7,7 @@
 // warp, which gathers its fragments straight from operands of any layout and alignment.
 namespace at::inline sconce::native::cuda {
 
-template <typename Format, typename T>
+template <typename Activation, typename Format, typename T>
 __global__ void __launch_bounds__(32)
     small_gemm(const c10::cuda::LaunchContext context, const GenericGemmArgs args) {
   constexpr int kStepsInFlight = 4;
@@ -52,8 +52,8 @@ __global__ void __launch_bounds__(32)
   T results[4];
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    results[i] =
-        finished<T>(args, batch, min(row_of(i), rows - 1), min(column_of(i), columns - 1), sums[i]);
+    results[i] = finished<Activation, T>(args, batch, min(row_of(i), rows - 1),
+                                         min(column_of(i), columns - 1), sums[i]);
   }
 #pragma unroll
   for (int i = 0; i < 4; ++i) {

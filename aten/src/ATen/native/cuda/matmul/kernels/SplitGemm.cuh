@@ -32,7 +32,7 @@ __device__ void add_packed(float (&totals)[8], uint4 packed) {
 }
 
 // The grid is (column tiles, row tiles, blocks per cluster).
-template <typename Format, int kColumns>
+template <typename Activation, typename Format, int kColumns>
 __global__ void __launch_bounds__(kGroupThreads + 32)
     split_gemm(const c10::cuda::LaunchContext context,
                const __grid_constant__ ImplicitGemmArgs args) {
@@ -136,9 +136,8 @@ __global__ void __launch_bounds__(kGroupThreads + 32)
     }
     add_packed<Format>(totals, bias);
     add_packed<Format>(totals, residuals[round]);
-    const float floor = args.floor;
     const auto pair = [&](int i) {
-      return Format::pack(at_least(totals[i], floor), at_least(totals[i + 1], floor));
+      return Format::pack(Activation::apply(totals[i]), Activation::apply(totals[i + 1]));
     };
     *reinterpret_cast<uint4*>(args.out + offset(row)) = {pair(0), pair(2), pair(4), pair(6)};
   }

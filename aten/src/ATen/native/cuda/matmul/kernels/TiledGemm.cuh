@@ -52,7 +52,8 @@ __device__ void store_unaligned(const ImplicitGemmArgs& args, const unsigned cha
   }
 }
 
-template <typename Format, int kTeams, int kGroups, int kSlabs, int kColumns, bool kAlignedOut>
+template <typename Activation, typename Format, int kTeams, int kGroups, int kSlabs, int kColumns,
+          bool kAlignedOut>
 __global__ void __launch_bounds__(TileShape{kTeams, kGroups, kSlabs, kColumns}.threads(), 1)
     tiled_gemm(const c10::cuda::LaunchContext context,
                const __grid_constant__ ImplicitGemmArgs args) {
@@ -104,7 +105,6 @@ __global__ void __launch_bounds__(TileShape{kTeams, kGroups, kSlabs, kColumns}.t
   unsigned char* staging = shared + kStagingAt + group * kSlabs * kSlabBytes;
   float* bias = reinterpret_cast<float*>(shared + kBiasAt) + group * kColumns;
   const int bias_column = threadIdx.x % kGroupThreads * 2;
-  const float floor = args.floor;
   const bool adds_residual = kAlignedOut && args.residual != nullptr;
 
   ring.skip(team * args.steps);
@@ -154,9 +154,9 @@ __global__ void __launch_bounds__(TileShape{kTeams, kGroups, kSlabs, kColumns}.t
     for (int slab = 0; slab < kSlabs; ++slab) {
       const unsigned boxes = shared_address(staging) + slab * kSlabBytes;
       if (adds_residual) {
-        stage_results<Format, true>(sums[slab], bias, floor, boxes);
+        stage_results<Activation, Format, true>(sums[slab], bias, boxes);
       } else {
-        stage_results<Format, false>(sums[slab], bias, floor, boxes);
+        stage_results<Activation, Format, false>(sums[slab], bias, boxes);
       }
     }
     publish_shared();
