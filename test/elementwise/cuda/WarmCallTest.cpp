@@ -31,24 +31,24 @@ namespace {
 using at::Tensor;
 
 template <class Op>
-void expect_warm(const char* name, const Op& op, int64_t most_allocations = 2) {
+void expect_warm(const char* name, const Op& op, int64_t kernel_lookups = 1) {
   SCOPED_TRACE(name);
   op();
   const at::cuda::JitCounters before = at::cuda::jit_counters();
   const fake_driver::Counts driver = fake_driver::counts();
   const int64_t allocations = heap_allocations;
   op();
-  EXPECT_LE(heap_allocations - allocations, most_allocations);  // the result and its storage
+  EXPECT_EQ(heap_allocations, allocations);
   const at::cuda::JitCounters after = at::cuda::jit_counters();
   EXPECT_EQ(after.compiles + after.disk_hits, before.compiles + before.disk_hits);
   EXPECT_EQ(after.shared_lookups, before.shared_lookups);
-  EXPECT_EQ(after.thread_lookups, before.thread_lookups + 1);
+  EXPECT_EQ(after.thread_lookups, before.thread_lookups + kernel_lookups);
   EXPECT_EQ(fake_driver::counts().launches, driver.launches + 1);
   EXPECT_EQ(fake_driver::counts().device_allocations, driver.device_allocations);
   EXPECT_EQ(fake_driver::counts().synchronizations, driver.synchronizations);
 }
 
-TEST(WarmCall, IsOneLookupOneLaunchAndTheResultsOwnAllocations) {
+TEST(WarmCall, IsOneLookupAndOneLaunch) {
   SCONCE_ON_FAKE_DRIVER();
   Tensor x = at::empty({32, 32}, at::kCUDA);
   const Tensor row = at::empty(32, at::kCUDA);
@@ -58,9 +58,19 @@ TEST(WarmCall, IsOneLookupOneLaunchAndTheResultsOwnAllocations) {
   expect_warm("add", [&] { return x + x; });
   expect_warm("broadcast", [&] { return x + row; });
   expect_warm("another number", [&] { return x * ++number; });
-  expect_warm("in place", [&] { x.add_(x); }, 0);
+  expect_warm("in place", [&] { x.add_(x); });
   expect_warm("fused", [&] { return fused(x, row); });
   expect_warm("sum", [&] { return x.sum(); });
+}
+
+// A plan holds its kernel, so none is looked up.
+TEST(WarmCall, OfAProductIsOneLaunch) {
+  SCONCE_ON_FAKE_DRIVER();
+  const Tensor x = at::empty({32, 32}, at::TensorOptions(at::kCUDA).dtype(at::kHalf));
+  const Tensor row = x[0];
+  expect_warm("mm", [&] { return x.mm(x); }, 0);
+  expect_warm("relu", [&] { return at::fused_linear(x, x, row, "relu"); }, 0);
+  expect_warm("residual", [&] { return at::fused_linear(x, x, row, "silu", x); }, 0);
 }
 
 }  // namespace
