@@ -72,8 +72,11 @@ std::shared_ptr<const Plan> find_plan(const PlanKey& key) {
 void remember_plan(const PlanKey& key, std::shared_ptr<const Plan> plan) {
   SharedPlans& shared = shared_plans();
   std::shared_ptr<const Plan> evicted;  // Destroyed outside the lock.
-  const std::lock_guard lock(shared.mutex);
-  if (shared.plans.find(key) == nullptr) evicted = shared.plans.add(key, std::move(plan));
+  {
+    const std::lock_guard lock(shared.mutex);
+    if (shared.plans.find(key) == nullptr) evicted = shared.plans.add(key, std::move(plan));
+  }
+  find_shared_plan(key);  // Spares this thread's second call the lock, and an allocation.
 }
 
 size_t cached_plan_count() {
