@@ -150,8 +150,10 @@ CUresult ScriptedDevice::enqueue(CUstream stream, std::function<void()> step) {
     const std::lock_guard lock(device->mutex_);
     device->queue_.push_back(captured_step);
   };
-  return driver().cuLaunchHostFunc(stream, at_replay,
-                                   &captured_.emplace_back(Captured{this, std::move(step)}));
+  std::unique_lock lock(mutex_);
+  Captured& kept = captured_.emplace_back(Captured{this, std::move(step)});
+  lock.unlock();
+  return driver().cuLaunchHostFunc(stream, at_replay, &kept);
 }
 
 void ScriptedDevice::run(size_t launches) {
