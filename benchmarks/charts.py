@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws the charts of docs/performance.md from the benchmarks.json that compare.py wrote."""
+"""Draws the chart of docs/performance.md from the benchmarks.json that compare.py wrote."""
 
 import argparse
 import json
@@ -7,8 +7,6 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 from report import SCONCE, Result
-
-SETTINGS = {"1_thread": "1 thread", "8_threads": "8 threads", "failure_pending": "failure pending"}
 
 
 def draw_sweep(results: list[Result]) -> None:
@@ -24,33 +22,17 @@ def draw_sweep(results: list[Result]) -> None:
     plt.ylabel("GB/s")
 
 
-def draw_overhead(results: list[Result]) -> None:
-    for place, (setting, label) in enumerate(SETTINGS.items()):
-        rows = [r for r in results if r.row.startswith("overhead/") and r.row.endswith(setting)]
-        ratios, lows, highs = (
-            [100 * (r.counters[key] - 1) for r in rows]
-            for key in ("ratio", "ratio_low", "ratio_high")
-        )
-        places = [i + (place - 1) / 5 for i in range(len(rows))]
-        plt.vlines(places, lows, highs, color=f"C{place}")
-        plt.plot(places, ratios, "o", label=label)
-        plt.xticks(range(len(rows)), ["\n".join(r.row.split("/")[1].split("_")[:2]) for r in rows])
-    plt.axhline(1, color="grey", ls="--", label="target")
-    plt.ylabel("% over a build with no checks")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="benchmarks.json")
-    parser.add_argument("out", type=Path, help="the folder that gets sweep.png and overhead.png")
+    parser.add_argument("out", type=Path, help="the folder that gets sweep.png")
     options = parser.parse_args()
     data = json.loads(options.results.read_text())
-    for name, draw in (("sweep", draw_sweep), ("overhead", draw_overhead)):
-        plt.figure(figsize=(7, 3.4), layout="constrained")
-        draw([Result(**entry) for entry in data["results"]])
-        plt.title(data["machine"][0])
-        plt.legend()
-        plt.savefig(options.out / f"{name}.png")
+    plt.figure(figsize=(7, 3.4), layout="constrained")
+    draw_sweep([Result(**entry) for entry in data["results"]])
+    plt.title(data["machine"][0])
+    plt.legend()
+    plt.savefig(options.out / "sweep.png")
 
 
 if __name__ == "__main__":
