@@ -20,10 +20,9 @@ function(sconce_unite_by_folder target)
   endforeach()
 endfunction()
 
-# Under CMAKE_UNITY_BUILD, parses the headers that follow TARGET once. A plain build does not, so
-# that it still shows a missing include.
+# Under SCONCE_PRECOMPILE, parses the headers that follow TARGET once.
 function(sconce_precompile target)
-  if(CMAKE_UNITY_BUILD)
+  if(SCONCE_PRECOMPILE)
     set(headers algorithm atomic chrono filesystem functional map memory mutex numeric random
         thread unordered_map fmt/format.h fmt/ranges.h ${ARGN})
     list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")

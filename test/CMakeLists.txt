@@ -22,7 +22,7 @@ function(sconce_add_test area)
   sconce_glob_sources(sources)
   add_executable(${area}_test ${sources})
   sconce_unite_by_folder(${area}_test)
-  if(CMAKE_UNITY_BUILD AND NOT arg_C10)
+  if(SCONCE_PRECOMPILE AND NOT arg_C10)
     target_precompile_headers(${area}_test REUSE_FROM sconce_test_support)
   endif()
   target_link_libraries(${area}_test PRIVATE
