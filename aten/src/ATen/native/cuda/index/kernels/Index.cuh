@@ -119,7 +119,8 @@ struct IndexCursor {
 /// Moves this thread's elements. False if an index is bad: that reads the first element and writes
 /// nothing.
 template <class T, class Args, IndexShape kShape>
-__device__ __forceinline__ bool move_elements(const Args& args) {
+__device__ __forceinline__ bool move_elements(const c10::cuda::LaunchContext& context,
+                                              const Args& args) {
   using Cursor = IndexCursor<kShape, Args>;
   using Position = typename Cursor::Position;
   constexpr int kItems = kIndexItemsPerThread;
@@ -153,6 +154,15 @@ __device__ __forceinline__ bool move_elements(const Args& args) {
     }
   }
 
+  // Asked only now, so that the answers arrive along with the data.
+  if constexpr (kStep != IndexStep::Gather && kStep != IndexStep::Check) {
+    if (context.is_withheld()) return true;
+    if (args.checks_first &&
+        __syncthreads_or(threadIdx.x < args.rows.positions && Cursor::is_bad(args, threadIdx.x))) {
+      return false;
+    }
+  }
+
   bool all_valid = true;
 #pragma unroll
   for (int i = kItems - 1; i >= 0; --i) {
@@ -182,17 +192,10 @@ constexpr int most_registers(IndexShape shape) {
 template <class T, class Args, IndexShape kShape>
 __global__ __maxnreg__(most_registers(kShape)) void index_loop(
     const c10::cuda::LaunchContext context, const __grid_constant__ Args args) {
-  constexpr bool kWrites = kShape.step != IndexStep::Gather && kShape.step != IndexStep::Check;
   context.begin();
-  if (kWrites && context.is_withheld()) return;
-
-  using Cursor = IndexCursor<kShape, Args>;
-  const bool is_refused =
-      kWrites && args.checks_first &&
-      __syncthreads_or(threadIdx.x < args.rows.positions && Cursor::is_bad(args, threadIdx.x));
-  [[maybe_unused]] const bool found = is_refused || !move_elements<T, Args, kShape>(args);
+  [[maybe_unused]] const bool found = !move_elements<T, Args, kShape>(context, args);
 #ifndef SCONCE_UNCHECKED
-  Cursor::fail_if(found, context, args);
+  IndexCursor<kShape, Args>::fail_if(found, context, args);
 #endif
 }
 

@@ -107,6 +107,8 @@ __global__ void __launch_bounds__(max_row_threads(sizeof(typename Norm::Value) *
   for_each_held(
       [&](int k, int64_t position) { loaded[k] = load_vector<kWidth>(input + position); });
   const In loaded_edge = has_edge ? input[parts.edge_position(lane)] : In{};
+  // Or the assembler waits for the pivot before it issues the last load, which costs a fifth.
+  if constexpr (Norm::kPivoted) __syncwarp();
   const Value pivot = math::pivot<Norm>(input, length);
   if constexpr (kClustered) Cluster::wait_for_peers();
   Value edge = math::cast<Value>(loaded_edge) - pivot;
