@@ -35,6 +35,7 @@ REFUSED = {
     "f(ScalarType x=half) -> Tensor": "cannot have the default half",
     "f(int[] x=[1, 0.5]) -> Tensor": "cannot have the default [1, 0.5]",
     "f(bool[2] x=[True]) -> Tensor": "cannot have the default [True]",
+    "f(int[2] x=[0, 1, 2]) -> Tensor": "cannot have the default [0, 1, 2]",
     "f(Tensor[] x=[]) -> Tensor": "cannot have the default []",
     "f(int x=1, *, int y) -> Tensor": "add required=y",
     "f(Tensor(a|b) x) -> Tensor": "unknown alias annotation",

@@ -27,9 +27,11 @@ FLAGS = {
 }
 # C++'s keywords, as far as an argument might be called so, and the generator's own parameters.
 RESERVED = re.compile(
-    "and|auto|bool|break|case|char|class|const|default|delete|do|double|else|enum|explicit|export|"
-    "false|float|for|if|inline|int|long|new|not|operator|or|private|public|register|return|short|"
-    "signed|static|switch|template|this|true|union|unsigned|using|void|while|xor|site|options"
+    "and|auto|bool|break|case|catch|char|class|concept|const|continue|default|delete|do|double|"
+    "else|enum|explicit|export|extern|false|float|for|friend|goto|if|inline|int|long|mutable|"
+    "namespace|new|not|operator|or|private|protected|public|register|requires|return|short|signed|"
+    "sizeof|static|struct|switch|template|this|throw|true|try|typename|union|unsigned|using|"
+    "virtual|void|volatile|while|xor|site|options|result"
 )
 MAX_ARGUMENTS = 64  # ArgumentRoles has a bit for each
 

@@ -114,6 +114,8 @@ def list_literal(of: Type, text: str) -> str | None:
         return f"{{{', '.join(items)}}}" if len(items) == len(texts) == of.length else None
     if item_type not in ("int", "float") or len(items) != len(texts):
         return None
+    if of.length and len(items) not in (0, of.length):
+        return None
     return f"{ARGUMENT_TYPES[item_type + '[]']}{{{', '.join(items)}}}"
 
 
