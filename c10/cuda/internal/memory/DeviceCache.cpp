@@ -5,6 +5,7 @@
 #include <c10/cuda/internal/check/Upcalls.h>
 #include <c10/cuda/internal/device/Streams.h>
 #include <c10/util/ScopeGuard.h>
+#include <c10/util/ceil_div.h>
 #include <c10/util/internal/Settings.h>
 
 #include <fmt/format.h>
@@ -26,7 +27,7 @@ constexpr MempoolId_t kOrdinaryPool{0, 0};
 size_t segment_size_for(size_t size) {
   if (size <= kLargestSmallBlock) return 2 * kMiB;
   if (size < 10 * kMiB) return 20 * kMiB;
-  return (size + 2 * kMiB - 1) / (2 * kMiB) * (2 * kMiB);
+  return round_up(size, 2 * kMiB);
 }
 
 // Ever larger requests leave a trail of segments that are too small. Releasing them waits for the
@@ -126,7 +127,7 @@ Block* DeviceCache::grow(size_t bytes, size_t size, Arena& arena, CUresult& stat
   const bool exact = !caching_ && captures_.empty();
   const size_t segment_size = exact ? size : segment_size_for(size);
   // Kernels may read the whole aligned 16 bytes around an element.
-  const size_t exact_size = (bytes + 15) & ~size_t{15};
+  const size_t exact_size = round_up(bytes, size_t{16});
   CUdeviceptr address = 0;
   status = stats_.reserved_bytes[0].current + segment_size > limit_
                ? CUDA_ERROR_OUT_OF_MEMORY

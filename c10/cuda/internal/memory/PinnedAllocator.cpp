@@ -5,6 +5,7 @@
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/internal/check/Upcalls.h>
 #include <c10/cuda/internal/memory/DeviceCache.h>
+#include <c10/util/ceil_div.h>
 
 #include <algorithm>
 #include <bit>
@@ -92,7 +93,7 @@ Cache& cache() {
 size_t rounded_size(size_t bytes) {
   bytes = std::clamp<size_t>(bytes, 512, size_t{1} << 62);
   const size_t step = std::max<size_t>(std::bit_floor(bytes) / 8, 512);
-  return (bytes + step - 1) / step * step;
+  return round_up(bytes, step);
 }
 
 void drop_hold(void* context) {
