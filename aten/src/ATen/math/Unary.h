@@ -87,7 +87,7 @@ struct Log10 : Functor<kToFloat | kTranscendental> {
   }
 };
 
-struct Log1P : Functor<kToFloat | kTranscendental> {
+struct Log1p : Functor<kToFloat | kTranscendental> {
   SCONCE_APPLY((T x), log1p(x))
 };
 

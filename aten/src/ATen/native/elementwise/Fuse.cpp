@@ -99,6 +99,7 @@ struct FusedChains::Cache {
 
   Entry add(Signature signature, Chain chain) {
     auto recording = std::make_shared<Recording>(Recording{std::move(chain), nullptr});
+    Entry evicted;
     const std::scoped_lock lock(mutex);
 #if SCONCE_WITH_CUDA
     if (!latest.kernel || !latest.has_the_kernel_of(recording->chain)) {
@@ -107,7 +108,7 @@ struct FusedChains::Cache {
     }
     recording->kernel = latest.kernel;
 #endif
-    if (keeps) entries.add(std::move(signature), recording);
+    if (keeps) evicted = entries.add(std::move(signature), recording);
     return recording;
   }
 

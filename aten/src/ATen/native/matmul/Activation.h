@@ -28,8 +28,10 @@ inline int64_t activation_key(const Expression* activation) {
   if (activation == nullptr) return 0;
   TORCH_INTERNAL_ASSERT(activation->steps.size() * sizeof(FunctorId) < sizeof(int64_t));
   int64_t key = 1;
-  for (const Expression::Step& step : activation->steps)
+  for (const Expression::Step& step : activation->steps) {
+    TORCH_INTERNAL_ASSERT(step.inputs.size() == 1, "the key does not hold a step's other inputs");
     key = key << 8 * sizeof(FunctorId) | static_cast<int64_t>(step.computation.functor);
+  }
   return key;
 }
 
