@@ -6,9 +6,9 @@
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/FaultInjection.h>
 
-#include <thread>
-
 #include <matmul/Support.h>
+
+#include <thread>
 
 namespace sconce_test {
 namespace {
