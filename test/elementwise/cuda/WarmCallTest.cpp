@@ -36,9 +36,11 @@ void expect_warm(const char* name, const Op& op, int64_t kernel_lookups = 1) {
   op();
   const at::cuda::JitCounters before = at::cuda::jit_counters();
   const fake_driver::Counts driver = fake_driver::counts();
-  const int64_t allocations = heap_allocations;
+  [[maybe_unused]] const int64_t allocations = heap_allocations;
   op();
+#ifndef __SANITIZE_ADDRESS__  // under which tensor objects are not recycled
   EXPECT_EQ(heap_allocations, allocations);
+#endif
   const at::cuda::JitCounters after = at::cuda::jit_counters();
   EXPECT_EQ(after.compiles + after.disk_hits, before.compiles + before.disk_hits);
   EXPECT_EQ(after.shared_lookups, before.shared_lookups);

@@ -64,7 +64,7 @@ Exact value_up_to(Exact limit, bool included, ScalarType dtype) {
       return math::cast<double>(std::bit_cast<T>(
           static_cast<Bits>(std::bit_cast<Bits>(rounded) + (nearest > 0 ? -1 : 1))));
     }
-    TORCH_INTERNAL_ASSERT(false, dtype, " is not a floating-point dtype");
+    AT_ERROR(dtype, " is not a floating-point dtype");
   });
 }
 
