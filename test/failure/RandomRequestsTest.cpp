@@ -162,9 +162,9 @@ TEST(RandomRequests, EndAsOnTheCpuOnTheScriptedDevice) {
 
 TEST(RandomRequests, EndAsOnTheCpuOnThreadsThatShareTheScriptedDevice) {
   SCONCE_ON_SCRIPTED_DEVICE(device);
-  std::vector<std::jthread> threads;
-  for (int i = 0; i < 4; ++i) {
-    threads.emplace_back(
+  std::array<std::jthread, 4> threads;
+  for (std::jthread& thread : threads) {
+    thread = std::jthread(
         [&] { run_trials(*scripted_machine(device), [](unsigned seed) { return seed < 8; }); });
   }
 }
