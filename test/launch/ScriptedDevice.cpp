@@ -88,6 +88,7 @@ bool any_has_tickets(const std::vector<View>& views) {
 
 std::vector<View> all_of(const std::vector<c10::Storage>& storages) {
   std::vector<View> views;
+  views.reserve(storages.size());
   for (const c10::Storage& storage : storages) views.push_back(all_of(storage));
   return views;
 }
