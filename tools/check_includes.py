@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # These are in order: each may include itself and those before it.
 FAMILIES = [
     *("common", "elementwise", "tensor", "random", "reduce", "sort", "norm", "pool", "index"),
-    *("plan", "matmul", "conv"),
+    *("resample", "plan", "matmul", "conv", "attention", "rnn"),
 ]
 C10_CUDA = {
     "check": "CUDACheck CUDAErrors CUDAFailureHooks CUDAHealth CUDAMacros CUDARuntimeCheck CUDATry "

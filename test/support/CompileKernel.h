@@ -7,10 +7,10 @@
 
 namespace sconce_test {
 
-/// Whether NVRTC makes a CUBIN of `source` for sm_80, sm_90 and sm_100. Needs no GPU.
+/// Whether NVRTC makes a CUBIN of `source` for each generation from sm_80 to sm_120. Needs no GPU.
 inline testing::AssertionResult compiles_everywhere(const at::cuda::jit::KernelSource& source,
                                                     int oldest = 80) {
-  for (const int architecture : {80, 90, 100}) {
+  for (const int architecture : {80, 90, 100, 120}) {
     if (architecture < oldest) continue;
     try {
       at::cuda::jit::compile(source, architecture);
