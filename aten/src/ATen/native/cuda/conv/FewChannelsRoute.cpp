@@ -25,8 +25,9 @@ Runner<ConvProblem> build_few_channels(ScalarType dtype, const Expression* activ
                                small(s.width.filter), small(s.height.stride),
                                small(s.width.stride), rows};
   const FewChannelsArgs unbound{
-      .out_map = tiled_map(s.out_channels, {s.width.out, s.out_channels, 64},
-                           {s.batch * s.height.out, s.width.out * s.out_channels}),
+      .out_map =
+          tiled_map(s.out_channels, {{s.width.out, s.out_channels, 64},
+                                     {s.batch * s.height.out, s.width.out * s.out_channels}}),
       .input = nullptr,
       .weight = nullptr,
       .bias = nullptr,

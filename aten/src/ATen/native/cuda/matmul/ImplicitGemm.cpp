@@ -20,13 +20,14 @@ ImplicitGemmArgs unbound_args(const ImplicitGemmLayout& layout, TileShape tile) 
   args.input_map = args.gathers
                        ? gather_map(s, tile.rows())
                        : tiled_map(s.in_channels,
-                                   {rows, layout.input_stride, static_cast<unsigned>(tile.rows())},
-                                   {1, layout.input_stride});
-  args.weight_map =
-      tiled_map(s.in_channels, {s.taps(), s.in_channels},
-                {s.out_channels, layout.weight_stride, static_cast<unsigned>(tile.columns)});
+                                   {{rows, layout.input_stride, static_cast<unsigned>(tile.rows())},
+                                    {1, layout.input_stride}});
+  args.weight_map = tiled_map(
+      s.in_channels, {{s.taps(), s.in_channels},
+                      {s.out_channels, layout.weight_stride, static_cast<unsigned>(tile.columns)}});
   if (layout.aligned_out) {
-    args.out_map = tiled_map(s.out_channels, {rows, layout.out_stride, 64}, {1, layout.out_stride});
+    args.out_map =
+        tiled_map(s.out_channels, {{rows, layout.out_stride, 64}, {1, layout.out_stride}});
     args.residual_map = args.out_map;
   }
   args.out_stride = layout.out_stride;

@@ -27,15 +27,22 @@ bool is_hopper() {
   return card.major == 9 && card.minor == 0;  // Code for sm_90a runs on nothing else.
 }
 
-TensorMap tiled_map(int64_t width, MapAxis middle, MapAxis outer) {
-  const auto word = [](int64_t value) { return static_cast<cuuint64_t>(value); };
-  const cuuint64_t sizes[] = {word(width), word(middle.size), word(outer.size)};
-  const cuuint64_t strides[] = {word(2 * middle.stride), word(2 * outer.stride)};
-  const cuuint32_t box[] = {kBoxWidth, middle.box, outer.box};
-  const cuuint32_t steps[] = {1, 1, 1};
+TensorMap tiled_map(int64_t width, std::initializer_list<MapAxis> axes) {
+  constexpr size_t kMostAxes = 4;
+  TORCH_INTERNAL_ASSERT(axes.size() <= kMostAxes);
+  cuuint64_t sizes[kMostAxes + 1] = {static_cast<cuuint64_t>(width)};
+  cuuint64_t strides[kMostAxes] = {};
+  cuuint32_t box[kMostAxes + 1] = {kBoxWidth};
+  const cuuint32_t steps[kMostAxes + 1] = {1, 1, 1, 1, 1};
+  cuuint32_t rank = 1;
+  for (const MapAxis& axis : axes) {
+    strides[rank - 1] = static_cast<cuuint64_t>(2 * axis.stride);
+    sizes[rank] = static_cast<cuuint64_t>(axis.size);
+    box[rank++] = axis.box;
+  }
   TensorMap map{};
   C10_CUDA_DRIVER_CHECK(driver().cuTensorMapEncodeTiled(
-      vendor(map), CU_TENSOR_MAP_DATA_TYPE_UINT16, 3, kUnbound, sizes, strides, box, steps,
+      vendor(map), CU_TENSOR_MAP_DATA_TYPE_UINT16, rank, kUnbound, sizes, strides, box, steps,
       CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
       CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
   return map;

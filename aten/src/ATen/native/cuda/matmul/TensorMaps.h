@@ -6,6 +6,8 @@
 #include <ATen/math/ConvShape.h>
 #include <ATen/native/cuda/matmul/kernels/HopperArgs.h>
 
+#include <initializer_list>
+
 namespace at::inline sconce::native::cuda {
 
 /// Whether the current device has wgmma and the tensor copy engine.
@@ -17,8 +19,8 @@ struct MapAxis {
   unsigned box = 1;
 };
 
-/// A 3-D tensor whose innermost `width` elements are adjacent, moved in boxes kBoxWidth wide.
-TensorMap tiled_map(int64_t width, MapAxis middle, MapAxis outer);
+/// A tensor whose innermost `width` elements are adjacent, moved in boxes kBoxWidth wide.
+TensorMap tiled_map(int64_t width, std::initializer_list<MapAxis> axes);
 
 /// Whether the copy engine can follow a filter along this axis.
 bool can_gather(const ConvAxis& axis);

@@ -1,15 +1,12 @@
 #pragma once
 
 #include <ATen/native/cuda/common/kernels/CachePolicy.cuh>
+#include <ATen/native/cuda/common/kernels/SharedAddress.cuh>
 #include <ATen/native/cuda/common/kernels/TensorMap.h>
 
 // Hopper's tensor copy engine and the barriers it reports to. Shared memory is named by 32-bit
 // addresses throughout. Loads fill what lies outside a tensor with zeros; stores leave it out.
 namespace at::inline sconce::native::cuda {
-
-inline __device__ unsigned shared_address(const void* pointer) {
-  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
-}
 
 struct Barrier {
   unsigned address;
@@ -60,6 +57,14 @@ inline __device__ void load(unsigned to, Barrier barrier, const TensorMap& map, 
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
       " [%0], [%1, {%3, %4, %5}], [%2], %6;" ::"r"(to),
       "l"(&map), "r"(barrier.address), "r"(x), "r"(y), "r"(z), "l"(policy(keep))
+      : "memory");
+}
+
+inline __device__ void load(unsigned to, Barrier barrier, const TensorMap& map, int4 corner) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%3, %4, %5, %6}], [%2];" ::"r"(to),
+      "l"(&map), "r"(barrier.address), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.w)
       : "memory");
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Hopper's warpgroup matrix instruction: sums[64, N] += A[64, 16] * transpose(B[N, 16]), with both
-// operands in shared memory. Thread t holds, for each run j of 8 columns, sums[4j] and sums[4j + 1]
+// Hopper's warpgroup matrix instruction: sums[64, N] += A[64, 16] * transpose(B[N, 16]), with B in
+// shared memory. Thread t holds, for each run j of 8 columns, sums[4j] and sums[4j + 1]
 // at row 16 * (t / 32) + t % 32 / 4, column 8j + 2 * (t % 4), and the next two 8 rows further down.
 namespace at::inline sconce::native::cuda::wgmma {
 
@@ -15,6 +15,12 @@ inline __device__ Descriptor swizzled(unsigned address) {
 // Rows 16 bytes apart, whose second 8 elements lie `half_offset` bytes after the first.
 inline __device__ Descriptor cells(unsigned address, unsigned half_offset) {
   return Descriptor{(address & 0x3ffff) >> 4} | Descriptor{half_offset >> 4} << 16 | 8ULL << 32;
+}
+
+// A B that is not transposed: swizzled rows of 64 columns, with the next 64 `box_bytes` further on.
+inline __device__ Descriptor swizzled_columns(unsigned address, unsigned box_bytes) {
+  return Descriptor{(address & 0x3ffff) >> 4} | Descriptor{box_bytes >> 4} << 16 | 64ULL << 32 |
+         1ULL << 62;
 }
 
 inline __device__ Descriptor advance(Descriptor operand, int bytes) { return operand + bytes / 16; }
@@ -31,7 +37,7 @@ __device__ void wait() {
 template <int kCount>
 __device__ void pin(float (&sums)[kCount]) {
 #pragma unroll
-  for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+  for (int i = 0; i < kCount; ++i) asm volatile("" : "+f"(sums[i])::"memory");
 }
 
 #define SCONCE_SLOTS_16 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
@@ -55,25 +61,40 @@ __device__ void pin(float (&sums)[kCount]) {
 #define SCONCE_SUMS_64(i) SCONCE_SUMS_32(i), SCONCE_SUMS_32(i + 32)
 #define SCONCE_SUMS_128(i) SCONCE_SUMS_64(i), SCONCE_SUMS_64(i + 64)
 
-#define SCONCE_WGMMA(N, TYPE, COUNT, OPERANDS)                                 \
+#define SCONCE_WGMMA_OF(N, TYPE, COUNT, OPERANDS, ...)                         \
   asm volatile("wgmma.mma_async.sync.aligned.m64n" #N "k16.f32." TYPE "." TYPE \
-               " {" SCONCE_SLOTS_##COUNT "}, " OPERANDS ", 1, 1, 1, 0, 0;"     \
+               " {" SCONCE_SLOTS_##COUNT "}, " OPERANDS ";"                    \
                : SCONCE_SUMS_##COUNT(0)                                        \
-               : "l"(a), "l"(b))
-
-#define SCONCE_DEFINE_MULTIPLY(N, COUNT, OPERANDS)                            \
-  template <typename Format>                                                  \
-  __device__ void multiply(float(&sums)[COUNT], Descriptor a, Descriptor b) { \
-    if constexpr (Format::kIsBrain) {                                         \
-      SCONCE_WGMMA(N, "bf16", COUNT, OPERANDS);                               \
-    } else {                                                                  \
-      SCONCE_WGMMA(N, "f16", COUNT, OPERANDS);                                \
-    }                                                                         \
+               : __VA_ARGS__)
+#define SCONCE_WGMMA(N, ...)                 \
+  if constexpr (Format::kIsBrain) {          \
+    SCONCE_WGMMA_OF(N, "bf16", __VA_ARGS__); \
+  } else {                                   \
+    SCONCE_WGMMA_OF(N, "f16", __VA_ARGS__);  \
   }
 
-SCONCE_DEFINE_MULTIPLY(32, 16, "%16, %17")
-SCONCE_DEFINE_MULTIPLY(64, 32, "%32, %33")
-SCONCE_DEFINE_MULTIPLY(128, 64, "%64, %65")
-SCONCE_DEFINE_MULTIPLY(256, 128, "%128, %129")
+// A is in shared memory too. Without kAdds, the sums are overwritten.
+#define SCONCE_DEFINE_MULTIPLY(N, COUNT, OPERANDS)                                   \
+  template <typename Format, bool kAdds = true>                                      \
+  __device__ void multiply(float(&sums)[COUNT], Descriptor a, Descriptor b) {        \
+    SCONCE_WGMMA(N, COUNT, OPERANDS ", 1, 1, 0, 0", "l"(a), "l"(b), "n"(int{kAdds})) \
+  }
+
+SCONCE_DEFINE_MULTIPLY(32, 16, "%16, %17, %18")
+SCONCE_DEFINE_MULTIPLY(64, 32, "%32, %33, %34")
+SCONCE_DEFINE_MULTIPLY(128, 64, "%64, %65, %66")
+SCONCE_DEFINE_MULTIPLY(256, 128, "%128, %129, %130")
+
+// A is in registers, as pairs laid out like 16 columns of sums. B comes from swizzled_columns().
+#define SCONCE_DEFINE_MULTIPLY_HELD(N, COUNT, OPERANDS)                                     \
+  template <typename Format>                                                                \
+  __device__ void multiply_held(float(&sums)[COUNT], uint4 a, Descriptor b) {               \
+    SCONCE_WGMMA(N, COUNT, OPERANDS ", 1, 1, 1, 1", "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), \
+                 "l"(b))                                                                    \
+  }
+
+SCONCE_DEFINE_MULTIPLY_HELD(64, 32, "{%32, %33, %34, %35}, %36")
+SCONCE_DEFINE_MULTIPLY_HELD(128, 64, "{%64, %65, %66, %67}, %68")
+SCONCE_DEFINE_MULTIPLY_HELD(256, 128, "{%128, %129, %130, %131}, %132")
 
 }  // namespace at::inline sconce::native::cuda::wgmma
