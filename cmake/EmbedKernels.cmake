@@ -11,6 +11,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
     file(GLOB public_headers CONFIGURE_DEPENDS
       "${PROJECT_SOURCE_DIR}/c10/cuda/CUDADeviceAssertion.h"
       "${PROJECT_SOURCE_DIR}/c10/util/BFloat16.h"
+      "${PROJECT_SOURCE_DIR}/c10/util/Float8_*.h"
       "${PROJECT_SOURCE_DIR}/c10/util/Half.h")
     list(APPEND headers ${public_headers})
     set(output "${CMAKE_CURRENT_BINARY_DIR}/EmbeddedHeaders.cpp")

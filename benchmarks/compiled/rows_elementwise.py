@@ -28,6 +28,8 @@ CASES: dict[str, tuple[Callable[..., torch.Tensor], list[Input]]] = {
     "transpose": (lambda x: x.t().contiguous(), [SQUARE]),
     "add_bf16_f32": (lambda a, b: a + b, [SQUARE, SQUARE_F32]),
     "cast_to_f32": (lambda x: x.float(), [SQUARE]),
+    "cast_to_f8": (lambda x: x.to(torch.float8_e4m3fn), [SQUARE]),
+    "glu": (lambda x: F.glu(x), [SQUARE]),
     "mul_halves": (lambda x: x[:, :4096] * x[:, 4096:], [SQUARE]),
     "add_at_offset_1": (lambda a, b: a.view(-1)[1:] + b.view(-1)[1:], [SQUARE, SQUARE]),
     "to_channels_last": (lambda x: x.contiguous(memory_format=torch.channels_last), [IMAGE]),

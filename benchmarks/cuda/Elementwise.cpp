@@ -76,6 +76,12 @@ BENCH_ROW("memory/add_bf16_f32") {
 BENCH_ROW("memory/cast_to_f32") {
   time_op(state, [](const Tensor& x) { return x.to(at::kFloat); }, random());
 }
+BENCH_ROW("memory/cast_to_f8") {
+  time_op(state, [](const Tensor& x) { return x.to(at::kFloat8_e4m3fn); }, random());
+}
+BENCH_ROW("memory/glu") {
+  time_op(state, [](const Tensor& x) { return at::glu(x); }, random());
+}
 BENCH_ROW("memory/mul_halves") {
   const std::vector<Tensor> halves = random().chunk(2, 1);
   time_op(state, mul, halves[0], halves[1]);

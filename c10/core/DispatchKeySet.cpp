@@ -15,6 +15,7 @@ const char* toString(DispatchKey key) {
     SCONCE_KEY_CASE(CUDA);
     SCONCE_KEY_CASE(PrivateUse1);
     SCONCE_KEY_CASE(Meta);
+    SCONCE_KEY_CASE(StorageOnlyDtype);
     SCONCE_KEY_CASE(Fuse);
     SCONCE_KEY_CASE(CheckFinite);
     SCONCE_KEY_CASE(NVTX);

@@ -12,6 +12,9 @@ enum class DispatchKey : uint8_t {
   CUDA,
   PrivateUse1,
   Meta,
+  /// Brought by a tensor or a dtype argument that is only for storage, such as an 8-bit float. The
+  /// built-in ops that compute refuse it, and for all others it falls through.
+  StorageOnlyDtype = 5,
   // Modes. Gaps leave room for more, since compiled programs hold these numbers.
   Fuse = 6,
   CheckFinite = 8,

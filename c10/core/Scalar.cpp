@@ -5,33 +5,29 @@
 namespace c10::inline sconce {
 
 bool Scalar::fits(ScalarType type) const {
-  return detail::visit_dtype(type, [&]<class T>() {
+  return detail::visit_any_dtype(type, [&]<class T>() {
     using Limits = std::numeric_limits<T>;
     if constexpr (std::is_same_v<T, bool>) {
       return true;
     } else if constexpr (std::is_integral_v<T>) {
-      if (exceeds_int64_) return false;
       // The upper bound is exclusive because double cannot hold int64's largest value.
       constexpr double kEnd = 2.0 * static_cast<double>((Limits::max() >> 1) + 1);
-      constexpr int64_t kLowest = Limits::is_signed ? Limits::lowest() : -int64_t{Limits::max()};
-      return isFloatingPoint() ? real_ >= static_cast<double>(Limits::lowest()) && real_ < kEnd
-                               : integer_ >= kLowest && integer_ <= Limits::max();
+      if (isFloatingPoint()) return real_ >= static_cast<double>(Limits::lowest()) && real_ < kEnd;
+      if constexpr (std::is_same_v<T, uint64_t>) {
+        return true;
+      } else {
+        constexpr int64_t kLowest = Limits::is_signed ? Limits::lowest() : -int64_t{Limits::max()};
+        return !exceeds_int64_ && integer_ >= kLowest && integer_ <= Limits::max();
+      }
     } else {
-      const double value = toDouble();
-      return !std::isfinite(value) || std::abs(value) <= static_cast<double>(Limits::max());
+      const double size = std::abs(toDouble());
+      return std::isinf(size) ? Limits::has_infinity : !(size > static_cast<double>(Limits::max()));
     }
   });
 }
 
 void Scalar::check_fits(ScalarType type) const {
   TORCH_CHECK(fits(type), "value ", *this, " cannot be converted to ", type, " without overflow");
-}
-
-uint64_t Scalar::toUInt64() const {
-  if (!isFloatingPoint()) return static_cast<uint64_t>(integer_);
-  TORCH_CHECK(real_ >= 0 && real_ < 0x1p64, "value ", real_,
-              " cannot be converted to UInt64 without overflow");
-  return static_cast<uint64_t>(real_);
 }
 
 Scalar Scalar::operator-() const {

@@ -19,6 +19,8 @@ class C10_API Scalar {
   constexpr Scalar(T value) : real_(static_cast<double>(value)), type_(kDouble) {}
   Scalar(Half value) : Scalar(static_cast<float>(value)) {}
   Scalar(BFloat16 value) : Scalar(static_cast<float>(value)) {}
+  template <int kFraction, int kBias, detail::Float8Specials kSpecials>
+  Scalar(detail::Float8<kFraction, kBias, kSpecials> value) : Scalar(static_cast<float>(value)) {}
 
   constexpr ScalarType type() const { return type_; }
   constexpr bool isFloatingPoint() const { return type_ == kDouble; }
@@ -45,8 +47,6 @@ class C10_API Scalar {
   Type to##Name() const { return to<Type>(); }
   SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_SCALAR_ACCESSOR)
 #undef SCONCE_SCALAR_ACCESSOR
-  /// Negative integers wrap.
-  uint64_t toUInt64() const;
 
   template <class T>
   constexpr bool equal(T number) const {

@@ -16,6 +16,16 @@ const char* detail::cpp_name(ScalarType type) {
   return "void";
 }
 
+void detail::refuse_dtype(ScalarType type) {
+  TORCH_CHECK_NOT_IMPLEMENTED(!is_storage_only(type), "not implemented for ", type,
+                              ", which is only stored, moved and cast; convert it with to()");
+  AT_ERROR("unsupported dtype number ", static_cast<int>(type));
+}
+
+void detail::refuse_promotion(ScalarType a, ScalarType b) {
+  AT_ERROR(a, " and ", b, " are not promoted to a common dtype; convert one with to()");
+}
+
 std::ostream& operator<<(std::ostream& out, ScalarType type) { return out << toString(type); }
 
 }  // namespace c10::inline sconce

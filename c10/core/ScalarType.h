@@ -2,6 +2,9 @@
 
 #include <c10/util/BFloat16.h>
 #include <c10/util/Exception.h>
+#include <c10/util/Float8_e4m3fn.h>
+#include <c10/util/Float8_e4m3fnuz.h>
+#include <c10/util/Float8_e5m2.h>
 #include <c10/util/Half.h>
 
 #include <type_traits>
@@ -10,17 +13,29 @@ namespace c10::inline sconce {
 
 /// The table of dtypes: the C++ type, the name, PyTorch's number, the category, and whether it has
 /// a sign. All else that is known of a dtype is derived from its row.
-#define SCONCE_FOR_EACH_SCALAR_TYPE(_)    \
-  _(uint8_t, Byte, 0, Integer, false)     \
-  _(int8_t, Char, 1, Integer, true)       \
-  _(int16_t, Short, 2, Integer, true)     \
-  _(int32_t, Int, 3, Integer, true)       \
-  _(int64_t, Long, 4, Integer, true)      \
-  _(::c10::Half, Half, 5, Floating, true) \
-  _(float, Float, 6, Floating, true)      \
-  _(double, Double, 7, Floating, true)    \
-  _(bool, Bool, 11, Boolean, false)       \
+#define SCONCE_FOR_EACH_SCALAR_TYPE(_) \
+  SCONCE_FOR_EACH_ARITHMETIC_TYPE(_) SCONCE_FOR_EACH_STORAGE_ONLY_TYPE(_)
+
+#define SCONCE_FOR_EACH_ARITHMETIC_TYPE(_) \
+  _(uint8_t, Byte, 0, Integer, false)      \
+  _(int8_t, Char, 1, Integer, true)        \
+  _(int16_t, Short, 2, Integer, true)      \
+  _(int32_t, Int, 3, Integer, true)        \
+  _(int64_t, Long, 4, Integer, true)       \
+  _(::c10::Half, Half, 5, Floating, true)  \
+  _(float, Float, 6, Floating, true)       \
+  _(double, Double, 7, Floating, true)     \
+  _(bool, Bool, 11, Boolean, false)        \
   _(::c10::BFloat16, BFloat16, 15, Floating, true)
+
+/// These are held, moved and cast. No built-in op computes in them.
+#define SCONCE_FOR_EACH_STORAGE_ONLY_TYPE(_)                     \
+  _(::c10::Float8_e5m2, Float8_e5m2, 23, Floating, true)         \
+  _(::c10::Float8_e4m3fn, Float8_e4m3fn, 24, Floating, true)     \
+  _(::c10::Float8_e4m3fnuz, Float8_e4m3fnuz, 26, Floating, true) \
+  _(uint16_t, UInt16, 27, Integer, false)                        \
+  _(uint32_t, UInt32, 28, Integer, false)                        \
+  _(uint64_t, UInt64, 29, Integer, false)
 
 enum class ScalarType : int8_t {
   Undefined = 46,
@@ -91,13 +106,23 @@ constexpr uint32_t dtype_index(ScalarType type) {
   SCONCE_RETURN_COLUMN(SCONCE_INDEX_CELL, kDtypeCount);
 }
 
-/// The room that a key must leave for a dtype_index().
+/// The room that a key must leave for the dtype_index() of a defined dtype.
 inline constexpr int kDtypeIndexBits = 4;
-static_assert(kDtypeCount < 1 << kDtypeIndexBits);
+static_assert(kDtypeCount <= 1 << kDtypeIndexBits);
 
 constexpr DtypeCategory category_of(ScalarType type) {
   SCONCE_RETURN_COLUMN(SCONCE_CATEGORY_CELL, DtypeCategory::None);
 }
+
+constexpr bool is_storage_only(ScalarType type) {
+#define SCONCE_OR_IS(Type, Name, ...) || type == ScalarType::Name
+  return false SCONCE_FOR_EACH_STORAGE_ONLY_TYPE(SCONCE_OR_IS);
+#undef SCONCE_OR_IS
+}
+
+/// Throws a NotImplementedError for a storage-only dtype, and an Error for what is no dtype.
+[[noreturn]] C10_API void refuse_dtype(ScalarType type);
+[[noreturn]] C10_API void refuse_promotion(ScalarType a, ScalarType b);
 
 }  // namespace detail
 
@@ -122,9 +147,12 @@ constexpr bool isIntegralType(ScalarType type, bool include_bool) {
          (include_bool && type == kBool);
 }
 
-static_assert(detail::kDtypeCount == 10,
-              "no row decides the three rules below, so check them for the new dtype: PyTorch "
-              "promotes neither float8 nor the wider unsigned integers");
+constexpr bool isFloat8Type(ScalarType type) {
+  return isFloatingType(type) && elementSize(type) == 1;
+}
+
+static_assert(detail::kDtypeCount == 16,
+              "no row decides the three rules below, so check them for the new dtype");
 
 constexpr bool isComplexType(ScalarType /*type*/) { return false; }
 
@@ -133,9 +161,15 @@ constexpr bool canCast(ScalarType from, ScalarType to) {
   return !(isFloatingType(from) && !isFloatingType(to)) && (from == kBool || to != kBool);
 }
 
-/// The narrowest dtype of the higher category (bool, integer, float) that holds both.
+/// The narrowest dtype of the higher category (bool, integer, float) that holds both. Throws if
+/// an 8-bit float meets any other dtype, or a wide unsigned integer any other but a float.
 constexpr ScalarType promoteTypes(ScalarType a, ScalarType b) {
-  if (a == b || b == kBool) return a;
+  if (a == b) return a;
+  if ((detail::is_storage_only(a) || detail::is_storage_only(b)) &&
+      (isFloat8Type(a) || isFloat8Type(b) || isFloatingType(a) == isFloatingType(b))) {
+    detail::refuse_promotion(a, b);
+  }
+  if (b == kBool) return a;
   if (a == kBool) return b;
   if (isFloatingType(a) != isFloatingType(b)) return isFloatingType(a) ? a : b;
   if (elementSize(a) != elementSize(b)) return elementSize(a) > elementSize(b) ? a : b;
@@ -147,20 +181,37 @@ namespace detail {
 /// The dtype's name in C++ source: "float", "c10::Half", "int64_t".
 C10_API const char* cpp_name(ScalarType type);
 
-/// Calls `body.template operator()<T>()` with the C++ type of `type`.
-template <class Body>
-decltype(auto) visit_dtype(ScalarType type, Body&& body) {
-  switch (type) {
 #define SCONCE_VISIT_CASE(Type, Name, ...) \
   case ScalarType::Name:                   \
     return body.template operator()<Type>();
-    SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_VISIT_CASE)
-#undef SCONCE_VISIT_CASE
+#define SCONCE_LABEL(Type, Name, ...) case ScalarType::Name:
+
+/// Calls `body.template operator()<T>()` with the C++ type of `type`. Refuses a storage-only dtype,
+/// and compiles no code for it.
+template <class Body>
+decltype(auto) visit_dtype(ScalarType type, Body&& body) {
+  switch (type) {
+    SCONCE_FOR_EACH_ARITHMETIC_TYPE(SCONCE_VISIT_CASE)
+    SCONCE_FOR_EACH_STORAGE_ONLY_TYPE(SCONCE_LABEL)
     case ScalarType::Undefined:
       break;
   }
-  AT_ERROR("unsupported dtype number ", static_cast<int>(type));
+  refuse_dtype(type);
 }
+
+/// The same for the storage-only dtypes too.
+template <class Body>
+decltype(auto) visit_any_dtype(ScalarType type, Body&& body) {
+  switch (type) {
+    SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_VISIT_CASE)
+    case ScalarType::Undefined:
+      break;
+  }
+  refuse_dtype(type);
+}
+
+#undef SCONCE_LABEL
+#undef SCONCE_VISIT_CASE
 
 }  // namespace detail
 }  // namespace c10::inline sconce

@@ -30,7 +30,7 @@ TensorImpl::TensorImpl(ScalarType dtype)
     : dtype_(dtype), itemsize_(static_cast<uint8_t>(elementSize(dtype))) {}
 
 C10_ALWAYS_INLINE TensorImpl::TensorImpl(Storage&& storage, ScalarType dtype)
-    : keys_(detail::backend_key(storage.device().type())),
+    : keys_(detail::keys_of_dtype(dtype).add(detail::backend_key(storage.device().type()))),
       device_(storage.device()),
       dtype_(dtype),
       itemsize_(static_cast<uint8_t>(elementSize(dtype))),

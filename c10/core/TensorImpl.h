@@ -9,6 +9,12 @@ namespace c10::inline sconce {
 
 inline constexpr size_t kMaxTensorDims = 64;
 
+namespace detail {
+constexpr DispatchKeySet keys_of_dtype(ScalarType dtype) {
+  return is_storage_only(dtype) ? DispatchKeySet(DispatchKey::StorageOnlyDtype) : DispatchKeySet();
+}
+}  // namespace detail
+
 /// A dtype, and sizes, strides and an offset (all in elements) into a storage.
 class C10_API TensorImpl final : public intrusive_ptr_target, public detail::Recycled {
  public:

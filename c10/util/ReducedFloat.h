@@ -1,6 +1,6 @@
 #pragma once
 
-// What Half and BFloat16 share. NVRTC reads this file too.
+// What the floats narrower than float share. NVRTC reads this file too.
 #include <c10/macros/Macros.h>
 
 #ifndef __CUDACC_RTC__
@@ -22,7 +22,7 @@ SCONCE_INLINE To reinterpret_bits(From value) {
   return result;
 }
 
-/// Mixed with a 16-bit float, an integer is rounded to it, while float and double widen it.
+/// Mixed with a narrow float, an integer is rounded to it, while float and double widen it.
 template <class T>
 concept Integer = !__is_class(T) && !__is_enum(T) && requires(T value) { value % 2; };
 
@@ -59,20 +59,28 @@ struct ReducedFloatLimits : std::numeric_limits<float> {
 
 }  // namespace c10::inline sconce::detail
 
-#define SCONCE_REDUCED_FLOAT_OPERATOR(T, op)                                                   \
-  SCONCE_INLINE T operator op(T a, T b) { return float(a) op float(b); }                       \
-  SCONCE_INLINE float operator op(T a, float b) { return float(a) op b; }                      \
-  SCONCE_INLINE float operator op(float a, T b) { return a op float(b); }                      \
-  SCONCE_INLINE double operator op(T a, double b) { return double(float(a)) op b; }            \
-  SCONCE_INLINE double operator op(double a, T b) { return a op double(float(b)); }            \
-  SCONCE_INLINE T operator op(T a, ::c10::detail::Integer auto b) { return a op T(float(b)); } \
-  SCONCE_INLINE T operator op(::c10::detail::Integer auto a, T b) { return T(float(a)) op b; } \
-  SCONCE_INLINE T& operator op##=(T & a, T b) { return a = a op b; }                           \
-  SCONCE_INLINE float& operator op##=(float& a, T b) { return a = a op b; }
+// nvcc loses the friends that follow one with an `auto` parameter.
+#define SCONCE_REDUCED_FLOAT_OPERATOR(T, op, ...)                                               \
+  __VA_ARGS__ SCONCE_INLINE T operator op(T a, T b) { return float(a) op float(b); }            \
+  __VA_ARGS__ SCONCE_INLINE float operator op(T a, float b) { return float(a) op b; }           \
+  __VA_ARGS__ SCONCE_INLINE float operator op(float a, T b) { return a op float(b); }           \
+  __VA_ARGS__ SCONCE_INLINE double operator op(T a, double b) { return double(float(a)) op b; } \
+  __VA_ARGS__ SCONCE_INLINE double operator op(double a, T b) { return a op double(float(b)); } \
+  template <::c10::detail::Integer I>                                                           \
+  __VA_ARGS__ SCONCE_INLINE T operator op(T a, I b) {                                           \
+    return a op T(float(b));                                                                    \
+  }                                                                                             \
+  template <::c10::detail::Integer I>                                                           \
+  __VA_ARGS__ SCONCE_INLINE T operator op(I a, T b) {                                           \
+    return T(float(a)) op b;                                                                    \
+  }                                                                                             \
+  __VA_ARGS__ SCONCE_INLINE T& operator op##=(T & a, T b) { return a = a op b; }                \
+  __VA_ARGS__ SCONCE_INLINE float& operator op##=(float& a, T b) { return a = a op b; }
 
-#define SCONCE_REDUCED_FLOAT_ARITHMETIC(T)             \
-  SCONCE_INLINE T operator-(T a) { return -float(a); } \
-  SCONCE_REDUCED_FLOAT_OPERATOR(T, +)                  \
-  SCONCE_REDUCED_FLOAT_OPERATOR(T, -)                  \
-  SCONCE_REDUCED_FLOAT_OPERATOR(T, *)                  \
-  SCONCE_REDUCED_FLOAT_OPERATOR(T, /)
+/// A further argument goes before each definition.
+#define SCONCE_REDUCED_FLOAT_ARITHMETIC(T, ...)                    \
+  __VA_ARGS__ SCONCE_INLINE T operator-(T a) { return -float(a); } \
+  SCONCE_REDUCED_FLOAT_OPERATOR(T, +, __VA_ARGS__)                 \
+  SCONCE_REDUCED_FLOAT_OPERATOR(T, -, __VA_ARGS__)                 \
+  SCONCE_REDUCED_FLOAT_OPERATOR(T, *, __VA_ARGS__)                 \
+  SCONCE_REDUCED_FLOAT_OPERATOR(T, /, __VA_ARGS__)

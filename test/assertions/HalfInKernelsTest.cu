@@ -24,4 +24,19 @@ TEST(HalfInKernels, ComparesWithItselfAndWithNumbers) {
   }
 }
 
+__global__ void quantise(c10::Float8_e4m3fn* out, float value) {
+  const float largest = std::numeric_limits<c10::Float8_e4m3fn>::max();
+  out[0] = fminf(value, largest);
+  out[1] = out[0] / 4 - out[0];
+}
+
+TEST(Float8InKernels, ConvertsAndComputes) {
+  SCONCE_NEEDS_GPU();
+  const at::Tensor out = at::empty(2, at::dtype(at::kFloat8_e4m3fn).device(at::kCUDA));
+  quantise<<<1, 1, 0, at::cuda::getCurrentCUDAStream()>>>(out.data_ptr<c10::Float8_e4m3fn>(), 1000);
+  C10_CUDA_KERNEL_LAUNCH_CHECK();
+  EXPECT_EQ(out[0].item<float>(), 448);
+  EXPECT_EQ(out[1].item<float>(), -320);
+}
+
 }  // namespace

@@ -65,6 +65,7 @@ REFUSED = {
     "f(Tensor self) -> Tensor | required=dim": "'required' needs",
     "f(Tensor self) -> bool | elementwise=Abs": "'elementwise' needs",
     "f(Tensor self) -> Tensor | no_inplace": "'no_inplace' needs",
+    "f(Tensor self) -> Tensor | no_out": "'no_out' needs",
     "f(Tensor(a) self) -> Tensor(a) | out": "'out' needs",
     "f(Tensor self) -> Tensor | out_dtype=cast": "'out_dtype' needs",
     "f(Tensor self) -> Tensor | out out_dtype=any": "cannot be 'any'",
@@ -148,6 +149,10 @@ class Spellings(unittest.TestCase):
             "-> Tensor(a!)",
         ]:
             self.assertIn(schema, schemas)
+
+    def test_a_python_operator_has_its_own_in_place_name_and_may_lack_an_out(self) -> None:
+        ops = read("__f__(Tensor self) -> Tensor | elementwise=Abs no_out")
+        self.assertEqual([op.name for op in ops], ["__f__", "__if__"])
 
 
 if __name__ == "__main__":

@@ -104,13 +104,17 @@ void check_written_forms(const OpRow& row, at::Device device, Tensors inputs, La
   for (const Tensor& input : inputs) operands.push_back(Placed(input, layout, device).tensor());
   const Tensor want = call(plain, row, operands);
 
-  const Placed out(at::ones_like(want), layout, device);
-  operands.push_back(out.tensor());
-  call(form_of(plain, plain.schema().name(), 1).value(), row, operands);
-  EXPECT_TRUE(close(out.tensor(), want));
-  EXPECT_TRUE(out.sentinels_intact());
+  const std::string& name = plain.schema().name();
+  if (const auto out_form = form_of(plain, name, 1)) {
+    const Placed out(at::ones_like(want), layout, device);
+    operands.push_back(out.tensor());
+    call(*out_form, row, operands);
+    EXPECT_TRUE(close(out.tensor(), want));
+    EXPECT_TRUE(out.sentinels_intact());
+  }
 
-  const auto in_place = form_of(plain, plain.schema().name() + "_", 0);
+  const auto in_place =
+      form_of(plain, name.starts_with("aten::__") ? "aten::__i" + name.substr(8) : name + "_", 0);
   if (!in_place || want.scalar_type() != inputs[0].scalar_type()) return;
   const Placed self(inputs[0], layout, device);
   operands[0] = self.tensor();

@@ -70,7 +70,7 @@ TEST_F(BadFile, IsCutOffAnywhere) {
 TEST_F(BadFile, HasAnUnsoundEntry) {
   const std::string u8 = R"("dtype":"U8",)";
   const std::string offsets = R"(,"data_offsets":[0,4])";
-  EXPECT_TRUE(entry_fails(R"("dtype":"F8_E4M3","shape":[4])" + offsets, "dtype 'F8_E4M3'"));
+  EXPECT_TRUE(entry_fails(R"("dtype":"F8_E8M0","shape":[4])" + offsets, "dtype 'F8_E8M0'"));
   EXPECT_TRUE(entry_fails(u8 + R"("shape":[5])" + offsets, "'w' of shape [5] takes 5 bytes"));
   EXPECT_TRUE(entry_fails(u8 + R"("shape":[4])", "has no data_offsets"));
   EXPECT_TRUE(entry_fails(u8 + u8 + R"("shape":[4])" + offsets, "dtype twice"));

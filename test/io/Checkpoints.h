@@ -21,9 +21,7 @@ inline at::io::TensorMap assorted_tensors() {
                             {"transposed", at::randn({3, 5}).t()},
                             {"expanded", at::randn({4}).expand({2, 4})},
                             {"größe \"重み\"\n", at::randn({7}).slice(0, 2)}};
-  for (const at::ScalarType dtype :
-       {at::kBool, at::kByte, at::kChar, at::kShort, at::kInt, at::kLong, at::kHalf, at::kBFloat16,
-        at::kFloat, at::kDouble}) {
+  for (const at::ScalarType dtype : c10::detail::kDtypes) {
     tensors[c10::str(dtype)] = at::arange(15).view({3, 5}).to(dtype);
   }
   return tensors;
@@ -41,7 +39,9 @@ inline void expect_same(const at::io::TensorMap& got, const at::io::TensorMap& w
   for (const auto& [name, tensor] : want) {
     ASSERT_TRUE(got.contains(name)) << name;
     EXPECT_EQ(got.at(name).scalar_type(), tensor.scalar_type()) << name;
-    EXPECT_TRUE(at::equal(got.at(name).cpu(), tensor)) << name;
+    const at::ScalarType dtype = tensor.scalar_type();
+    const at::ScalarType compared = c10::detail::is_storage_only(dtype) ? at::kDouble : dtype;
+    EXPECT_TRUE(at::equal(got.at(name).cpu().to(compared), tensor.to(compared))) << name;
   }
 }
 

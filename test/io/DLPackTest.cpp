@@ -33,6 +33,15 @@ TEST(DLPack, SharesMemoryForEveryDtypeAndLayout) {
   }
 }
 
+TEST(DLPack, GivesTheStandardsCodes) {
+  for (const auto& [dtype, code] : {std::pair{at::kUInt32, 1},
+                                    {at::kFloat8_e4m3fn, 10},
+                                    {at::kFloat8_e4m3fnuz, 11},
+                                    {at::kFloat8_e5m2, 12}}) {
+    EXPECT_EQ(at::getDLDataType(at::empty({1}, dtype)).code, code) << dtype;
+  }
+}
+
 TEST(DLPack, AnExportOutlivesItsTensor) {
   DLManagedTensor* exported = at::toDLPack(at::arange(6).view({2, 3}).t());
   EXPECT_EQ(exported->dl_tensor.strides[1], 3);

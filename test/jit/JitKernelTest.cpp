@@ -41,6 +41,13 @@ TEST(JitKernel, CompilesWithSconcesTypesAndAssertions) {
   EXPECT_NO_THROW(JitKernel(kLookUp, "look_up").compile_for(80));
 }
 
+TEST(JitKernel, FindsTheHeadersOfTheEightBitFloats) {
+  for (const char* type : {"Float8_e4m3fn", "Float8_e4m3fnuz", "Float8_e5m2"}) {
+    const std::string source = c10::str("#include <c10/util/", type, ".h>", kScale);
+    EXPECT_NO_THROW(JitKernel(source, c10::str("scale<c10::", type, ">")).compile_for(80));
+  }
+}
+
 TEST(JitKernel, ACompileErrorGivesTheUsersLine) {
   const JitKernel kernel("__global__ void k(int* p) {\n  *p = nonesuch;\n}", "k",
                          {.file_name = "my \"own\".cu"});

@@ -10,6 +10,7 @@ from safetensors import deserialize, safe_open
 from safetensors.numpy import load_file, save_file
 
 DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"]
+DTYPES += ["uint16", "uint32", "uint64"]
 TENSORS = {name: np.arange(-50, 55, 7).reshape(3, 5).astype(name) for name in DTYPES}
 TENSORS |= {
     "scalar": np.array(2.5, np.float32),
@@ -51,6 +52,21 @@ class Agreement(ConvertTest):
         copy = self.convert("copy", source).read_bytes()
         self.assertEqual(dict(deserialize(copy)), dict(deserialize(original)))
         self.assertEqual(load_file(self.convert("double", source))["bf16"].tolist(), [1.5, -2])
+
+    def test_eight_bit_floats(self) -> None:
+        header = {
+            "e4m3": {"dtype": "F8_E4M3", "shape": [2], "data_offsets": [0, 2]},
+            "e5m2": {"dtype": "F8_E5M2", "shape": [2], "data_offsets": [2, 4]},
+        }
+        text = json.dumps(header).encode()
+        original = struct.pack("<Q", len(text)) + text + b"\x7e\xb8\x7b\xbc"
+        source = self.folder / "in.safetensors"
+        source.write_bytes(original)
+        copy = self.convert("copy", source).read_bytes()
+        self.assertEqual(dict(deserialize(copy)), dict(deserialize(original)))
+        doubles = load_file(self.convert("double", source))
+        self.assertEqual(doubles["e4m3"].tolist(), [448, -1])
+        self.assertEqual(doubles["e5m2"].tolist(), [57344, -1])
 
     def test_reads_shards(self) -> None:
         weight_map = {name: f"part{i % 3}.safetensors" for i, name in enumerate(TENSORS)}

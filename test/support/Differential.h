@@ -50,7 +50,7 @@ class DeviceTest : public testing::TestWithParam<at::DeviceType> {
 inline std::vector<double> values_of(const at::Tensor& tensor) {
   const at::Tensor host = tensor.cpu();
   std::vector<double> values(host.numel());
-  c10::detail::visit_dtype(host.scalar_type(), [&]<class T>() {
+  c10::detail::visit_any_dtype(host.scalar_type(), [&]<class T>() {
     const T* data = host.const_data_ptr<T>();
     const int64_t* sizes = host.sizes().data();
     const int64_t* strides = host.strides().data();

@@ -20,6 +20,7 @@ FLAGS = {
     "elementwise": NAME,
     "inplace": NAME,
     "no_inplace": "",
+    "no_out": "",
     "out": f"({NAME})?",
     "out_names": f"{NAME}(,{NAME})*",
     "out_dtype": "chosen|cast|truth",
@@ -93,6 +94,7 @@ def check_flags(op: Op) -> None:
         "elementwise": (op.arguments and one_new_tensor, "an op that makes one new Tensor"),
         "inplace": (makes_inplace, "an elementwise op with an in-place form"),
         "no_inplace": ("elementwise" in flags, "the flag 'elementwise'"),
+        "no_out": ("elementwise" in flags and "out" not in flags, "'elementwise' without 'out'"),
         "out": (makes_only_new_tensors(op), "an op that only makes new Tensors"),
         "out_names": (
             copies_out and flags.get("out_names", "").count(",") == len(op.results) - 1,

@@ -18,7 +18,7 @@ def inplace_form(op: Op) -> Op:
     written = parse_type("Tensor(a!)")
     return replace(
         derive(op),
-        name=op.name + "_",
+        name=f"__i{op.name[2:]}" if op.name.startswith("__") else op.name + "_",
         overload=op.flags.get("inplace", op.overload),
         arguments=(Argument(written, "self"), *op.arguments[1:]),
         results=(Argument(written, ""),),
@@ -52,6 +52,7 @@ def forms(op: Op) -> list[Op]:
     """The entry itself comes first."""
     if "elementwise" not in op.flags:
         return [op, out_form(op)] if "out" in op.flags else [op]
+    outs = [] if "no_out" in op.flags else [out_form(op)]
     if "no_inplace" in op.flags or str(op.arguments[0]) != "Tensor self":
-        return [op, out_form(op)]
-    return [op, inplace_form(op), out_form(op)]
+        return [op, *outs]
+    return [op, inplace_form(op), *outs]

@@ -19,11 +19,27 @@ struct DLPackType {
   uint8_t code;
 };
 
-inline constexpr uint8_t kDLPackBool = 6;  // DLPack 0.8 named it.
-inline constexpr DLPackType kDLPackTypes[] = {
-    {kBool, kDLPackBool}, {kByte, kDLUInt},   {kChar, kDLInt},   {kShort, kDLInt},
-    {kInt, kDLInt},       {kLong, kDLInt},    {kHalf, kDLFloat}, {kBFloat16, kDLBfloat},
-    {kFloat, kDLFloat},   {kDouble, kDLFloat}};
+// DLPack 0.8 and 1.1 named these.
+inline constexpr uint8_t kDLPackBool = 6;
+inline constexpr uint8_t kDLPackE4m3fn = 10;
+inline constexpr uint8_t kDLPackE4m3fnuz = 11;
+inline constexpr uint8_t kDLPackE5m2 = 12;
+inline constexpr DLPackType kDLPackTypes[] = {{kBool, kDLPackBool},
+                                              {kByte, kDLUInt},
+                                              {kChar, kDLInt},
+                                              {kShort, kDLInt},
+                                              {kInt, kDLInt},
+                                              {kLong, kDLInt},
+                                              {kHalf, kDLFloat},
+                                              {kBFloat16, kDLBfloat},
+                                              {kFloat, kDLFloat},
+                                              {kDouble, kDLFloat},
+                                              {kUInt16, kDLUInt},
+                                              {kUInt32, kDLUInt},
+                                              {kUInt64, kDLUInt},
+                                              {kFloat8_e4m3fn, kDLPackE4m3fn},
+                                              {kFloat8_e4m3fnuz, kDLPackE4m3fnuz},
+                                              {kFloat8_e5m2, kDLPackE5m2}};
 static_assert(std::size(kDLPackTypes) == c10::detail::kDtypeCount);
 
 }  // namespace detail

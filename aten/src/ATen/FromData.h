@@ -75,7 +75,7 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides, Deleter del
                        CallSite site = std::source_location::current()) {                      \
     return tensor(ArrayRef<T>(value), options, site);                                          \
   }
-SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_DEFINE_TENSOR_FACTORY)
+SCONCE_FOR_EACH_ARITHMETIC_TYPE(SCONCE_DEFINE_TENSOR_FACTORY)
 #undef SCONCE_DEFINE_TENSOR_FACTORY
 
 }  // namespace at::inline sconce

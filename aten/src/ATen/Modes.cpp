@@ -64,9 +64,10 @@ Finiteness finiteness(const IValue& value) {
   if (c10::cuda::detail::capture_in_progress()) relaxed.emplace();
 #endif
   Finiteness worst = Finiteness::Finite;
-  value.for_each_tensor([&](const Tensor& tensor) {
-    if (!tensor.is_floating_point() || tensor.is_meta() || tensor.isfinite().all().item<bool>())
-      return;
+  value.for_each_tensor([&](const Tensor& given) {
+    if (!given.is_floating_point() || given.is_meta()) return;
+    const Tensor tensor = isFloat8Type(given.scalar_type()) ? given.to(kHalf) : given;
+    if (tensor.isfinite().all().item<bool>()) return;
     worst = std::max(
         worst, tensor.isnan().any().item<bool>() ? Finiteness::NotANumber : Finiteness::Infinite);
   });

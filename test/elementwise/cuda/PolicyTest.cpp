@@ -105,6 +105,17 @@ TEST(ElementwiseSource, BoolInputsAndTheGeneratorsKernelCompile) {
   EXPECT_TRUE(compiles_everywhere(kernel_source(TakeKeyVariant{})));
 }
 
+TEST(ElementwiseSource, CastsOfTheStorageOnlyDtypesCompile) {
+  for (const auto& [from, to] : {std::pair{at::kFloat8_e4m3fn, at::kUInt64},
+                                 {at::kUInt32, at::kFloat8_e5m2},
+                                 {at::kFloat8_e4m3fnuz, at::kUInt16}}) {
+    const Tensor x = matrix(64, 256, from);
+    EXPECT_TRUE(compiles_everywhere(
+        elementwise_source(plan_elementwise(at::native::Binding({x}, to).traversal()).variant,
+                           functor_body({FunctorId::Copy, to, to, to}, 1))));
+  }
+}
+
 TEST(ElementwiseSource, AKernelRefusesTheValuesThatTheHostDoes) {
   const Tensor x = matrix(64, 256, at::kByte);
   const Tensor value = at::empty({}, at::kHalf);

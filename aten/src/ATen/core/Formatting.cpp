@@ -13,8 +13,10 @@ std::vector<std::string> format_elements(const Tensor& tensor) {
   const Tensor host = tensor.cpu().to(tensor.is_floating_point() ? kDouble : kLong).contiguous();
   std::vector<std::string> texts;
   if (!host.is_floating_point()) {
-    for (const int64_t value : IntArrayRef(host.const_data_ptr<int64_t>(), host.numel()))
-      texts.push_back(fmt::to_string(value));
+    for (const int64_t value : IntArrayRef(host.const_data_ptr<int64_t>(), host.numel())) {
+      texts.push_back(tensor.is_signed() ? fmt::to_string(value)
+                                         : fmt::to_string(static_cast<uint64_t>(value)));
+    }
     return texts;
   }
   const ArrayRef<double> values(host.const_data_ptr<double>(), host.numel());

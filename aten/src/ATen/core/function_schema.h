@@ -35,6 +35,7 @@ class Argument {
   const AliasInfo* alias_info() const { return alias_ ? &*alias_ : nullptr; }
   bool is_write() const { return alias_ && alias_->isWrite(); }
   bool is_out() const { return kwarg_only_ && is_write(); }
+  bool is_dtype() const { return type_ == "ScalarType" || type_ == "ScalarType?"; }
   /// The type without aliases or list lengths, and with SymInt as int: "Tensor?", "int[]".
   const std::string& type_name() const { return type_; }
 

@@ -1,11 +1,16 @@
 #pragma once
 
 #include <ATen/math/Functor.h>
+#include <ATen/math/Unary.h>
 
 namespace at::inline sconce::math {
 
 struct Relu : Functor<kOnNumbers | kSameOutput> {
   SCONCE_APPLY((T x), x < 0 ? T(0) : x)
+};
+
+struct Threshold : Functor<kOnNumbers | kSeldom> {
+  SCONCE_APPLY((T x, T limit, T value), x <= limit ? value : x)
 };
 
 struct LeakyRelu : Functor<kOnFloats | kSameOutput> {
@@ -27,6 +32,20 @@ struct Sigmoid : Functor<kToFloat | kTranscendental> {
 
 struct Silu : Functor<kOnFloats | kSameOutput | kTranscendental> {
   SCONCE_APPLY((T x), quick_divide(x, 1 + quick_exp(-x)))
+};
+
+struct Glu : Functor<kOnFloats | kTranscendental> {
+  SCONCE_APPLY((T x, T gate), Sigmoid::apply(gate) * x)
+};
+
+struct Mish : Functor<kOnFloats | kSameOutput | kTranscendental> {
+  template <class T>
+  static SCONCE_INLINE T apply(T x) {
+    // tanh(log(1 + e)) is n / (n + 2), with n = e (e + 2). From x = 20 on, that rounds to 1.
+    const T e = Exp::apply(x > 20 ? T(20) : x);
+    const T n = e * (e + 2);
+    return x > 20 ? x : x * quick_divide(n, n + 2);
+  }
 };
 
 struct Hardsigmoid : Functor<kOnFloats | kSameOutput> {

@@ -128,6 +128,19 @@ struct Minimum : Functor<kOnAll> {
   SCONCE_APPLY((T a, T b), min(a, b))
 };
 
+/// A NaN gives way to the other operand, as in Fmin.
+struct Fmax : Functor<kOnFloats | kSeldom> {
+  SCONCE_APPLY((T a, T b), (a >= b) | isnan(b) ? a : b)
+};
+
+struct Fmin : Functor<kOnFloats | kSeldom> {
+  SCONCE_APPLY((T a, T b), (a <= b) | isnan(b) ? a : b)
+};
+
+struct Copysign : Functor<kToFloat | kSeldom> {
+  SCONCE_APPLY((T size, T sign), copysign(size, sign))
+};
+
 struct Clamp : Functor<kOnNumbers> {
   SCONCE_APPLY((T x, T low, T high), min(max(x, low), high))
 };

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <c10/util/BFloat16.h>
+#include <c10/util/Float8_e4m3fn.h>
+#include <c10/util/Float8_e4m3fnuz.h>
+#include <c10/util/Float8_e5m2.h>
 #include <c10/util/Half.h>
 
 namespace at::inline sconce::math {
@@ -15,6 +18,10 @@ template <class T>
 inline constexpr bool is_reduced = is_same<T, Half> || is_same<T, BFloat16>;
 template <class T>
 inline constexpr bool is_floating = is_same<T, float> || is_same<T, double> || is_reduced<T>;
+/// No functor computes in these, so neither of the above counts them.
+template <class T>
+inline constexpr bool is_float8 =
+    is_same<T, Float8_e4m3fn> || is_same<T, Float8_e4m3fnuz> || is_same<T, Float8_e5m2>;
 
 template <bool kFirst, class A, class B>
 struct Choose {
@@ -29,7 +36,7 @@ using choose_t = typename Choose<kFirst, A, B>::type;
 
 /// The type that arithmetic on T is done in.
 template <class T>
-using opmath_t = choose_t<is_reduced<T>, float, T>;
+using opmath_t = choose_t<is_reduced<T> || is_float8<T>, float, T>;
 
 /// A bool in a tensor's memory. A view or a file may put any byte there, and all but zero are true.
 struct StoredBool {
@@ -49,15 +56,19 @@ template <class To, class From>
 SCONCE_INLINE To cast(From value) {
   if constexpr (is_same<To, From>) {
     return value;
-  } else if constexpr (is_reduced<From>) {
+  } else if constexpr (is_reduced<From> || is_float8<From>) {
     return cast<To>(static_cast<float>(value));
-  } else if constexpr (is_reduced<To>) {
+  } else if constexpr (is_reduced<To> || is_float8<To>) {
     return To(static_cast<float>(value));
   } else if constexpr (is_same<To, bool>) {
     return value != 0;
   } else if constexpr (is_floating<From> && sizeof(To) < 4) {
     // Wraps on every device; a direct conversion would saturate on a GPU.
     return static_cast<To>(static_cast<choose_t<is_same<To, uint8_t>, int64_t, int32_t>>(value));
+  } else if constexpr (is_floating<From> && is_same<To, uint32_t>) {
+    return static_cast<To>(static_cast<int64_t>(value));
+  } else if constexpr (is_floating<From> && is_same<To, uint64_t>) {
+    return value < 0 ? static_cast<To>(static_cast<int64_t>(value)) : static_cast<To>(value);
   } else {
     return static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): int8_t is a number
   }

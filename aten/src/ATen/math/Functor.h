@@ -17,6 +17,7 @@ enum Rule : unsigned {
   kDivides = 1 << 6,              ///< An integer zero as the second operand fails the op.
   kSameOutput = 1 << 7,           ///< An out= tensor must have the result's very dtype.
   kTranscendental = 1 << 8,       ///< May call a routine of SCONCE_VECTOR_ROUTINE.
+  kSeldom = 1 << 9,               ///< Not worth the room of a CPU loop of its own for BFloat16.
 };
 
 /// The base of every elementwise op. Its `apply<T>` is instantiated with T as bool, int32_t,

@@ -44,6 +44,10 @@ struct Isfinite : Functor<kOnAll | kPredicate> {
   SCONCE_APPLY((T x), !isnan(x) && !Isinf::apply(x))
 };
 
+struct Signbit : Functor<kOnFloats | kPredicate> {
+  SCONCE_APPLY((T x), copysign(T(1), x) < 0)
+};
+
 struct Isclose : Functor<kToFloat | kPredicate> {
   template <class T>
   static SCONCE_INLINE bool apply(T a, T b, T relative, T absolute, bool equal_nan) {
@@ -83,6 +87,19 @@ struct BitwiseXor : Functor<kOnBools | kOnIntegers> {
 
 struct BitwiseNot : Functor<kOnBools | kOnIntegers | kSameOutput> {
   SCONCE_APPLY((T x), static_cast<T>(x ^ static_cast<T>(-1)))
+};
+
+/// A count that is negative, or not less than the width, shifts every bit out, as in ShiftRight.
+struct ShiftLeft : Functor<kOnIntegers> {
+  SCONCE_APPLY((T x, T count), static_cast<wrapping_t<T>>(count) < 8 * sizeof(T)
+                                   ? static_cast<T>(static_cast<wrapping_t<T>>(x) << count)
+                                   : T(0))
+};
+
+struct ShiftRight : Functor<kOnIntegers> {
+  SCONCE_APPLY((T x, T count),
+               x >> (static_cast<wrapping_t<T>>(count) < 8 * sizeof(T) ? count
+                                                                       : T(8 * sizeof(T) - 1)))
 };
 
 struct Where : Functor<kOnAll | kSameOutput> {

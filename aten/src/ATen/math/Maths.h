@@ -18,13 +18,14 @@
 #endif
 
 // clang-format off
-#define SCONCE_FOR_EACH_TRANSCENDENTAL(_)                                     \
-  _(acos) _(asin) _(atan) _(cos) _(cosh) _(erf) _(exp) _(exp2) _(expm1) _(log) \
-  _(log1p) _(log2) _(sin) _(sinh) _(tan) _(tanh)
+#define SCONCE_FOR_EACH_TRANSCENDENTAL(_)                                          \
+  _(acos) _(acosh) _(asin) _(asinh) _(atan) _(atanh) _(cos) _(cosh) _(erf) _(erfc) \
+  _(exp) _(exp2) _(expm1) _(log) _(log1p) _(log2) _(sin) _(sinh) _(tan) _(tanh)
 // clang-format on
 
 SCONCE_FOR_EACH_TRANSCENDENTAL(SCONCE_VECTOR_ROUTINE)
 SCONCE_VECTOR_ROUTINE(atan2, binary)
+SCONCE_VECTOR_ROUTINE(hypot, binary)
 SCONCE_VECTOR_ROUTINE(pow, binary)
 
 namespace at::inline sconce::math {
@@ -47,6 +48,7 @@ SCONCE_UNARY_MATHS(trunc)
 SCONCE_BINARY_MATHS(atan2)
 SCONCE_BINARY_MATHS(copysign)
 SCONCE_BINARY_MATHS(fmod)
+SCONCE_BINARY_MATHS(hypot)
 SCONCE_BINARY_MATHS(pow)
 
 #undef SCONCE_BINARY_MATHS

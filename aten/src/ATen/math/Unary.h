@@ -204,6 +204,10 @@ struct Trunc : Functor<kOnNumbers | kSameOutput> {
   }
 };
 
+struct Frac : Functor<kOnFloats | kSameOutput | kSeldom> {
+  SCONCE_APPLY((T x), x - trunc(x))
+};
+
 struct RoundDecimals : Functor<kOnFloats | kSameOutput> {
   SCONCE_APPLY((T x, T scale, bool coarser),
                coarser ? rint(x / scale) * scale : rint(x* scale) / scale)

@@ -34,6 +34,9 @@ struct OperandSummary {
       if (const std::optional<Device> device = argument)
         keys = keys.add(backend_key(device->type()));
     }
+    if constexpr (std::is_same_v<T, std::optional<ScalarType>> || std::is_same_v<T, ScalarType>) {
+      if (const std::optional<ScalarType> dtype = argument) keys = keys | keys_of_dtype(*dtype);
+    }
     for_each_tensor(argument, [&](const at::Tensor& tensor) {
       keys = keys | tensor.key_set();
 #ifndef SCONCE_UNCHECKED

@@ -51,8 +51,11 @@ void OperatorHandle::callBoxed(Stack* stack, CallSite site) const {
   // The kernel consumes the stack's own, but errors and tickets need the arguments afterwards.
   const Stack arguments = torch::jit::last(*stack, count).vec();
   detail::OperandSummary operands;
-  for (const IValue& argument : arguments) {
+  for (size_t i = 0; i < count; ++i) {
+    const IValue& argument = arguments[i];
     argument.isDevice() ? operands.add(argument.toDevice()) : operands.add(argument);
+    if (argument.isInt() && schema().arguments()[i].is_dtype())
+      operands.add(static_cast<ScalarType>(argument.toInt()));
   }
   const detail::OpFrame frame({entry_->display_name, site, &arguments, [](const void* held) {
                                  return detail::describe_arguments(

@@ -27,6 +27,7 @@ struct OperatorEntry {
   const char* display_name = nullptr;        ///< "add", "myops::blur"
   ArgumentRoles roles;
   bool elementwise = false;
+  bool refuses_storage_only_dtypes = false;
   OperatorName name;
   std::optional<FunctionSchema> schema;
 

@@ -12,6 +12,16 @@ std::string full_name(const OperatorName& name) { return name.name + '.' + name.
 
 bool is_backend(DispatchKey key) { return key <= DispatchKey::Meta; }
 
+void refuse_storage_only(ArrayRef<Argument> arguments, ArrayRef<IValue> given) {
+  const auto check = [](ScalarType dtype) {
+    if (is_storage_only(dtype)) refuse_dtype(dtype);
+  };
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    for_each_tensor(given[i], [&](const at::Tensor& tensor) { check(tensor.scalar_type()); });
+    if (arguments[i].is_dtype() && given[i].isInt()) check(given[i].toScalarType());
+  }
+}
+
 void report_missing(const KernelFunction& /*kernel*/, const OperatorHandle& op, DispatchKeySet keys,
                     Stack& stack) {
   const std::vector<Argument>& arguments = op.schema().arguments();
@@ -23,6 +33,7 @@ void report_missing(const KernelFunction& /*kernel*/, const OperatorHandle& op, 
   }
   TORCH_CHECK(!keys.has(DispatchKey::Undefined), "a list holds an undefined tensor");
   const DispatchKeySet handled = op.unsafe_entry().handled_keys;
+  if ((keys & handled).has(DispatchKey::StorageOnlyDtype)) refuse_storage_only(arguments, given);
   TORCH_CHECK_NOT_IMPLEMENTED(false, op.operator_name(), " has no kernel for ",
                               (keys & handled).highestPriorityTypeId(), "; it has kernels for ",
                               Registry::instance().registered_keys(op.unsafe_entry()));
@@ -166,7 +177,8 @@ void Registry::update_table(Operator& op) const {
     const bool runs = chosen != nullptr && chosen->kernel.boxed != nullptr;
     op.table[index].store(runs ? chosen : &missing_, std::memory_order_release);
     // A user's kernel may take an undefined tensor to mean none.
-    const bool refuses = key == DispatchKey::Undefined && !op.builtin_kernels.empty();
+    const bool refuses = (key == DispatchKey::Undefined && !op.builtin_kernels.empty()) ||
+                         (key == DispatchKey::StorageOnlyDtype && op.refuses_storage_only_dtypes);
     if (runs || refuses || is_backend(key)) handled = handled.add(key);
   }
   op.handled_keys = handled;

@@ -42,6 +42,12 @@ constexpr auto kDtypes = std::to_array<DtypeName>({
     {"BF16", ScalarType::BFloat16},
     {"F32", ScalarType::Float},
     {"F64", ScalarType::Double},
+    {"U16", ScalarType::UInt16},
+    {"U32", ScalarType::UInt32},
+    {"U64", ScalarType::UInt64},
+    {"F8_E4M3", ScalarType::Float8_e4m3fn},
+    {"F8_E4M3FNUZ", ScalarType::Float8_e4m3fnuz},
+    {"F8_E5M2", ScalarType::Float8_e5m2},
 });
 static_assert(kDtypes.size() == c10::detail::kDtypeCount);
 

@@ -29,7 +29,8 @@ void check_no_overlap(const Tensor& out, const Tensor& input);
 inline Scalar saturated(const Scalar& value, ScalarType type) {
   if (!isReducedFloatingType(type) || value.fits(type)) return value;
   const auto wide = static_cast<float>(value.toDouble());
-  return c10::detail::visit_dtype(type, [&]<class T>() { return Scalar(static_cast<T>(wide)); });
+  return c10::detail::visit_any_dtype(type,
+                                      [&]<class T>() { return Scalar(static_cast<T>(wide)); });
 }
 
 inline void check_floating(ScalarType type) {

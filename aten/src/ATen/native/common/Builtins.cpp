@@ -1,6 +1,7 @@
 #include <ATen/native/common/Builtins.h>
 
 #include <ATen/core/internal/Registry.h>
+#include <ATen/native/common/DataMovers.h>
 
 namespace at::inline sconce::native {
 namespace {
@@ -31,6 +32,8 @@ bool register_builtins(ArrayRef<BuiltinOp> ops, BuiltinHandle* handles) {
     c10::detail::OperatorEntry& entry = registry.define(std::move(schema), "ops.schema");
     entry.roles = roles;
     entry.elementwise = (op.traits & kElementwise) != 0;
+    entry.refuses_storage_only_dtypes =
+        (op.traits & kReshapes) == 0 && !only_moves_data(*entry.schema);
     registry.add_builtin_kernel(entry, (op.traits & kComposite) != 0 ? kEveryBackend : kBackends,
                                 {op.boxed, op.kernel, nullptr, op.signature, true});
     *handles++ = {&entry, registry.intern(entry, *op.signature)};

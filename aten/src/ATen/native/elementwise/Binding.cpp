@@ -10,7 +10,7 @@ namespace at::inline sconce::native {
 namespace {
 
 Scalar read_host_scalar(const Tensor& tensor) {
-  return c10::detail::visit_dtype(tensor.scalar_type(), [&]<class T>() {
+  return c10::detail::visit_any_dtype(tensor.scalar_type(), [&]<class T>() {
     return Scalar(static_cast<T>(*static_cast<const math::stored_t<T>*>(raw_data(tensor))));
   });
 }
@@ -19,6 +19,7 @@ Scalar read_host_scalar(const Tensor& tensor) {
 
 ElementwiseOperand by_value(const Operand& input) {
   const Scalar number = input.tensor != nullptr ? read_host_scalar(*input.tensor) : input.number;
+  if (input.dtype() == kUInt64) return {number.toUInt64(), kUInt64, Source::Number};
   const uint64_t bits = number.isFloatingPoint() ? std::bit_cast<uint64_t>(number.toDouble())
                                                  : static_cast<uint64_t>(number.toLong());
   return {bits, number.isFloatingPoint() ? kDouble : kLong, Source::Number};

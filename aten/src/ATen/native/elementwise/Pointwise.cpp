@@ -51,6 +51,12 @@ std::optional<FunctorId> shortcut_for_power(double exponent) {
   return std::nullopt;
 }
 
+// Only floats hold a NaN to pass over.
+Tensor extreme(FunctorId of_floats, FunctorId of_others, Destination to, ArrayRef<Operand> inputs) {
+  const ScalarType common = promoted_type(inputs);
+  return elementwise(isFloatingType(common) ? of_floats : of_others, common, to, inputs);
+}
+
 bool every_value_fits(ScalarType from, ScalarType to) {
   if (isFloatingType(from) && isIntegralType(to, false)) return false;
   return c10::detail::visit_dtype(from, [&]<class T>() {
@@ -127,6 +133,25 @@ Tensor round(Destination to, const Tensor& self, int64_t decimals) {
   return elementwise(RoundDecimals, to, {self, parameter(scale), parameter(Scalar(decimals < 0))});
 }
 
+Tensor logit(Destination to, const Tensor& self, std::optional<double> eps) {
+  const double margin = eps && *eps >= 0 ? *eps : -std::numeric_limits<double>::infinity();
+  return elementwise(Logit, to, {self, parameter(Scalar(margin))});
+}
+
+Tensor signbit(Destination to, const Tensor& self) {
+  check_output_is(kBool, to);
+  if (self.is_floating_point()) return elementwise(Signbit, to, Operand(self));
+  return elementwise(Lt, self.scalar_type(), to, {self, Scalar(0)});
+}
+
+Tensor fmax(Destination to, const Tensor& self, const Tensor& other) {
+  return extreme(Fmax, Maximum, to, {self, other});
+}
+
+Tensor fmin(Destination to, const Tensor& self, const Tensor& other) {
+  return extreme(Fmin, Minimum, to, {self, other});
+}
+
 Tensor clamp(Destination to, const Tensor& self, Bound min, Bound max) {
   const Operand itself(self);
   const ScalarType common = promoted_type({itself, min ? *min : itself, max ? *max : itself});
@@ -158,12 +183,6 @@ Tensor hardtanh(Destination to, const Tensor& self, const Scalar& min, const Sca
       self.is_signed() || (self.scalar_type() == kByte && min.toLong() >= 0 && max.toLong() >= 0),
       "a tensor of ", self.scalar_type(), " cannot be limited to [", min, ", ", max, "]");
   return clamp(to, self, Scalar(min.toLong()), Scalar(max.toLong()));
-}
-
-Tensor gelu(Destination to, const Tensor& self, std::string_view approximate) {
-  TORCH_CHECK(approximate == "none" || approximate == "tanh",
-              "approximate must be 'none' or 'tanh', not '", approximate, "'");
-  return elementwise(approximate == "none" ? Gelu : GeluTanh, to, Operand(self));
 }
 
 Tensor where(Destination to, const Tensor& condition, const Operand& self, const Operand& other) {

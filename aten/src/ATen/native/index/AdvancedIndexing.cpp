@@ -153,7 +153,7 @@ Tensor& index_put_(Tensor& self, const IndexList& indices, const Tensor& values,
   const bool is_number = values.dim() == 0 && values.is_cpu();
   if (!is_number) common_device({&self, &values});
   check_no_internal_overlap(self);
-  if (!accumulate && values.dim() == 0) {
+  if (!accumulate && values.dim() == 0 && !c10::detail::is_storage_only(self.scalar_type())) {
     if (const auto mask = as_fill_mask(self, indices)) return self.masked_fill_(*mask, values);
   }
   check_no_overlap(self, values);

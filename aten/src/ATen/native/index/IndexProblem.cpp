@@ -6,7 +6,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <bit>
 #include <numeric>
+#include <tuple>
 
 namespace at::inline sconce::native {
 namespace {
@@ -37,6 +39,19 @@ DimVector coordinates_of(int64_t offset, IntArrayRef strides) {
     if (picks) rows.positions *= problem.loop.size(dim);
   }
   return rows;
+}
+
+// Restates the problem in the signed integer of the same width.
+void move_as_integers(IndexProblem& problem) {
+  using enum IndexAction;
+  if (problem.action != Gather && problem.action != Assign && problem.action != Check)
+    c10::detail::refuse_dtype(problem.dtype);
+  c10::detail::visit_any_dtype(problem.dtype, [&]<class T>() {
+    using Integer = std::tuple_element_t<std::countr_zero(sizeof(T)),
+                                         std::tuple<int8_t, int16_t, int32_t, int64_t>>;
+    problem.factor = std::bit_cast<Integer>(problem.factor.to<T>());
+    problem.dtype = CppTypeToScalarType<Integer>::value;
+  });
 }
 
 }  // namespace
@@ -73,6 +88,7 @@ IndexProblem elementwise_index_problem(IndexAction action, const Tensor& self, i
 }
 
 void run_index_loop(Device device, IndexProblem& problem, IntArrayRef order) {
+  if (c10::detail::is_storage_only(problem.dtype)) move_as_integers(problem);
   Geometry& loop = problem.loop;
   if (std::ranges::count(loop.sizes(), 0) != 0) return;
   DimVector row_major;

@@ -10,7 +10,7 @@ Scalar item(const Tensor& self) {
   TORCH_CHECK(self.numel() == 1, "a tensor of sizes ", self.sizes(), " is not one number");
   const Tensor host = self.cpu();
   c10::detail::throw_if_failed(*host.unsafeGetTensorImpl());
-  return c10::detail::visit_dtype(host.scalar_type(), [&]<class T>() {
+  return c10::detail::visit_any_dtype(host.scalar_type(), [&]<class T>() {
     return Scalar(static_cast<T>(*static_cast<const math::stored_t<T>*>(raw_data(host))));
   });
 }

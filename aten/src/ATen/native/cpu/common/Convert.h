@@ -5,8 +5,8 @@
 namespace at::inline sconce::native::cpu {
 
 /// Casts `count` consecutive elements.
-using ConvertLoop = void (*)(void* to, const void* from, int64_t count);
-ConvertLoop convert_loop(ScalarType to, ScalarType from);
+void convert_elements(void* to, ScalarType to_type, const void* from, ScalarType from_type,
+                      int64_t count);
 
 /// Copies `count` elements of `itemsize` bytes. The strides are in elements, and may be zero or
 /// negative.

@@ -154,7 +154,7 @@ class BlockRunner {
   static const void* cast(const void* data, ScalarType from, ScalarType to, int64_t count,
                           void* space) {
     if (from == to) return data;
-    convert_loop(to, from)(space, data, count);
+    convert_elements(space, to, data, from, count);
     return space;
   }
 

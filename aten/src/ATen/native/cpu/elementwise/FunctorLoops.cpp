@@ -59,7 +59,8 @@ constexpr FunctorLoop describe_narrow(Result (* /*apply*/)(Inputs...)) {
 
 template <class Functor, class T, unsigned kCategory>
 constexpr FunctorLoop loop_if_allowed() {
-  if constexpr ((Functor::kRules & kCategory) == 0) {
+  constexpr bool kSpared = math::is_same<T, BFloat16> && (Functor::kRules & math::kSeldom) != 0;
+  if constexpr ((Functor::kRules & kCategory) == 0 || kSpared) {
     return {};
   } else if constexpr (math::is_same<T, BFloat16>) {
     constexpr auto kApply = &Functor::template apply<float>;
