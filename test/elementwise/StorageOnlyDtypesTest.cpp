@@ -1,6 +1,7 @@
 #include <ATen/Fuse.h>
 #include <ATen/Modes.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/library.h>
 
 #include <support/Differential.h>
 #include <support/Throws.h>
@@ -144,6 +145,17 @@ TEST_P(StorageOnlyDtypes, AreRefusedByOpsThatCompute) {
                  c10::Dispatcher::singleton().findSchemaOrThrow("aten::sum", "").callBoxed(stack),
                  name);
   }
+}
+
+double first_number(const Tensor& x) { return *x.const_data_ptr<c10::Float8_e4m3fn>(); }
+
+TORCH_LIBRARY(quantised, m) { m.def("first(Tensor x) -> float"); }
+TORCH_LIBRARY_IMPL(quantised, CPU, m) { m.impl("first", &first_number); }
+
+TEST(StorageOnlyDtypesOnTheCpu, ReachAUsersKernel) {
+  c10::Stack stack{at::full(2, 448, at::kFloat8_e4m3fn)};
+  c10::Dispatcher::singleton().findSchemaOrThrow("quantised::first", "").callBoxed(stack);
+  EXPECT_EQ(stack[0].toDouble(), 448);
 }
 
 TEST_P(StorageOnlyDtypes, RefuseAFillThatOverflows) {
