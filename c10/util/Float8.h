@@ -82,6 +82,7 @@ struct Float8 {
 
 #ifndef __CUDACC_RTC__
 template <int kFraction, int kBias, c10::detail::Float8Specials kSpecials>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): it is a specialisation for our own type
 class std::numeric_limits<c10::detail::Float8<kFraction, kBias, kSpecials>>
     : public std::numeric_limits<float> {
   using T = c10::detail::Float8<kFraction, kBias, kSpecials>;
