@@ -22,6 +22,8 @@ struct Softmax {
   static constexpr bool kCentered = true;
   static constexpr bool kPivoted = false;
   static constexpr bool kAffine = false;
+  static constexpr bool kByChannel = false;
+  using Statistic = void;
   static SCONCE_INLINE T center(T largest, T /*count*/) { return largest; }
   static SCONCE_INLINE T keep(T shifted) { return kCoarse ? quick_exp(shifted) : exp(shifted); }
   static SCONCE_INLINE T term(T kept) { return kept; }
@@ -37,13 +39,25 @@ struct LogSoftmax : Softmax<T> {
   static SCONCE_INLINE T apply(T kept, T scale) { return kept - scale; }
 };
 
-template <class T>
+/// A line with nothing above minus infinity becomes zeros, and not NaN.
+template <class T, bool kCoarse = false>
+struct SafeSoftmax : Softmax<T, kCoarse> {
+  static SCONCE_INLINE T center(T largest, T /*count*/) {
+    return largest == lower_bound<T>() ? 0 : largest;
+  }
+  static SCONCE_INLINE T scale(T sum, T /*count*/, T /*epsilon*/) { return sum == 0 ? 0 : 1 / sum; }
+};
+
+/// A kernel also stores each line's mean and scale, unless their type is void.
+template <class T, class ItsStatistic = void>
 struct LayerNorm {
   using Value = T;
+  using Statistic = ItsStatistic;
   using Centering = Sum<T>;
   static constexpr bool kCentered = true;
   static constexpr bool kPivoted = true;
   static constexpr bool kAffine = true;
+  static constexpr bool kByChannel = false;
   static SCONCE_INLINE T center(T sum, T count) { return sum / count; }
   static SCONCE_INLINE T keep(T shifted) { return shifted; }
   static SCONCE_INLINE T term(T kept) { return kept * kept; }
@@ -57,6 +71,21 @@ template <class T>
 struct RmsNorm : LayerNorm<T> {
   static constexpr bool kCentered = false;
   static constexpr bool kPivoted = false;
+};
+
+/// A line is a few whole channels, each with one weight and one bias.
+template <class T, class Statistic = void>
+struct GroupNorm : LayerNorm<T, Statistic> {
+  static constexpr bool kByChannel = true;
+};
+
+/// How the lines of a GroupNorm lie among the channels.
+struct ChannelGroups {
+  int64_t count = 1;   ///< In an image
+  int64_t size = 1;    ///< The channels of a group
+  int64_t pixels = 1;  ///< The elements of a channel
+
+  SCONCE_INLINE int64_t first_channel(int64_t line) const { return line % count * size; }
 };
 
 /// A typical element of a line. Measured from it, a line's mean is rounded to a fraction of its
@@ -103,6 +132,10 @@ class LargeLine {
 
   SCONCE_INLINE T keep(T x) const { return x * kUnit - pivot_ - center_; }
   SCONCE_INLINE T scale() const { return scale_; }
+
+  /// These two are in the elements' own units.
+  SCONCE_INLINE T mean() const { return (pivot_ + center_) / kUnit; }
+  SCONCE_INLINE T inverse_deviation() const { return scale_ * kUnit; }
 
  private:
   static constexpr T kUnit = 0.25;

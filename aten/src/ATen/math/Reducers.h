@@ -6,9 +6,11 @@
 #include <ATen/math/Maths.h>
 
 /// Each is a template below. Both back ends learn all that they need from it.
-#define SCONCE_FOR_EACH_REDUCER(_) \
-  _(Sum)                           \
-  _(Product) _(Largest) _(Smallest) _(All) _(Any) _(ArgMax) _(ArgMin) _(Moments) _(WideMoments)
+// clang-format off
+#define SCONCE_FOR_EACH_REDUCER(_)                                           \
+  _(Sum) _(Product) _(Largest) _(Smallest) _(All) _(Any) _(ArgMax) _(ArgMin) \
+  _(Moments) _(WideMoments) _(LogSumExp)
+// clang-format on
 
 namespace at::inline sconce::math {
 
@@ -38,6 +40,7 @@ inline constexpr double kShrink = 0x1p-600;
 struct Finish {
   double divisor = 1;
   bool square_root = false;
+  double order = 1;  ///< Of Term::Power.
 };
 
 /// What holds for a reducer of values of type T, unless it says otherwise.
@@ -199,6 +202,31 @@ struct WideMoments : Moments<T> {
     const T squares = state.squared_deviation;
     return {state.count, state.mean * kShrink,
             squares < 0 ? -squares : squares * kShrink * kShrink};
+  }
+};
+
+/// The logarithm of the sum of the exponentials, which are measured from the largest so far.
+template <class T>
+struct LogSumExp : ReducerOf<T> {
+  static constexpr bool kIsUsed = is_floating<T>;
+  struct State {
+    T largest;
+    T sum;
+  };
+  static SCONCE_INLINE State identity() { return {lower_bound<T>(), 0}; }
+  static SCONCE_INLINE State lift(T value, int64_t /*index*/) { return {value, 1}; }
+  /// exp(value - largest), though both be the same infinity.
+  static SCONCE_INLINE T ratio(T value, T largest) {
+    return quick_exp(value == largest ? 0 : value - largest);
+  }
+  static SCONCE_INLINE State merge(State a, State b) {
+    const bool b_leads = b.largest > a.largest;
+    const T largest = max(a.largest, b.largest);
+    const T factor = ratio(b_leads ? a.largest : b.largest, largest);
+    return {largest, (b_leads ? b.sum : a.sum) + (b_leads ? a.sum : b.sum) * factor};
+  }
+  static SCONCE_INLINE T result(State state, const Finish& /*finish*/) {
+    return state.largest + log(state.sum);
   }
 };
 

@@ -199,6 +199,12 @@ Tensor apply_linear(const Tensor& input, const Tensor& weight,
   return result;
 }
 
+Tensor multiply_vector(const Tensor& matrix, const Tensor& vector, const Extras& extras) {
+  check_ranks(matrix, 2, vector, 1);
+  check_fit(matrix.size(1) == vector.size(0), matrix, vector);
+  return multiply_rows(vector, matrix, MatrixView::of(matrix).transposed(), extras);
+}
+
 }  // namespace
 
 Tensor mm(const Tensor& self, const Tensor& mat2) { return multiply(self, mat2, 2, {}); }
@@ -259,6 +265,22 @@ Tensor mv(const Tensor& self, const Tensor& vec) {
 Tensor& mv_out(const Tensor& self, const Tensor& vec, Tensor& out) {
   check_ranks(self, 2, vec, 1);
   return native::matmul_out(self, vec, out);
+}
+
+Tensor addmv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Scalar& beta,
+             const Scalar& alpha) {
+  return multiply_vector(mat, vec, {&self, beta, alpha});
+}
+
+Tensor& addmv_out(const Tensor& self, const Tensor& mat, const Tensor& vec, const Scalar& beta,
+                  const Scalar& alpha, Tensor& out) {
+  multiply_vector(mat, vec, {&self, beta, alpha, nullptr, &out});
+  return out;
+}
+
+Tensor& addmv_(Tensor& self, const Tensor& mat, const Tensor& vec, const Scalar& beta,
+               const Scalar& alpha) {
+  return native::addmv_out(self, mat, vec, beta, alpha, self);
 }
 
 Tensor dot(const Tensor& self, const Tensor& tensor) {

@@ -8,7 +8,14 @@
 namespace at::inline sconce::native {
 
 /// Each is a normaliser in ATen/math/Normalizers.h.
-enum class NormalizeOp : uint8_t { Softmax, LogSoftmax, LayerNorm, RmsNorm };
+enum class NormalizeOp : uint8_t {
+  Softmax,
+  LogSoftmax,
+  SafeSoftmax,
+  LayerNorm,
+  RmsNorm,
+  GroupNorm
+};
 
 struct NormalizeProblem {
   NormalizeOp op;
@@ -18,9 +25,14 @@ struct NormalizeProblem {
   const void* input;
   void* result;
   math::Lines lines;
-  const void* weight = nullptr;  ///< One for each element of a line, or null.
+  const void* weight = nullptr;  ///< One for each element of a line or each channel, or null.
   const void* bias = nullptr;
   double epsilon = 0;
+  math::ChannelGroups groups = {};  ///< For GroupNorm, whose lines are shorter than 2^31.
+  /// Of the next two, which get a number for each line. Undefined if they are not wanted.
+  ScalarType statistic_type = ScalarType::Undefined;
+  void* means = nullptr;
+  void* inverse_deviations = nullptr;
 };
 
 /// Applies math::Standardize to a dense tensor.

@@ -4,6 +4,7 @@
 
 #include <ATen/math/Reducers.h>
 #include <ATen/math/ReductionShape.h>
+#include <ATen/math/Terms.h>
 #include <c10/core/ScalarType.h>
 
 #include <array>
@@ -36,6 +37,12 @@ inline constexpr std::array kReducers = {SCONCE_FOR_EACH_REDUCER(SCONCE_INFO)};
 
 constexpr const ReducerInfo& info_of(ReduceOp op) { return kReducers.at(static_cast<size_t>(op)); }
 
+#define SCONCE_NAME(Name) #Name,
+inline constexpr std::array kTermNames = {SCONCE_FOR_EACH_TERM(SCONCE_NAME)};
+#undef SCONCE_NAME
+
+constexpr const char* name_of(math::Term term) { return kTermNames.at(static_cast<size_t>(term)); }
+
 /// The narrowest of int32, int64, float and double that holds every value of `type`.
 constexpr ScalarType widened(ScalarType type) {
   if (elementSize(type) >= 4) return type;
@@ -52,15 +59,17 @@ struct ReductionProblem {
   void* second_result;  ///< May be null. Int64 indices, or means in `value_type`.
   math::ReductionShape shape;
   math::Finish finish;
+  math::Term term = math::Term::Itself;
 };
 
-/// Running sums along contiguous lines.
+/// Running totals along contiguous lines.
 struct ScanProblem {
   ScalarType input_type;
   ScalarType result_type;
   const void* input;
   void* result;
   math::Lines lines;
+  ReduceOp op = ReduceOp::Sum;  ///< Or Product, Largest or Smallest.
 };
 
 namespace cpu {

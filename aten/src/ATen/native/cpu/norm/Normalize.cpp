@@ -70,6 +70,29 @@ SCONCE_CPU_CLONES void apply_run(Value* kept, Scales scales, int64_t count, cons
   }
 }
 
+/// As apply_run, with a weight and a bias for each of a group's channels.
+template <class Norm, class Value>
+SCONCE_CPU_CLONES void apply_by_channel(Value* kept, Value scale, math::ChannelGroups groups,
+                                        int64_t line, const Value* weights, const Value* biases) {
+  const int64_t first = groups.first_channel(line);
+  for (int64_t channel = first; channel < first + groups.size; ++channel, kept += groups.pixels) {
+    const Value weight = weights != nullptr ? weights[channel] : 1;
+    const Value bias = biases != nullptr ? biases[channel] : 0;
+#pragma omp simd
+    for (int64_t i = 0; i < groups.pixels; ++i)
+      kept[i] = Norm::apply(kept[i], scale) * weight + bias;
+  }
+}
+
+template <class Value>
+void store_statistics(const NormalizeProblem& problem, int64_t line, Value mean,
+                      Value inverse_deviation) {
+  if (problem.means == nullptr) return;
+  Writer<Value>(problem.means, problem.statistic_type).write(line, 1, &mean);
+  Writer<Value>(problem.inverse_deviations, problem.statistic_type)
+      .write(line, 1, &inverse_deviation);
+}
+
 template <class Norm>
 void normalize_rows(const NormalizeProblem& problem) {
   using Value = typename Norm::Value;
@@ -79,10 +102,12 @@ void normalize_rows(const NormalizeProblem& problem) {
   const auto epsilon = static_cast<Value>(problem.epsilon);
   const Reader<Value> input(problem.input, problem.input_type);
   const Writer<Value> output(problem.result, problem.result_type);
+  const bool by_channel = problem.op == NormalizeOp::GroupNorm;
+  const int64_t parameters = by_channel ? problem.groups.count * problem.groups.size : length;
   const auto read_parameters = [&](const void* data, std::vector<Value>& buffer) -> const Value* {
     if (data == nullptr) return nullptr;
-    buffer.resize(length);
-    return Reader<Value>(data, problem.parameter_type).read(0, 1, length, buffer.data());
+    buffer.resize(parameters);
+    return Reader<Value>(data, problem.parameter_type).read(0, 1, parameters, buffer.data());
   };
   std::vector<Value> weight_buffer;
   std::vector<Value> bias_buffer;
@@ -94,7 +119,8 @@ void normalize_rows(const NormalizeProblem& problem) {
     const DataPtr buffer = GetCPUAllocator()->allocate(
         elementSize(problem.result_type) < sizeof(Value) ? length * sizeof(Value) : 0);
     alignas(64) std::array<Value, kRunLength> terms;
-    for (int64_t offset = first * length; offset < last * length; offset += length) {
+    for (int64_t row = first; row < last; ++row) {
+      const int64_t offset = row * length;
       Value* const kept = output.stage(offset, static_cast<Value*>(buffer.get()));
       const Value* const values = input.read(offset, 1, length, kept);
       const Value pivot = math::pivot<Norm>(values, length);
@@ -117,8 +143,16 @@ void normalize_rows(const NormalizeProblem& problem) {
         const math::LargeLine<Norm> line(again, length, epsilon);
         for (int64_t i = 0; i < length; ++i) kept[i] = line.keep(again[i]);
         scale.value = line.scale();
+        store_statistics(problem, row, line.mean(), line.inverse_deviation());
+      } else {
+        store_statistics(problem, row, pivot + center.value, scale.value);
       }
-      apply_run<Norm>(kept, scale, length, weights, biases);
+      if (by_channel) {
+        apply_by_channel<math::GroupNorm<Value>>(kept, scale.value, problem.groups, row, weights,
+                                                 biases);
+      } else {
+        apply_run<Norm>(kept, scale, length, weights, biases);
+      }
       output.write(offset, length, kept);
     }
   });
@@ -187,7 +221,10 @@ void normalize_in(const NormalizeProblem& problem) {
       return normalize<math::Softmax<Value>>(problem);
     case NormalizeOp::LogSoftmax:
       return normalize<math::LogSoftmax<Value>>(problem);
+    case NormalizeOp::SafeSoftmax:
+      return normalize<math::SafeSoftmax<Value>>(problem);
     case NormalizeOp::LayerNorm:
+    case NormalizeOp::GroupNorm:
       return normalize<math::LayerNorm<Value>>(problem);
     case NormalizeOp::RmsNorm:
       return normalize<math::RmsNorm<Value>>(problem);

@@ -2,6 +2,7 @@
 #include <ATen/ceil_div.h>
 #include <ATen/native/cpu/common/Elements.h>
 #include <ATen/native/cpu/reduce/ReduceLoops.h>
+#include <ATen/native/cpu/reduce/Terms.h>
 #include <ATen/native/reduce/ReductionProblem.h>
 
 #include <memory>
@@ -94,6 +95,14 @@ auto reduce_numbered(math::WideMoments<Value> /*tag*/, const Value* values, int6
   return state;
 }
 
+template <class Value>
+typename math::LogSumExp<Value>::State reduce_numbered(math::LogSumExp<Value> /*tag*/,
+                                                       const Value* values, int64_t count,
+                                                       int64_t /*index*/) {
+  const Value largest = reduce_run<math::Largest<Value>>(values, count);
+  return {largest, sum_ratios(values, count, largest)};
+}
+
 /// `Element` is what the loops load: the value itself, or BFloat16Bits straight from the input.
 template <class Reducer, class Element = typename Reducer::Value>
 class Reduction {
@@ -146,7 +155,14 @@ class Reduction {
 
   const Element* read(int64_t offset, int64_t stride, int64_t count, Value* buffer) const {
     if constexpr (math::is_same<Element, Value>) {
-      return input_.read(offset, stride, count, buffer);
+      const Value* const values = input_.read(offset, stride, count, buffer);
+      if constexpr (math::is_floating<Value>) {
+        if (problem_.term != math::Term::Itself) {
+          take_terms<Value>(problem_.term, problem_.finish.order, values, count, buffer);
+          return buffer;
+        }
+      }
+      return values;
     } else {
       return static_cast<const Element*>(problem_.input) + offset;
     }
@@ -226,6 +242,10 @@ class Reduction {
       const math::Finish finish = problem_.finish;
 #pragma omp simd
       for (int64_t i = 0; i < tile.width; ++i) results[i] = Reducer::result(states[i], finish);
+      if constexpr (math::is_floating<Value>) {
+        if (problem_.term != math::Term::Itself)
+          take_roots<Value>(problem_.term, finish.order, results.data(), tile.width);
+      }
       const Writer<Value> output(problem_.result, problem_.result_type);
       const int64_t run = stride == 1 ? tile.width : 1;
       for (int64_t i = 0; i < tile.width; i += run)
@@ -251,7 +271,7 @@ class Reduction {
 void run(const ReductionProblem& problem) {
   // A sum does so little with each element that converting them first would take most of its time.
   if (problem.op == ReduceOp::Sum && problem.input_type == kBFloat16 &&
-      problem.value_type == kFloat) {
+      problem.value_type == kFloat && problem.term == math::Term::Itself) {
     const math::Axis& loaded =
         Tiling(problem.shape).along_rows ? problem.shape.length : problem.shape.inner;
     if (loaded.stride == 1) return Reduction<math::Sum<float>, BFloat16Bits>(problem).run();

@@ -132,6 +132,15 @@ SCONCE_CPU_CLONES static Value sum_deviations(const Value* values, int64_t count
   return sum;
 }
 
+/// The sum of exp(value - largest).
+template <class Value>
+SCONCE_CPU_CLONES static Value sum_ratios(const Value* values, int64_t count, Value largest) {
+  Value sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (int64_t i = 0; i < count; ++i) sum += math::LogSumExp<Value>::ratio(values[i], largest);
+  return sum;
+}
+
 /// Where the first NaN is, or else the first value equal to `wanted`; one of them must be there.
 template <class Value>
 SCONCE_CPU_CLONES static int64_t find_first(const Value* values, int64_t count, Value wanted) {

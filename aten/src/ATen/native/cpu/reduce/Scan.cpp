@@ -7,30 +7,30 @@
 namespace at::inline sconce::native::cpu {
 namespace {
 
-template <class Value>
+template <class Reducer>
 void scan(const ScanProblem& problem) {
-  using Sum = math::Sum<Value>;
+  using Value = typename Reducer::Value;
   const math::Lines& lines = problem.lines;
   const Reader<Value> input(problem.input, problem.input_type);
   const Writer<Value> output(problem.result, problem.result_type);
 
   const auto along_row = [&](int64_t start, Value* buffer) {
-    Value sum = 0;
+    Value total = Reducer::identity();
     for (int64_t offset = start; offset < start + lines.length; offset += kRunLength) {
       const int64_t count = std::min(kRunLength, start + lines.length - offset);
       const Value* const values = input.read(offset, 1, count, buffer);
       Value* const results = output.stage(offset, buffer);
-      for (int64_t i = 0; i < count; ++i) results[i] = sum = Sum::merge(sum, values[i]);
+      for (int64_t i = 0; i < count; ++i) results[i] = total = Reducer::merge(total, values[i]);
       output.write(offset, count, results);
     }
   };
   const auto down_columns = [&](int64_t start, int64_t width, Value* buffer) {
-    std::array<Value, kRunLength> sums;
-    std::fill_n(sums.begin(), width, 0);
+    std::array<Value, kRunLength> totals;
+    std::fill_n(totals.begin(), width, Reducer::identity());
     for (int64_t row = 0; row < lines.length; ++row) {
       const Value* const values = input.read(start + row * lines.inner, 1, width, buffer);
-      accumulate_rows<Sum>(sums.data(), &values, 1, width, row);
-      output.write(start + row * lines.inner, width, sums.data());
+      accumulate_rows<Reducer>(totals.data(), &values, 1, width, row);
+      output.write(start + row * lines.inner, width, totals.data());
     }
   };
 
@@ -51,14 +51,23 @@ void scan(const ScanProblem& problem) {
   });
 }
 
+template <class Value>
+void scan_in(const ScanProblem& problem) {
+  if (problem.op == ReduceOp::Sum) return scan<math::Sum<Value>>(problem);
+  if (problem.op == ReduceOp::Product) return scan<math::Product<Value>>(problem);
+  if (problem.op == ReduceOp::Largest) return scan<math::Largest<Value>>(problem);
+  TORCH_INTERNAL_ASSERT(problem.op == ReduceOp::Smallest, "no running ", info_of(problem.op).name);
+  scan<math::Smallest<Value>>(problem);
+}
+
 }  // namespace
 
 void run(const ScanProblem& problem) {
   // A running sum cannot be a tree, so even floats are summed in double.
-  if (isFloatingType(problem.result_type)) return scan<double>(problem);
-  TORCH_INTERNAL_ASSERT(isIntegralType(problem.result_type, false), "no sum in ",
+  if (isFloatingType(problem.result_type)) return scan_in<double>(problem);
+  TORCH_INTERNAL_ASSERT(isIntegralType(problem.result_type, true), "no running total in ",
                         problem.result_type);
-  scan<int64_t>(problem);
+  scan_in<int64_t>(problem);
 }
 
 }  // namespace at::inline sconce::native::cpu

@@ -7,9 +7,11 @@ namespace at::inline sconce::native::cuda {
 void run(const NormalizeProblem& problem) {
   const CurrentDevice device;
   const auto [variant, config] = plan_normalization(problem, device.card);
-  device.launch(variant, config,
-                NormalizeArgs{problem.input, problem.result, problem.weight, problem.bias,
-                              problem.lines, problem.epsilon});
+  device.launch(
+      variant, config,
+      NormalizeArgs{problem.input, problem.result, problem.weight, problem.bias, problem.lines,
+                    problem.epsilon, problem.groups, Divider::by(problem.groups.pixels),
+                    problem.means, problem.inverse_deviations});
 }
 
 void run(const StandardizeProblem& problem) {

@@ -32,7 +32,9 @@ int64_t round_lanes(int64_t lanes) {
 
 void choose_row_width(NormalizeVariant& variant, const NormalizeProblem& problem) {
   const int64_t length = problem.lines.length;
-  const int64_t exact = common_width(problem, length);
+  // An aligned vector lies in one channel, whose weight and bias are loaded singly.
+  const bool by_channel = problem.op == NormalizeOp::GroupNorm;
+  const int64_t exact = common_width(problem, by_channel ? problem.groups.pixels : length);
   int64_t width = common_width(problem, 0);
   // Each edge element needs a thread of its own.
   while (width > exact && round_lanes(length / width / 4) < 2 * width) width /= 2;
@@ -42,7 +44,8 @@ void choose_row_width(NormalizeVariant& variant, const NormalizeProblem& problem
     const int64_t vector_bytes = width * bytes_of(problem.parameter_type);
     return (reinterpret_cast<intptr_t>(parameters) & (vector_bytes - 1)) == 0;
   };
-  variant.aligned = width == exact && suits(problem.weight) && suits(problem.bias);
+  variant.aligned =
+      width == exact && (by_channel || (suits(problem.weight) && suits(problem.bias)));
 }
 
 /// Returns false if the row is too long to hold.
@@ -96,13 +99,19 @@ void plan_columns(NormalizePlan& plan, const NormalizeProblem& problem, const Ca
 std::string normalizer_of(const NormalizeVariant& variant) {
   const char* const value = cpp_name(widened(variant.result));
   const bool coarse = isReducedFloatingType(variant.result);
+  const char* const statistic =
+      variant.statistic == ScalarType::Undefined ? "void" : cpp_name(variant.statistic);
   switch (variant.op) {
     case NormalizeOp::Softmax:
       return fmt::format("Softmax<{}, {}>", value, coarse);
     case NormalizeOp::LogSoftmax:
       return fmt::format("LogSoftmax<{}, {}>", value, coarse);
+    case NormalizeOp::SafeSoftmax:
+      return fmt::format("SafeSoftmax<{}, {}>", value, coarse);
     case NormalizeOp::LayerNorm:
-      return fmt::format("LayerNorm<{}>", value);
+      return fmt::format("LayerNorm<{}, {}>", value, statistic);
+    case NormalizeOp::GroupNorm:
+      return fmt::format("GroupNorm<{}, {}>", value, statistic);
     case NormalizeOp::RmsNorm:
       return fmt::format("RmsNorm<{}>", value);
   }
@@ -121,6 +130,7 @@ NormalizePlan plan_normalization(const NormalizeProblem& problem, const Card& ca
   }
   plan.variant.weighted = problem.weight != nullptr;
   plan.variant.biased = problem.bias != nullptr;
+  plan.variant.statistic = problem.statistic_type;
   choose_row_width(plan.variant, problem);
   if (!plan_held_rows(plan, problem.lines, card)) {
     plan.variant.skeleton = NormalizeSkeleton::LongRows;

@@ -20,6 +20,7 @@ struct NormalizeVariant {
   bool clustered = false;
   bool weighted = false;
   bool biased = false;
+  ScalarType statistic = ScalarType::Undefined;
 };
 
 struct NormalizePlan {

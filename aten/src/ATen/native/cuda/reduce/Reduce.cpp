@@ -32,7 +32,8 @@ void run(const ScanProblem& problem) {
                     variant.value,
                     totals.get(),
                     totals.get(),
-                    {lines.outer, chunks, lines.inner}});
+                    {lines.outer, chunks, lines.inner},
+                    problem.op});
   }
   device.launch(variant, config,
                 ScanArgs{problem.input, problem.result, totals.get(), lines, chunk});

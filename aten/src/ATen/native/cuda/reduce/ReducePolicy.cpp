@@ -139,6 +139,7 @@ ReducePlan plan_reduction(const ReductionProblem& problem, const Card& card) {
                               problem.result_type, 1, problem.shape.along_rows()},
                   .config = {.dependent = card.has_clusters},
                   .shape = problem.shape};
+  plan.variant.term = problem.term;
   const int64_t bytes = element_bytes(plan.variant);
   if (plan.variant.along_rows) {
     plan.variant.width = row_width(problem, bytes);
@@ -168,6 +169,7 @@ ReducePlan plan_merge(const ReductionProblem& problem, const ReducePlan& first, 
                               problem.result_type, 1, false},
                   .config = {.dependent = card.has_clusters},
                   .shape = problem.shape};
+  plan.variant.term = problem.term;
   plan.shape.outer.stride = plan.shape.inner.size;
   plan.shape.inner.stride = 1;
   plan.shape.segments = {};
@@ -184,7 +186,8 @@ KernelSource kernel_source(const ReduceVariant& variant) {
       "reduce/kernels/Reduce.cuh", variant.along_rows ? "reduce_rows" : "reduce_columns",
       {fmt::format("at::math::{}<{}>", info_of(variant.op).name, cpp_name(variant.value)),
        merges ? "at::native::cuda::Partials" : stored_name(variant.input), cpp_name(variant.result),
-       fmt::format("{}{}", variant.width, variant.along_rows ? index : "")});
+       fmt::format("{}{}", variant.width, variant.along_rows ? index : ""),
+       fmt::format("at::math::Term::{}", name_of(variant.term))});
 }
 
 }  // namespace at::inline sconce::native::cuda

@@ -14,6 +14,7 @@ struct ReduceVariant {
   bool along_rows;
   bool wide_index = false;  ///< Along rows only.
   uint8_t group = 0;        ///< The threads of a warp that share a row.
+  math::Term term = math::Term::Itself;
 };
 
 struct ReducePlan {
@@ -35,6 +36,7 @@ struct ScanVariant {
   ScalarType value;
   ScalarType result;
   uint8_t width;
+  ReduceOp op = ReduceOp::Sum;
 };
 
 struct ScanPlan {

@@ -4,6 +4,8 @@
 #include <ATen/native/cuda/reduce/ReducePolicy.h>
 #include <ATen/native/cuda/reduce/kernels/ReduceArgs.h>
 
+#include <fmt/format.h>
+
 namespace at::inline sconce::native::cuda {
 
 using c10::detail::cpp_name;
@@ -36,7 +38,7 @@ ScanPlan plan_scan(const ScanProblem& problem, const Card& card) {
   const int64_t width = std::min({width_of(problem.input, problem.input_type),
                                   width_of(problem.result, problem.result_type),
                                   int64_t{lines.inner == 1 ? kScanItemsPerThread : 1}});
-  return {{problem.input_type, value, problem.result_type, static_cast<uint8_t>(width)},
+  return {{problem.input_type, value, problem.result_type, static_cast<uint8_t>(width), problem.op},
           {.grid = dim3_of(blocks, ceil_div(tiles, chunk_tiles)),
            .block = dim3_of(x, y, z),
            .dependent = card.has_clusters},
@@ -44,9 +46,10 @@ ScanPlan plan_scan(const ScanProblem& problem, const Card& card) {
 }
 
 KernelSource kernel_source(const ScanVariant& variant) {
-  return at::cuda::jit::instantiate("reduce/kernels/Scan.cuh", "scan_lines",
-                                    {cpp_name(variant.value), stored_name(variant.input),
-                                     cpp_name(variant.result), std::to_string(variant.width)});
+  return at::cuda::jit::instantiate(
+      "reduce/kernels/Scan.cuh", "scan_lines",
+      {fmt::format("at::math::{}<{}>", info_of(variant.op).name, cpp_name(variant.value)),
+       stored_name(variant.input), cpp_name(variant.result), std::to_string(variant.width)});
 }
 
 }  // namespace at::inline sconce::native::cuda

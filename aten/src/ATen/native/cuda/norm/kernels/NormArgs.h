@@ -2,6 +2,7 @@
 
 #include <ATen/math/Normalizers.h>
 #include <ATen/math/ReductionShape.h>
+#include <ATen/native/cuda/common/kernels/Divider.h>
 
 namespace at::inline sconce::native::cuda {
 
@@ -12,6 +13,10 @@ struct NormalizeArgs {
   const void* bias;    ///< May be null.
   math::Lines lines;
   double epsilon;
+  math::ChannelGroups groups;
+  Divider by_pixels;
+  void* means;
+  void* inverse_deviations;
 };
 
 /// Keeps a block that holds a row within the registers that it may have.

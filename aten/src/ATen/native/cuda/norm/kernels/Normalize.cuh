@@ -2,69 +2,11 @@
 
 #include <ATen/native/cuda/norm/kernels/ClusterMerge.cuh>
 #include <ATen/native/cuda/norm/kernels/NormArgs.h>
+#include <ATen/native/cuda/norm/kernels/NormRow.cuh>
 #include <ATen/native/cuda/reduce/kernels/ReduceLoops.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
-
-template <int kWidth, bool kAligned, class T>
-__device__ __forceinline__ Vector<T, kWidth> load_parameters(const T* first) {
-  constexpr int kPiece = 16 / sizeof(T);
-  if constexpr (kAligned) return load_vector<kWidth>(first);
-  Vector<T, kWidth> parameters;
-  if constexpr (kWidth >= kPiece) {
-    Vector<T, kPiece> pieces[kWidth / kPiece];
-#pragma unroll
-    for (int j = 0; j < kWidth / kPiece; ++j) pieces[j] = Straddling<T>(first + j * kPiece);
-    memcpy(&parameters, pieces, sizeof(parameters));
-  } else {
-#pragma unroll
-    for (int j = 0; j < kWidth; ++j) parameters[j] = first[j];
-  }
-  return parameters;
-}
-
-/// The weights and biases of kWidth elements, if kWeighted and kBiased say that there are any.
-template <class Param, int kWidth, bool kAligned, bool kWeighted, bool kBiased>
-struct Affine {
-  Loaded<Param, kWidth> weights;
-  Loaded<Param, kWidth> biases;
-
-  __device__ __forceinline__ void load(const NormalizeArgs& args, int64_t position) {
-    if constexpr (kWeighted)
-      weights =
-          load_parameters<kWidth, kAligned>(static_cast<const Param*>(args.weight) + position);
-    if constexpr (kBiased)
-      biases = load_parameters<kWidth, kAligned>(static_cast<const Param*>(args.bias) + position);
-  }
-
-  template <class Norm, class Out, class Value>
-  __device__ __forceinline__ void store(Out* to, Vector<Value, kWidth> kept, Value scale) const {
-#pragma unroll
-    for (int j = 0; j < kWidth; ++j) {
-      kept[j] = Norm::apply(kept[j], scale);
-      if constexpr (kWeighted) kept[j] *= math::cast<Value>(weights[j]);
-      if constexpr (kBiased) kept[j] += math::cast<Value>(biases[j]);
-    }
-    store_vector(to, cast_vector<Out>(kept));
-  }
-};
-
-/// Each of a row's threads finds its statistics alone, and writes its share of the elements.
-template <class Norm, class Param, bool kWeighted, bool kBiased, class In, class Out>
-__device__ __forceinline__ void normalize_large_row(const NormalizeArgs& args, const In* input,
-                                                    Out* output, int64_t length, unsigned lane,
-                                                    unsigned lanes) {
-  using Value = typename Norm::Value;
-  const math::LargeLine<Norm> line(input, length, Value(args.epsilon));
-#pragma unroll 1
-  for (int64_t i = lane; i < length; i += lanes) {
-    Affine<Param, 1, true, kWeighted, kBiased> one;
-    one.load(args, i);
-    one.template store<Norm>(output + i, Vector<Value, 1>{line.keep(math::cast<Value>(input[i]))},
-                             line.scale());
-  }
-}
 
 template <class Reducer, int kGroup, int kCall, bool kClustered, class Value>
 __device__ __forceinline__ Value merge_row(Value value) {
@@ -138,21 +80,16 @@ __global__ void __launch_bounds__(max_row_threads(sizeof(typename Norm::Value) *
   sum = merge_row<Sum, kGroup, 1, kClustered>(sum);
 
   Out* const output = static_cast<Out*>(args.output) + row * length;
+  const NormRow<Norm, Param, kWeighted, kBiased> writer(args, row);
   if (math::overflowed<Norm>(sum, Value(args.epsilon))) {
-    return normalize_large_row<Norm, Param, kWeighted, kBiased>(args, input, output, length, lane,
-                                                                gridDim.y * blockDim.x);
+    return writer.normalize_large(input, output, length, lane, gridDim.y * blockDim.x);
   }
   const Value scale = Norm::scale(sum, length, args.epsilon);
+  if (lane == 0 && length > 0) writer.store_statistics(pivot + center, scale);
   for_each_held([&](int k, int64_t position) {
-    Affine<Param, kWidth, kAligned, kWeighted, kBiased> affine;
-    affine.load(args, position);
-    affine.template store<Norm>(output + position, held[k], scale);
+    writer.template store<kAligned>(output, position, held[k], scale);
   });
-  if (has_edge) {
-    Affine<Param, 1, true, kWeighted, kBiased> one;
-    one.load(args, parts.edge_position(lane));
-    one.template store<Norm>(output + parts.edge_position(lane), Vector<Value, 1>{edge}, scale);
-  }
+  if (has_edge) writer.store_one(output, parts.edge_position(lane), edge, scale);
 }
 
 /// For rows too long to hold: a block reads its row three times.
@@ -182,11 +119,12 @@ __global__ void __launch_bounds__(1024)
       input, length, 1, threadIdx.x, blockDim.x,
       [&](auto element, int64_t /*position*/) { return Norm::term(keep(element)); });
   const Value sum = merge_along_x<Sum, C10_WARP_SIZE, 1>(share);
+  const NormRow<Norm, Param, kWeighted, kBiased> writer(args, blockIdx.x);
   if (math::overflowed<Norm>(sum, Value(args.epsilon))) {
-    return normalize_large_row<Norm, Param, kWeighted, kBiased>(args, input, output, length,
-                                                                threadIdx.x, blockDim.x);
+    return writer.normalize_large(input, output, length, threadIdx.x, blockDim.x);
   }
   const Value scale = Norm::scale(sum, length, args.epsilon);
+  if (threadIdx.x == 0) writer.store_statistics(pivot + center, scale);
 
   const RowParts<kWidth, int64_t> parts(element_number(input), length);
   for (int64_t i = threadIdx.x; i < parts.vectors; i += blockDim.x) {
@@ -196,15 +134,11 @@ __global__ void __launch_bounds__(1024)
     for (int j = 0; j < kWidth; ++j) {
       kept[j] = keep(loaded[j]);
     }
-    Affine<Param, kWidth, false, kWeighted, kBiased> affine;
-    affine.load(args, parts.vector_position(i));
-    affine.template store<Norm>(output + parts.vector_position(i), kept, scale);
+    writer.template store<false>(output, parts.vector_position(i), kept, scale);
   }
   if (threadIdx.x < parts.edges) {
     const int64_t position = parts.edge_position(threadIdx.x);
-    Affine<Param, 1, true, kWeighted, kBiased> affine;
-    affine.load(args, position);
-    affine.template store<Norm>(output + position, Vector<Value, 1>{keep(input[position])}, scale);
+    writer.store_one(output, position, keep(input[position]), scale);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/math/Terms.h>
 #include <ATen/native/cuda/common/kernels/Collective.cuh>
 #include <ATen/native/cuda/reduce/kernels/ReduceLoops.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
@@ -20,7 +21,7 @@ struct ResultPosition {
   }
 };
 
-template <class Reducer, class Out>
+template <class Reducer, math::Term kTerm, class Out>
 __device__ __forceinline__ void write_result(const ReduceArgs& args, int64_t number,
                                              typename Reducer::State state) {
   if (args.partials != nullptr) {
@@ -32,7 +33,9 @@ __device__ __forceinline__ void write_result(const ReduceArgs& args, int64_t num
   const int64_t offset =
       outer * args.shape.result_outer_stride + inner * args.shape.result_inner_stride;
   if (args.result != nullptr) {
-    static_cast<Out*>(args.result)[offset] = math::cast<Out>(Reducer::result(state, args.finish));
+    static_cast<Out*>(args.result)[offset] =
+        math::cast<Out>(math::root_of<kTerm, typename Reducer::Value>(
+            Reducer::result(state, args.finish), args.finish.order));
   }
   if constexpr (math::HasSecondResult<Reducer>) {
     if (args.second_result != nullptr) {
@@ -45,22 +48,28 @@ __device__ __forceinline__ void write_result(const ReduceArgs& args, int64_t num
 /// Stands for the input's type when a second launch merges the partial states of the first.
 struct Partials;
 
-template <class Reducer, class In>
+template <class Reducer, math::Term kTerm, class In>
 struct Input {
   using Element = In;
-  static __device__ __forceinline__ auto lift(math::opmath_t<In> element, int64_t index) {
-    return Reducer::lift(math::cast<typename Reducer::Value>(element), index);
+  using Value = typename Reducer::Value;
+  static __device__ __forceinline__ auto lift(const ReduceArgs& args, math::opmath_t<In> element,
+                                              int64_t index) {
+    return Reducer::lift(math::term_of<kTerm, Value>(math::cast<Value>(element), args.finish.order),
+                         index);
   }
 };
 
-template <class Reducer>
-struct Input<Reducer, Partials> {
+template <class Reducer, math::Term kTerm>
+struct Input<Reducer, kTerm, Partials> {
   using Element = typename Reducer::State;
-  static __device__ __forceinline__ Element lift(Element state, int64_t /*index*/) { return state; }
+  static __device__ __forceinline__ Element lift(const ReduceArgs& /*args*/, Element state,
+                                                 int64_t /*index*/) {
+    return state;
+  }
 };
 
 /// Each threadIdx.y makes one result. gridDim.y shares out the runs and gridDim.z the segments.
-template <class Reducer, class In, class Out, int kWidth, class Index, int kGroup>
+template <class Reducer, class In, class Out, int kWidth, class Index, int kGroup, math::Term kTerm>
 __global__ void __launch_bounds__(1024)
     reduce_rows(const c10::cuda::LaunchContext context, const ReduceArgs args) {
   context.begin();
@@ -77,7 +86,8 @@ __global__ void __launch_bounds__(1024)
     for (Index segment = blockIdx.z * segment_lanes + (threadIdx.x >> shift);
          segment < Index(shape.segments.size); segment += gridDim.z * segment_lanes) {
       const auto lift = [&](auto element, int64_t position) {
-        return Input<Reducer, In>::lift(element, segment * shape.length.size + position);
+        return Input<Reducer, kTerm, In>::lift(args, element,
+                                               segment * shape.length.size + position);
       };
       state =
           Reducer::merge(state, reduce_row<Reducer, Keep::Briefly, kWidth>(
@@ -87,16 +97,16 @@ __global__ void __launch_bounds__(1024)
   }
   state = merge_along_x<Reducer, kGroup>(state);
   if (threadIdx.x == 0 && number < shape.results()) {
-    write_result<Reducer, Out>(args, number, state);
+    write_result<Reducer, kTerm, Out>(args, number, state);
   }
 }
 
 /// Each threadIdx.x makes kWidth results. threadIdx.y and gridDim.y share out the rows, and
 /// gridDim.z the segments.
-template <class Reducer, class In, class Out, int kWidth>
+template <class Reducer, class In, class Out, int kWidth, math::Term kTerm>
 __global__ void __launch_bounds__(max_column_threads(sizeof(typename Reducer::State) * kWidth))
     reduce_columns(const c10::cuda::LaunchContext context, const ReduceArgs args) {
-  using Element = typename Input<Reducer, In>::Element;
+  using Element = typename Input<Reducer, kTerm, In>::Element;
   context.begin();
   const math::ReductionShape& shape = args.shape;
   const int64_t block_start = int64_t{blockIdx.x} * blockDim.x * kWidth;
@@ -112,7 +122,7 @@ __global__ void __launch_bounds__(max_column_threads(sizeof(typename Reducer::St
     const int lane = blockIdx.y * blockDim.y + threadIdx.y;
     for (int64_t segment = blockIdx.z; segment < shape.segments.size; segment += gridDim.z) {
       const auto lift = [&](auto element, int64_t row, int /*column*/) {
-        return Input<Reducer, In>::lift(element, segment * shape.length.size + row);
+        return Input<Reducer, kTerm, In>::lift(args, element, segment * shape.length.size + row);
       };
       reduce_columns_into<Reducer, Keep::Briefly>(states, top + segment * shape.segments.stride,
                                                   shape.length, lane, gridDim.y * blockDim.y, lift);
@@ -122,7 +132,7 @@ __global__ void __launch_bounds__(max_column_threads(sizeof(typename Reducer::St
 #pragma unroll
       for (int j = 0; j < kWidth; ++j) {
         if (number + j < args.extra_columns) {
-          states[j] = Reducer::merge(states[j], Input<Reducer, In>::lift(extra[j], 0));
+          states[j] = Reducer::merge(states[j], Input<Reducer, kTerm, In>::lift(args, extra[j], 0));
         }
       }
     }
@@ -131,7 +141,7 @@ __global__ void __launch_bounds__(max_column_threads(sizeof(typename Reducer::St
   for (unsigned column = threadIdx.y * blockDim.x + threadIdx.x;
        column < blockDim.x * kWidth && block_start + column < shape.results();
        column += blockDim.x * blockDim.y) {
-    write_result<Reducer, Out>(args, block_start + column, totals[column]);
+    write_result<Reducer, kTerm, Out>(args, block_start + column, totals[column]);
   }
 }
 

@@ -28,7 +28,7 @@ constexpr int max_column_threads(int state_bytes_per_thread) {
 struct ScanArgs {
   const void* input;
   void* output;  ///< Null to find only the totals.
-  /// [outer][chunk][inner]. Written if there is no output; otherwise, if not null, read as the sums
+  /// [outer][chunk][inner]. Written if there is no output; otherwise, if not null, read as those
   /// up to each chunk's end.
   void* totals;
   math::Lines lines;

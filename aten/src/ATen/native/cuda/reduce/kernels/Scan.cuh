@@ -29,13 +29,13 @@ __device__ __forceinline__ Value scan_along_y(Value value, Value& carry, unsigne
   return member == 0 ? before : Reducer::merge(before, in_group);
 }
 
-/// Running sums along lines. threadIdx.x and threadIdx.z pick the line, threadIdx.y a few
+/// Running totals along lines. threadIdx.x and threadIdx.z pick the line, threadIdx.y a few
 /// consecutive elements of each tile, and blockIdx.y the chunk. A kWidth above 1 needs lines that
 /// are whole, aligned vectors.
-template <class Value, class In, class Out, int kWidth>
+template <class Reducer, class In, class Out, int kWidth>
 __global__ void __launch_bounds__(kScanThreads)
     scan_lines(const c10::cuda::LaunchContext context, const ScanArgs args) {
-  using Reducer = math::Sum<Value>;
+  using Value = typename Reducer::Value;
   context.begin();
   const math::Lines& lines = args.lines;
   const int64_t line = (int64_t{blockIdx.x} * blockDim.z + threadIdx.z) * blockDim.x + threadIdx.x;
@@ -55,7 +55,8 @@ __global__ void __launch_bounds__(kScanThreads)
     const int64_t first = tile + threadIdx.y * kScanItemsPerThread;
     const int wanted = active ? max(min(end - first, int64_t{kScanItemsPerThread}), int64_t{0}) : 0;
     const int64_t offset = start + first * step;
-    Loaded<In, kWidth> loaded[kScanItemsPerThread / kWidth] = {};  // Zero adds nothing.
+    // What stands past a line's end reaches only the last chunk's total, which nothing uses.
+    Loaded<In, kWidth> loaded[kScanItemsPerThread / kWidth] = {};
 #pragma unroll
     for (int k = 0; k < kScanItemsPerThread; k += kWidth) {
       if (k < wanted)
