@@ -70,6 +70,19 @@ BENCH_ROW("reduce/batch_norm") {
   });
 }
 
+BENCH_ROW("reduce/group_norm") {
+  const Tensor each = random(256, at::kHalf);
+  time_against_copy(state, random({64, 256, 56, 56}, at::kHalf),
+                    [&](auto& x) { return at::group_norm(x, 32, each, each); });
+}
+
+BENCH_ROW("reduce/instance_norm") {
+  const Tensor each = random(256, at::kHalf);
+  time_against_copy(state, random({64, 256, 56, 56}, at::kHalf), [&](auto& x) {
+    return at::instance_norm(x, each, each, {}, {}, true, 0, 1e-5, true);
+  });
+}
+
 template <class Op>
 void time_on_square(bench::State& state, const Op& op) {
   time_against_copy(state, random({kSide, kSide}), op);
@@ -80,6 +93,17 @@ BENCH_ROW("reduce/sum_all") {
 }
 BENCH_ROW("reduce/var_rows") {
   time_on_square(state, [](const Tensor& x) { return x.var(at::IntArrayRef{1}); });
+}
+BENCH_ROW("reduce/vector_norm_rows") {
+  time_on_square(state, [](const Tensor& x) { return at::linalg_vector_norm(x, 2, 1); });
+}
+BENCH_ROW("reduce/logsumexp_rows") {
+  time_on_square(state, [](const Tensor& x) { return x.logsumexp(1); });
+}
+BENCH_ROW("reduce/native_layer_norm") {
+  time_on_square(state, [](const Tensor& x) {
+    return std::get<0>(at::native_layer_norm(x, kSide, {}, {}, 1e-5));
+  });
 }
 BENCH_ROW("reduce/argmax_rows") {
   time_on_square(state, [](const Tensor& x) { return x.argmax(1); });

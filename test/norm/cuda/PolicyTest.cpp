@@ -49,6 +49,9 @@ TEST(NormalizeKernels, Compile) {
       {NormalizeOp::RmsNorm, LongRows, at::kDouble, at::kDouble, at::kDouble, 2, 0, 0, false, false,
        true},
       {NormalizeOp::LogSoftmax, Columns, at::kFloat, at::kFloat, at::kFloat, 4},
+      {NormalizeOp::SafeSoftmax, HeldRows, at::kHalf, at::kHalf, at::kHalf, 8, 4, 32, true},
+      {NormalizeOp::GroupNorm, HeldRows, at::kHalf, at::kHalf, at::kHalf, 8, 4, 32, false, false,
+       true, true, at::kHalf},
   });
   const NormalizeVariant clustered = plan_normalization(softmax({8, 100'000, 1}), kHopper).variant;
   EXPECT_TRUE(clustered.clustered && compiles_everywhere(kernel_source(clustered), 90));

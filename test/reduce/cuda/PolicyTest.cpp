@@ -105,8 +105,12 @@ TEST(ReduceKernels, Compile) {
       {ReduceOp::Moments, at::kBFloat16, at::kDouble, at::kBFloat16, 8, true, false, 32},
       {ReduceOp::WideMoments, at::kDouble, at::kDouble, at::kDouble, 2, false},
       {ReduceOp::Moments, at::ScalarType::Undefined, at::kFloat, at::kHalf, 1, false},
+      {ReduceOp::LogSumExp, at::kHalf, at::kFloat, at::kHalf, 8, true, false, 32},
+      {ReduceOp::Sum, at::kFloat, at::kFloat, at::kFloat, 4, false, false, 0,
+       at::math::Term::Power},
   });
-  expect_compiles<ScanVariant>({{at::kBool, at::kLong, at::kLong, 2}});
+  expect_compiles<ScanVariant>({{at::kBool, at::kLong, at::kLong, 2},
+                                {at::kHalf, at::kFloat, at::kHalf, 1, ReduceOp::Largest}});
 }
 
 }  // namespace

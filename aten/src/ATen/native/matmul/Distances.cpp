@@ -116,11 +116,11 @@ Tensor cosine_similarity(const Tensor& x1, const Tensor& x2, int64_t dim, double
   const int64_t rank = std::ssize(sizes);
   dim = maybe_wrap_dim(dim, rank);
   // Each vector is scaled once, however many others it meets; and first, lest products overflow.
-  const auto unit = [&](const Tensor& given) {
-    DimVector own(rank - given.dim(), 1);
-    own.append(given.sizes().begin(), given.sizes().end());
+  const auto unit = [&](const Tensor& operand) {
+    DimVector own(rank - operand.dim(), 1);
+    own.append(operand.sizes().begin(), operand.sizes().end());
     if (rank > 0) own[dim] = sizes[dim];
-    const Tensor vectors = given.to(type).expand(own);
+    const Tensor vectors = (operand.is_floating_point() ? operand : operand.to(type)).expand(own);
     return vectors.div(at::linalg_vector_norm(vectors, 2, dim, true).clamp_min_(eps));
   };
   return unit(x1).mul(unit(x2)).sum(dim);

@@ -42,6 +42,9 @@ std::tuple<Tensor, Tensor, Tensor> native_batch_norm(const Tensor& input,
                                                      const std::optional<Tensor>& running_mean,
                                                      const std::optional<Tensor>& running_var,
                                                      bool training, double momentum, double eps) {
+  if (!training && input.numel() == 0 && input.dim() < 2) {
+    return SavedStatistics::unset(0, input.scalar_type(), input.device()).beside(input.clone());
+  }
   const Tensor dense = dense_by_channel(input);
   SavedStatistics saved;
   Tensor result = normalize_batch(dense, {dense, weight, bias, running_mean, running_var}, training,

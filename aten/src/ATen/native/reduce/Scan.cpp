@@ -7,8 +7,9 @@
 namespace at::inline sconce::native {
 namespace {
 
+/// `dim` is wrapped already.
 Tensor scan(ReduceOp op, const Tensor& self, int64_t dim, ScalarType type) {
-  const math::Lines lines = lines_of(self.sizes(), maybe_wrap_dim(dim, self.dim()));
+  const math::Lines lines = lines_of(self.sizes(), dim);
   const Tensor input = (needs_conversion(self, type) ? self.to(type) : self).contiguous();
   Tensor result = allocate(self.sizes(), type, self.device());
   if (result.numel() > 0) {
@@ -20,6 +21,7 @@ Tensor scan(ReduceOp op, const Tensor& self, int64_t dim, ScalarType type) {
 
 Tensor running_total(ReduceOp op, const Tensor& self, int64_t dim,
                      std::optional<ScalarType> dtype) {
+  dim = maybe_wrap_dim(dim, self.dim());
   const ScalarType type = total_type(self, dtype);
   TORCH_CHECK(type != kBool, "cannot ", op == ReduceOp::Sum ? "sum" : "multiply", " in Bool");
   return scan(op, self, dim, type);

@@ -7,15 +7,18 @@
 #include <limits>
 
 namespace at::inline sconce::native {
+namespace {
 
-NormRecipe NormRecipe::of(double order) {
+/// The norm of an order other than zero, as a reduction of terms.
+std::pair<ReduceOp, math::Term> norm_recipe(double order) {
   using math::Term;
   if (std::isinf(order))
     return {order > 0 ? ReduceOp::Largest : ReduceOp::Smallest, Term::Magnitude};
-  if (order == 0) return {ReduceOp::Sum, Term::IsNonzero};
   if (order == 1) return {ReduceOp::Sum, Term::Magnitude};
   return {ReduceOp::Sum, order == 2 ? Term::Square : Term::Power};
 }
+
+}  // namespace
 
 Tensor count_nonzero_over(const Tensor& self, Over over, ScalarType result_type) {
   if (self.scalar_type() == kBool) return reduce(ReduceOp::Sum, self, over, kLong, result_type);
@@ -31,17 +34,18 @@ Tensor vector_norm(const Tensor& self, double order, Over over, ScalarType type)
   TORCH_CHECK(count > 0 || !(order < 0 || std::isinf(order)), "a tensor of sizes ", self.sizes(),
               " has no elements along the dimensions to reduce, and so no norm of order ", order);
   // Every norm of one element is its magnitude, which cannot overflow.
-  const auto [op, term] = NormRecipe::of(count == 1 ? 1 : order);
+  const auto [op, term] = norm_recipe(count == 1 ? 1 : order);
   return reduce(op, self, over, widened(type), type, {.order = order}, term);
 }
 
 Tensor linalg_vector_norm(const Tensor& self, const Scalar& ord, OptionalIntArrayRef dim,
                           bool keepdim, std::optional<ScalarType> dtype) {
+  const Over dims = over(self, dim, keepdim);
   check_floating(self.scalar_type());
   const ScalarType type = dtype.value_or(self.scalar_type());
   TORCH_CHECK(promoteTypes(self.scalar_type(), type) == type, "the dtype ", type,
               " does not hold every value of a ", self.scalar_type(), " input");
-  return vector_norm(self, ord.toDouble(), over(self, dim, keepdim), type);
+  return vector_norm(self, ord.toDouble(), dims, type);
 }
 
 Tensor norm(const Tensor& self, const Scalar& p) {

@@ -4,14 +4,6 @@
 
 namespace at::inline sconce::native {
 
-/// The norm of some order, as a reduction of terms.
-struct NormRecipe {
-  ReduceOp op;
-  math::Term term;
-
-  static NormRecipe of(double order);
-};
-
 /// The result has the floating-point dtype `type`, which is no narrower than the input's.
 Tensor vector_norm(const Tensor& self, double order, Over over, ScalarType type);
 
