@@ -69,12 +69,29 @@ std::string inputs_of(const c10::FunctionSchema& schema) {
   return text;
 }
 
+// As sample_for(), which would not suit some arguments of the norms and the products.
+c10::IValue numeric_sample(const std::string& op, const c10::Argument& argument,
+                           at::Device device) {
+  const std::string& name = argument.name();
+  if (op.ends_with("cross") && argument.type_name() == "Tensor") return at::randn({3, 2}, device);
+  if (op == "aten::outer" ||
+      (op == "aten::addmv" && name != "mat" && argument.type_name() == "Tensor") ||
+      name.starts_with("running_"))
+    return at::rand({2}, device);
+  if (op == "aten::norm" && name == "dtype") return at::kDouble;
+  if (op == "aten::tensordot" && name.starts_with("dims")) return std::vector<int64_t>{0};
+  if (op.find("batch_norm") != std::string::npos && name == "training") return true;
+  if (name == "normalized_shape") return std::vector<int64_t>{2};
+  if (name == "HxW") return 1;
+  return sample_for(op, argument, device);
+}
+
 c10::Stack call_with_samples(const c10::OperatorHandle& op, at::Device device,
                              c10::Stack outs = {}) {
   at::manual_seed(1);
   c10::Stack stack;
   for (const c10::Argument& argument : op.schema().arguments()) {
-    if (!argument.is_out()) stack.push_back(sample_for(op.schema().name(), argument, device));
+    if (!argument.is_out()) stack.push_back(numeric_sample(op.schema().name(), argument, device));
   }
   stack.insert(stack.end(), outs.begin(), outs.end());
   op.callBoxed(stack);
@@ -105,7 +122,7 @@ void check_against(const c10::OperatorHandle& plain, const c10::OperatorHandle& 
 void check_every_form(at::Device device) {
   std::map<std::string, c10::OperatorHandle> plain;
   for (const c10::OperatorHandle& op : operators()) {
-    if (!op.schema().is_mutable()) plain.emplace(inputs_of(op.schema()), op);
+    if (!op.schema().arguments().back().is_out()) plain.emplace(inputs_of(op.schema()), op);
   }
   int count = 0;
   for (const c10::OperatorHandle& form : operators()) {
