@@ -191,4 +191,29 @@ Tensor masked_select(const Tensor& self, const Tensor& mask) {
   return native::index(self.expand(sizes).reshape({-1}), {mask.expand(sizes).reshape({-1})});
 }
 
+Tensor& masked_scatter_(Tensor& self, const Tensor& mask, const Tensor& source) {
+  TORCH_CHECK(mask.scalar_type() == kBool, "the mask must be Bool, not ", mask.scalar_type());
+  common_device({&self, &mask, &source});
+  check_no_internal_overlap(self);
+  TORCH_CHECK(source.scalar_type() == self.scalar_type(), "cannot write a ", source.scalar_type(),
+              " source into a ", self.scalar_type(), " tensor");
+  TORCH_CHECK(broadcasts_to(mask.sizes(), self.sizes()), "a mask of sizes ", mask.sizes(),
+              " cannot be broadcast to ", self.sizes());
+  if (self.numel() == 0) return self;
+  // A running count places each element, so the host need not wait to learn how many there are.
+  const Tensor taken =
+      mask.expand(self.sizes()).reshape({-1}).cumsum(0, self.numel() <= INT32_MAX ? kInt : kLong);
+  check_range(taken.select(0, -1), source.numel() + 1, IndexUnit::Selected);
+  if (source.numel() == 0) return self.copy_(self.clone());  // for the check's failure to reach it
+  const Tensor picks = (taken - 1).clamp_(0, std::min(source.numel(), self.numel()) - 1);
+  const Tensor values = source.reshape({-1}).index_select(0, picks).view(self.sizes());
+  return self.copy_(at::where(mask, values, self));
+}
+
+Tensor masked_scatter(const Tensor& self, const Tensor& mask, const Tensor& source) {
+  Tensor out =
+      self.expand(broadcast_sizes(self.sizes(), mask.sizes())).clone(MemoryFormat::Contiguous);
+  return native::masked_scatter_(out, mask, source);
+}
+
 }  // namespace at::inline sconce::native

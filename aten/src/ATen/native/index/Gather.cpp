@@ -74,4 +74,21 @@ Tensor gather(const Tensor& self, int64_t dim, const Tensor& index, bool /*spars
   return out;
 }
 
+Tensor take_along_dim(const Tensor& self, const Tensor& indices, std::optional<int64_t> dim) {
+  if (!dim) return native::gather(self.reshape({-1}), 0, indices.reshape({-1}), false);
+  TORCH_CHECK(self.dim() == indices.dim(), "indices of sizes ", indices.sizes(),
+              " need the rank of the tensor, ", self.sizes());
+  check_long_indices(indices);
+  TORCH_CHECK_INDEX(self.dim() != 0, "a 0-dimensional tensor has no dimension ", *dim);
+  const int64_t along = maybe_wrap_dim(*dim, self.dim());
+  const int64_t length = self.size(along);
+  DimVector sizes(self.sizes());
+  sizes[along] = indices.size(along);
+  sizes = broadcast_sizes(sizes, indices.sizes());
+  // In PyTorch every index wraps around, however far out it lies.
+  const Tensor picks = (length != 0 ? indices.remainder(length) : indices).expand(sizes);
+  sizes[along] = length;
+  return native::gather(self.expand(sizes), along, picks, false);
+}
+
 }  // namespace at::inline sconce::native

@@ -1,6 +1,7 @@
 #include <ATen/native/index/IndexProblem.h>
 
 #include <ATen/native/common/Allocate.h>
+#include <ATen/native/common/ArgumentChecks.h>
 #include <ATen/native/common/Backend.h>
 
 #include <fmt/format.h>
@@ -37,6 +38,26 @@ DimVector coordinates_of(int64_t offset, IntArrayRef strides) {
     if (picks) rows.positions *= problem.loop.size(dim);
   }
   return rows;
+}
+
+std::string describe_value(IndexUnit unit, int64_t value, int64_t limit, int64_t dim) {
+  switch (unit) {
+    case IndexUnit::Dimension:
+      return fmt::format("index {} is out of range for dimension {} of size {}", value, dim, limit);
+    case IndexUnit::Rows:
+      return fmt::format("index {} is out of range for {} rows", value, limit);
+    case IndexUnit::Classes:
+      return fmt::format("class {} is out of range for {} classes", value, limit);
+    case IndexUnit::Elements:
+      return fmt::format("index {} is out of range for {} elements", value, limit);
+    case IndexUnit::Selected:
+      return fmt::format("the mask selects {} elements, but the source has {}", value, limit - 1);
+    case IndexUnit::Repeats:
+      return fmt::format("cannot repeat {} times", value);
+    case IndexUnit::Surplus:
+      return fmt::format("the sum of the repeats differs from output_size by {}", value);
+  }
+  TORCH_INTERNAL_ASSERT(false, "no such unit");
 }
 
 }  // namespace
@@ -92,6 +113,18 @@ void run_index_loop(Device device, IndexProblem& problem, IntArrayRef order) {
   execute(device, problem);
 }
 
+void check_range(const Tensor& values, int64_t limit, IndexUnit unit,
+                 bool negative_counts_from_end) {
+  IndexProblem problem{.action = IndexAction::Check,
+                       .dtype = values.scalar_type(),
+                       .loop = Geometry(values.sizes(), 3),
+                       .negative_counts_from_end = negative_counts_from_end,
+                       .unit = unit};
+  problem.indices.push_back({&values, 0, limit, 0});
+  problem.loop.set_strides(IndexProblem::kFirstIndex, values.sizes(), values.strides());
+  run_index_loop(values.device(), problem);
+}
+
 Geometry part_of_loop(const Geometry& loop, const std::function<bool(size_t)>& is_kept) {
   DimVector sizes(loop.sizes());
   for (size_t dim = 0; dim < loop.rank(); ++dim) {
@@ -142,17 +175,13 @@ std::string describe_bad_index(IntArrayRef values, IntArrayRef notes) {
   const auto unit = static_cast<IndexUnit>(notes[0]);
   const IntArrayRef strides = notes.slice(3, notes[2]);
 
-  std::string text =
-      unit == IndexUnit::Dimension
-          ? fmt::format("index {} is out of range for dimension {} of size {}", values[0], notes[1],
-                        values[1])
-      : unit == IndexUnit::Rows
-          ? fmt::format("index {} is out of range for {} rows", values[0], values[1])
-          : fmt::format("class {} is out of range for {} classes", values[0], values[1]);
+  std::string text = describe_value(unit, values[0], values[1], notes[1]);
   if (!strides.empty()) {
     text += fmt::format(" (element [{}] of the {})",
                         fmt::join(coordinates_of(values[2], strides), ", "),
-                        unit == IndexUnit::Classes ? "labels" : "indices");
+                        unit == IndexUnit::Classes   ? "labels"
+                        : unit == IndexUnit::Repeats ? "repeats"
+                                                     : "indices");
   }
   return text;
 }
@@ -173,6 +202,22 @@ void throw_bad_index(std::string message, const math::BatchRows& rows,
 void check_index_dtype(const Tensor& index) {
   TORCH_CHECK(index.scalar_type() == kLong || index.scalar_type() == kInt,
               "indices must be Long or Int, not ", index.scalar_type());
+}
+
+void check_long_indices(const Tensor& index) {
+  TORCH_CHECK(index.scalar_type() == kLong, "indices must be Long, not ", index.scalar_type());
+}
+
+Device check_indexed_write(const Tensor& self, const Tensor& index, const Tensor* source) {
+  const Device device = common_device({&self, &index, source});
+  check_no_internal_overlap(self);
+  check_no_overlap(self, index);
+  if (source != nullptr) {
+    TORCH_CHECK(source->scalar_type() == self.scalar_type(), "cannot write a ",
+                source->scalar_type(), " source into a ", self.scalar_type(), " tensor");
+    check_no_overlap(self, *source);
+  }
+  return device;
 }
 
 }  // namespace at::inline sconce::native

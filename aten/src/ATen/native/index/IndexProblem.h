@@ -16,7 +16,16 @@ inline constexpr size_t kMaxIndexDims = 16;
 inline constexpr size_t kMaxIndexTensors = 16;
 
 /// What an error says an index counts.
-enum class IndexUnit : uint8_t { Dimension, Rows, Classes };
+enum class IndexUnit : uint8_t {
+  Dimension,
+  Rows,
+  Classes,
+  Elements,
+  // These are numbers that only check_range() looks at.
+  Selected,  ///< How many elements a mask takes from a source.
+  Repeats,
+  Surplus,  ///< By how much the repeats exceed an output_size.
+};
 
 struct IndexOperand {
   const Tensor* tensor;  ///< int32 or int64
@@ -30,7 +39,9 @@ enum class IndexAction : uint8_t {
   Assign,    ///< indexed[indices] = direct
   Add,       ///< indexed[indices] += factor * direct
   Multiply,  ///< indexed[indices] *= direct
-  Check,     ///< Only looks at the indices.
+  Maximum,   ///< indexed[indices] = max(indexed[indices], direct), where NaN wins
+  Minimum,
+  Check,  ///< Only looks at the indices.
 };
 
 /// At each position of the loop, the indices pick an element of `indexed`.
@@ -74,6 +85,11 @@ IndexProblem elementwise_index_problem(IndexAction action, const Tensor& self, i
 /// last is the fastest.
 void run_index_loop(Device device, IndexProblem& problem, IntArrayRef order = {});
 
+/// Fails the op in progress unless each of the int32 or int64 `values` lies in [0, limit). Does not
+/// wait for the device.
+void check_range(const Tensor& values, int64_t limit, IndexUnit unit,
+                 bool negative_counts_from_end = false);
+
 /// A 16-bit float that took its terms one at a time would soon be too coarse to notice them.
 inline bool needs_wide_totals(const IndexProblem& problem) {
   return isReducedFloatingType(problem.dtype) &&
@@ -107,6 +123,10 @@ inline int64_t stride_or_zero(const Tensor& tensor, int64_t dim) {
 }
 
 void check_index_dtype(const Tensor& index);
+void check_long_indices(const Tensor& index);
+
+/// The checks of an op that writes `source`, which may be null, into `self`.
+Device check_indexed_write(const Tensor& self, const Tensor& index, const Tensor* source);
 
 namespace cpu {
 void run(const IndexProblem& problem);

@@ -6,6 +6,7 @@
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/ArgumentChecks.h>
 #include <ATen/native/common/Backend.h>
+#include <ATen/native/elementwise/Operand.h>
 #include <ATen/native/index/IndexProblem.h>
 
 namespace at::inline sconce::native {
@@ -13,14 +14,18 @@ namespace {
 
 int64_t class_dim(const Tensor& input) { return input.dim() == 1 ? 0 : 1; }
 
+void check_loss_reduction(int64_t reduction) {
+  TORCH_CHECK_VALUE(reduction >= Reduction::None && reduction <= Reduction::Sum,
+                    "reduction must be None (0), Mean (1) or Sum (2), not ", reduction);
+}
+
 void check_arguments(const Tensor& input, const Tensor& target, const Tensor* weight,
                      int64_t reduction) {
   common_device({&input, &target, weight});
   TORCH_CHECK_VALUE(input.dim() >= 1, "the input needs a dimension of classes");
   TORCH_CHECK(input.is_floating_point(), "the input must be floating-point, not ",
               input.scalar_type());
-  TORCH_CHECK_VALUE(reduction >= Reduction::None && reduction <= Reduction::Sum,
-                    "reduction must be None (0), Mean (1) or Sum (2), not ", reduction);
+  check_loss_reduction(reduction);
   const int64_t classes = input.size(class_dim(input));
   TORCH_CHECK(weight == nullptr || (weight->dim() <= 1 && weight->numel() == classes),
               "a weight of sizes ", weight->sizes(), " does not fit ", classes, " classes");
@@ -140,6 +145,16 @@ Tensor cross_entropy_loss(const Tensor& self, const Tensor& target,
   dtype = promoteTypes(dtype, target.scalar_type());
   if (weights != nullptr) dtype = promoteTypes(dtype, weights->scalar_type());
   return probability_loss(input, target, weights, reduction, label_smoothing).to(dtype);
+}
+
+Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
+  check_loss_reduction(reduction);
+  const ScalarType dtype = promoted_type({self, target});
+  check_floating(dtype);
+  const ScalarType wide = toOpMathType(dtype);
+  const Tensor squares = (self.to(wide) - target.to(wide)).square();
+  if (reduction == Reduction::None) return squares.to(dtype);
+  return (reduction == Reduction::Mean ? squares.mean() : squares.sum()).to(dtype);
 }
 
 }  // namespace at::inline sconce::native

@@ -1,9 +1,9 @@
-// Ops that write through one index tensor.
+// Ops that write one element for each index.
 
 #include <ATen/Functions.h>
 #include <ATen/NativeFunctions.h>
+#include <ATen/OpMathType.h>
 #include <ATen/native/common/Allocate.h>
-#include <ATen/native/common/ArgumentChecks.h>
 #include <ATen/native/index/IndexProblem.h>
 
 namespace at::inline sconce::native {
@@ -15,23 +15,21 @@ IndexAction parse_reduce(std::string_view reduce) {
   return reduce == "add" ? IndexAction::Add : IndexAction::Multiply;
 }
 
-Device check_in_place(const Tensor& self, const Tensor& index, const Tensor* source) {
-  const Device device = common_device({&self, &index, source});
-  check_no_internal_overlap(self);
-  check_no_overlap(self, index);
-  if (source != nullptr) {
-    TORCH_CHECK(source->scalar_type() == self.scalar_type(), "cannot write a ",
-                source->scalar_type(), " source into a ", self.scalar_type(), " tensor");
-    check_no_overlap(self, *source);
-  }
-  return device;
+IndexAction parse_reduction(std::string_view reduce, ScalarType dtype) {
+  using enum IndexAction;
+  TORCH_CHECK_NOT_IMPLEMENTED(reduce != "mean" || dtype != kBool, "a Bool tensor has no mean");
+  if (reduce == "sum" || reduce == "mean") return Add;
+  if (reduce == "prod") return Multiply;
+  if (reduce == "amax" || reduce == "max") return dtype == kBool ? Add : Maximum;
+  if (reduce == "amin" || reduce == "min") return dtype == kBool ? Multiply : Minimum;
+  AT_ERROR(R"(reduce must be "sum", "prod", "mean", "amax" or "amin", not ")", reduce, "\"");
 }
 
 // Without a `source`, every index writes `value`.
 Tensor& scatter_into(Tensor& self, IndexAction action, int64_t dim, const Tensor& index,
                      const Tensor* source, const Scalar& value = 1) {
   dim = maybe_wrap_dim(dim, self.dim());
-  const Device device = check_in_place(self, index, source);
+  const Device device = check_indexed_write(self, index, source);
   if (index.numel() == 0) return self;
   value.check_fits(self.scalar_type());
   IndexProblem problem = elementwise_index_problem(action, self, dim, index, source);
@@ -94,41 +92,34 @@ Tensor scatter_add(const Tensor& self, int64_t dim, const Tensor& index, const T
   return native::scatter_add_(out, dim, index, src);
 }
 
-Tensor& index_add_(Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
-                   const Scalar& alpha) {
+Tensor& scatter_reduce_(Tensor& self, int64_t dim, const Tensor& index, const Tensor& src,
+                        std::string_view reduce, bool include_self) {
   dim = maybe_wrap_dim(dim, self.dim());
-  TORCH_CHECK_INDEX(index.dim() <= 1, "the indices must be a vector, not of sizes ", index.sizes());
-  check_index_dtype(index);
-  const Device device = check_in_place(self, index, &source);
-  DimVector expected(self.sizes());
-  if (self.dim() != 0) expected[dim] = index.numel();
-  TORCH_CHECK(source.sizes() == IntArrayRef(expected) && size_or_one(source, dim) == index.numel(),
-              "a source of sizes ", source.sizes(), " does not fit ", index.numel(),
-              " indices into dimension ", dim, " of ", self.sizes());
-  alpha.check_fits(self.scalar_type());
-
-  IndexProblem problem{.action = IndexAction::Add,
-                       .dtype = self.scalar_type(),
-                       .loop = Geometry(source.sizes(), 3),
-                       .indexed = raw_data(self),
-                       .direct = raw_data(source),
-                       .factor = alpha,
-                       .row_dim = static_cast<size_t>(dim),
-                       .target = &self};
-  problem.indices.push_back({&index, dim, size_or_one(self, dim), stride_or_zero(self, dim)});
-  problem.loop.set_strides(IndexProblem::kDirect, source.sizes(), source.strides());
-  for (int64_t i = 0; i < self.dim(); ++i) {
-    problem.loop.stride(i, IndexProblem::kIndexed) = i == dim ? 0 : self.strides()[i];
-    problem.loop.stride(i, IndexProblem::kFirstIndex) = i == dim ? stride_or_zero(index, 0) : 0;
+  const IndexAction action = parse_reduction(reduce, self.scalar_type());
+  const Device device = check_indexed_write(self, index, &src);
+  if (index.numel() == 0) return self;
+  IndexProblem problem = elementwise_index_problem(action, self, dim, index, &src);
+  problem.target = &self;
+  if (!include_self) {
+    // An extreme can start from any of its terms.
+    const bool is_extreme = action == IndexAction::Maximum || action == IndexAction::Minimum;
+    scatter_into(self, IndexAction::Assign, dim, index, is_extreme ? &src : nullptr,
+                 action == IndexAction::Add ? 0 : 1);
   }
   run_index_loop(device, problem);
-  return self;
+  if (reduce != "mean") return self;
+
+  Tensor terms = at::full(self.sizes(), include_self ? 1 : 0, self.options().dtype(kLong));
+  scatter_into(terms, IndexAction::Add, dim, index, nullptr).clamp_min_(1);
+  // As floats, since a half cannot hold every count.
+  return self.is_floating_point() ? self.div_(terms.to(toOpMathType(self.scalar_type())))
+                                  : self.div_(terms, "floor");
 }
 
-Tensor index_add(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
-                 const Scalar& alpha) {
+Tensor scatter_reduce(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src,
+                      std::string_view reduce, bool include_self) {
   Tensor out = contiguous_copy(self);
-  return native::index_add_(out, dim, index, source, alpha);
+  return native::scatter_reduce_(out, dim, index, src, reduce, include_self);
 }
 
 Tensor one_hot(const Tensor& self, int64_t num_classes) {

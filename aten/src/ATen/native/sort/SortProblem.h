@@ -15,6 +15,7 @@ struct SortProblem {
   math::Lines lines;
   int64_t keep;
   bool descending;
+  bool needs_only_last = false;  ///< The others that are kept may come in any order.
 };
 
 namespace cpu {

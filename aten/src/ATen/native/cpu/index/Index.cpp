@@ -1,5 +1,5 @@
 #include <ATen/Parallel.h>
-#include <ATen/math/Cast.h>
+#include <ATen/math/Maths.h>
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/cpu/index/IndexRows.h>
 #include <ATen/native/cpu/index/WideScatter.h>
@@ -76,6 +76,10 @@ void apply(math::stored_t<T>& indexed, math::stored_t<T>& direct, T factor) {
     direct = indexed;
   } else if constexpr (kAction == IndexAction::Assign) {
     indexed = direct;
+  } else if constexpr (kAction == IndexAction::Maximum) {
+    indexed = math::max<T>(indexed, direct);
+  } else if constexpr (kAction == IndexAction::Minimum) {
+    indexed = math::min<T>(indexed, direct);
   } else if constexpr (std::is_same_v<T, bool>) {
     indexed = kAction == IndexAction::Add ? indexed || (factor && direct) : indexed && direct;
   } else {
@@ -132,6 +136,10 @@ RowFunction row_function(const IndexProblem& problem) {
         return run_row<T, Add>;
       case Multiply:
         return run_row<T, Multiply>;
+      case Maximum:
+        return run_row<T, Maximum>;
+      case Minimum:
+        return run_row<T, Minimum>;
       case Check:
         break;
     }

@@ -8,15 +8,42 @@
 namespace at::inline sconce::native::cpu {
 namespace {
 
+/// Finds the smallest `keep` of the entries that it is offered, in linear time and with room for
+/// about twice as many.
 template <class Entry>
-void order_first(std::vector<Entry>& entries, int64_t keep) {
-  const auto kept_end = entries.begin() + keep;
-  // A small heap turns most entries away with one comparison.
-  if (keep <= std::ssize(entries) / 64)
-    return std::partial_sort(entries.begin(), kept_end, entries.end());
-  std::nth_element(entries.begin(), kept_end, entries.end());
-  std::sort(entries.begin(), kept_end);
-}
+class Smallest {
+ public:
+  Smallest(int64_t keep, int64_t offers) : keep_(keep), entries_(std::min(2 * keep + 64, offers)) {}
+
+  void restart() {
+    size_ = 0;
+    bound_ = Entry::make(~uint64_t{0}, ~uint64_t{0});
+  }
+
+  void offer(Entry entry) {
+    if (bound_ < entry) return;
+    if (size_ == std::ssize(entries_)) drop_the_rest();
+    entries_[size_++] = entry;
+  }
+
+  const Entry* finish(bool needs_only_last) {
+    if (size_ > keep_ || needs_only_last) drop_the_rest();
+    if (!needs_only_last) std::sort(entries_.begin(), entries_.begin() + keep_);
+    return entries_.data();
+  }
+
+ private:
+  void drop_the_rest() {
+    std::nth_element(entries_.begin(), entries_.begin() + keep_ - 1, entries_.begin() + size_);
+    bound_ = entries_[keep_ - 1];
+    size_ = keep_;
+  }
+
+  int64_t keep_;
+  std::vector<Entry> entries_;
+  int64_t size_ = 0;
+  Entry bound_{};
+};
 
 template <class T, class Entry>
 void sort_lines(const SortProblem& problem) {
@@ -25,13 +52,14 @@ void sort_lines(const SortProblem& problem) {
   parallel_for(
       0, lines.count(), internal::GRAIN_SIZE / 8 / lines.length + 1,
       [&](int64_t first, int64_t last) {
-        std::vector<Entry> entries(lines.length);
+        Smallest<Entry> smallest(problem.keep, lines.length);
         for (int64_t line = first; line < last; ++line) {
           const T* const input = static_cast<const T*>(problem.input) + lines.start(line);
+          smallest.restart();
           for (int64_t i = 0; i < lines.length; ++i) {
-            entries[i] = math::make_entry<Entry>(input[i * lines.inner], i, problem.descending);
+            smallest.offer(math::make_entry<Entry>(input[i * lines.inner], i, problem.descending));
           }
-          order_first(entries, problem.keep);
+          const Entry* const entries = smallest.finish(problem.needs_only_last);
           for (int64_t i = 0, offset = kept.start(line); i < problem.keep;
                ++i, offset += lines.inner) {
             problem.indices[offset] = entries[i].index();

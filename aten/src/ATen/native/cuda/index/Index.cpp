@@ -24,6 +24,8 @@ bool only_moves(IndexAction action) {
       return true;
     case IndexAction::Add:
     case IndexAction::Multiply:
+    case IndexAction::Maximum:
+    case IndexAction::Minimum:
       return false;
   }
   TORCH_INTERNAL_ASSERT(false, "no such action");
@@ -122,7 +124,8 @@ IndexVariant choose_variant(const IndexProblem& problem) {
 }
 
 at::cuda::jit::KernelSource kernel_source(const IndexVariant& variant) {
-  constexpr const char* kSteps[] = {"Gather", "Assign", "Add", "Multiply", "Check"};
+  constexpr const char* kSteps[] = {"Gather",  "Assign",  "Add",  "Multiply",
+                                    "Maximum", "Minimum", "Check"};
   const std::string element = !only_moves(variant.action) ? c10::detail::cpp_name(variant.dtype)
                               : variant.bytes == kVectorBytes
                                   ? "uint4"

@@ -85,9 +85,9 @@ at::cuda::jit::KernelSource kernel_source(const SortedScatterVariant& variant) {
 }
 
 bool needs_sorted_scatter(const IndexProblem& problem) {
-  if (problem.action == IndexAction::Gather || problem.action == IndexAction::Check) return false;
   const bool deterministic = globalContext().deterministicAlgorithms();
   if (problem.action == IndexAction::Assign) return deterministic && problem.direct != nullptr;
+  if (problem.action != IndexAction::Add && problem.action != IndexAction::Multiply) return false;
   // The atomics on bool take its byte for 0 or 1.
   return needs_wide_totals(problem) || problem.dtype == kBool ||
          (deterministic && isFloatingType(problem.dtype));

@@ -178,6 +178,10 @@ __device__ __forceinline__ bool move_elements(const c10::cuda::LaunchContext& co
       if (valid[i]) gpuAtomicAddNoReturn(indexed + picked[i], term);
     } else if constexpr (kStep == IndexStep::Multiply) {
       if (valid[i]) gpuAtomicMul(indexed + picked[i], values[i]);
+    } else if constexpr (kStep == IndexStep::Maximum) {
+      if (valid[i]) gpuAtomicMax(indexed + picked[i], values[i]);
+    } else if constexpr (kStep == IndexStep::Minimum) {
+      if (valid[i]) gpuAtomicMin(indexed + picked[i], values[i]);
     }
   }
   return all_valid;

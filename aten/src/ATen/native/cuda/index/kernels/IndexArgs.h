@@ -8,7 +8,7 @@ namespace at::inline sconce::native::cuda {
 inline constexpr int kIndexThreads = 256;
 inline constexpr int kIndexItemsPerThread = 4;
 
-enum class IndexStep { Gather, Assign, Add, Multiply, Check };
+enum class IndexStep { Gather, Assign, Add, Multiply, Maximum, Minimum, Check };
 
 /// Dimensions are innermost first. Strides count the kernel's elements.
 template <int kDims, int kMaxIndices>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Sort and top-k are one merge sort, in which each run forgets all but its first k entries.
+// A merge sort, in which each run forgets all but its first k entries. It needs the fewest launches
+// for short lines.
 
 #include <ATen/math/SortEntry.h>
 #include <ATen/native/cuda/sort/kernels/SortArgs.h>
