@@ -33,6 +33,28 @@ BENCH_ROW("index/index_add_65536_rows_of_512") {
   bench::time_device(state, [&] { return total.index_add_(0, index, rows); });
 }
 
+BENCH_ROW("index/embedding_bag_16384_bags_of_32x128") {
+  const at::Tensor table = random_values({1 << 21, 128}, at::kFloat);
+  const at::Tensor index = random_indices(table.size(0), {16384 * 32});
+  const at::Tensor offsets = at::arange(16384, index.options()) * 32;
+  bench::set_bytes(state, (index.numel() + offsets.numel()) * 128 * table.element_size());
+  bench::time_device(state, [&] { return std::get<0>(at::embedding_bag(table, index, offsets)); });
+}
+
+BENCH_ROW("index/index_copy_2048_steps_into_16x8x4096x128") {
+  at::Tensor cache = random_values({16, 8, 4096, 128}, at::kBFloat16);
+  const at::Tensor keys = random_values({16, 8, 2048, 128}, at::kBFloat16);
+  const at::Tensor steps = at::arange(2048, cache.options().dtype(at::kLong));
+  bench::set_bytes(state, static_cast<int64_t>(2 * keys.nbytes()));
+  bench::time_device(state, [&] { return cache.index_copy_(2, steps, keys); });
+}
+
+BENCH_ROW("index/bucketize_16M_into_256") {
+  const at::Tensor x = random_values({1 << 24}, at::kFloat);
+  const at::Tensor boundaries = at::linspace(-3, 3, 255, x.options());
+  bench::time_device(state, [&] { return at::bucketize(x, boundaries); });
+}
+
 BENCH_ROW("index/cross_entropy_8192x32000") {
   const at::Tensor logits = random_values({8192, 32000}, at::kBFloat16);
   const at::Tensor labels = random_indices(32000, {8192});

@@ -15,6 +15,23 @@ using at::Tensor;
 
 SCONCE_ON_EACH_DEVICE(OutForms);
 
+// For the arguments of indexing and searching ops that the rules below would not suit.
+std::optional<c10::IValue> index_sample(const std::string& op, const c10::Argument& argument,
+                                        at::Device device) {
+  const std::string& name = argument.name();
+  const Tensor rising = at::arange(2, device);
+  const bool counts = op == "aten::bincount" && name == "self";
+  if (counts || name == "offsets" || name == "boundaries" || name == "sorted_sequence")
+    return rising;
+  if (op == "aten::repeat_interleave") return name == "repeats" ? c10::IValue(rising) : 1;
+  if (op == "aten::put" && name == "source") return rising.to(at::kFloat);
+  if (op == "aten::scatter_reduce" && name == "reduce") return "amax";
+  if (op == "aten::take_along_dim" && name == "indices") return rising.view({1, 2});
+  if (op == "aten::index_fill" && name == "value" && argument.type_name() == "Tensor")
+    return rising[1];
+  return std::nullopt;
+}
+
 // A value for an argument of any of those ops.
 c10::IValue sample_for(const std::string& op, const c10::Argument& argument, at::Device device) {
   const std::string& name = argument.name();
@@ -24,6 +41,7 @@ c10::IValue sample_for(const std::string& op, const c10::Argument& argument, at:
   const at::DimVector sizes(convolves ? 4 : has("pool") ? 3 : 2, 2);
   const auto numbers = [&](at::IntArrayRef of) { return at::randn(of, device); };
   const Tensor index = at::arange(2, device).flip(0);
+  if (const auto sample = index_sample(op, argument, device)) return *sample;
   if (name == "device") return device;
   if (name == "mask") return numbers(sizes) > 0;
   if (name == "reduce") return "add";
@@ -112,7 +130,8 @@ void check_every_form(at::Device device) {
     const std::string& name = form.schema().name();
     const bool has_own_kernel = form.unsafe_entry().elementwise || name.ends_with("bmm") ||
                                 name == "aten::mv" || name == "aten::dot";
-    const bool needs_data = name == "aten::nonzero" || name == "aten::masked_select";
+    const bool needs_data = name == "aten::nonzero" || name == "aten::masked_select" ||
+                            name == "aten::bincount" || name.find("unique") != std::string::npos;
     if (!form.schema().arguments().back().is_out() || has_own_kernel) continue;
     if (needs_data && device.is_meta()) continue;
     SCOPED_TRACE(c10::str(form.operator_name()));

@@ -64,5 +64,59 @@ TEST_P(Sorting, TopKOfEverySize) {
   }
 }
 
+TEST_P(Sorting, LongLinesOfEachDtype) {
+  for (const at::ScalarType dtype :
+       {at::kByte, at::kShort, at::kInt, at::kLong, at::kHalf, at::kFloat, at::kDouble}) {
+    const auto length = static_cast<int64_t>(2048 * at::elementSize(dtype) + 77);
+    const Tensor x = random({length, 2}, at::kFloat, dtype == at::kByte ? 0 : -250, 250).to(dtype);
+    const bool descending = at::isFloatingType(dtype);
+    expect_ordered(x.sort(0, descending), x, 0, length, descending);
+    expect_ordered(x.topk(50, 0, !descending), x, 0, 50, !descending);
+  }
+}
+
+TEST_P(Sorting, LongLinesKeepTheBitsOfZerosAndNaNs) {
+  const Tensor special = at::tensor({NAN, 0.F, -INFINITY, -NAN, -0.F, INFINITY, 1e-42F, -1e-42F});
+  const Tensor x = special.repeat({1100}).to(GetParam());
+  for (const auto& [values, indices] : {x.sort(), x.topk(1000)}) {
+    EXPECT_TRUE(values.view(at::kInt).equal(x.view(at::kInt).index_select(0, indices)));
+  }
+  expect_ordered(x.sort(), x, 0, 8800, false);
+}
+
+TEST_P(Sorting, TopKTakesTheFirstOfEqualValues) {
+  const Tensor x = at::ones({70'000}, options(at::kBFloat16));
+  x[66'000].fill_(2);
+  expect_ordered(x.topk(1024), x, 0, 1024, true);
+  const Tensor rising = at::arange(9000, options());
+  expect_ordered(rising.topk(3), rising, 0, 3, true);
+}
+
+TEST_P(Sorting, KthValueAndMedianPickFromTheStableOrder) {
+  for (const int64_t length : {1, 6, 301, 9000}) {
+    const Tensor x = random({2, length, 2}, at::kFloat, -40, 40).floor();
+    const auto expect_kth = [&](const std::tuple<Tensor, Tensor>& results, int64_t k) {
+      const auto& [values, indices] = results;
+      ASSERT_TRUE(is_close(indices, map_lines(x, 1, [&](const Doubles& line) {
+                             return Doubles{order_of(line, k, false).back()};
+                           })));
+      EXPECT_TRUE(values.equal(x.gather(1, indices)));
+    };
+    for (const int64_t k : {length / 10 + 1, length}) expect_kth(x.kthvalue(k, 1, true), k);
+    expect_kth(x.median(1, true), (length + 1) / 2);
+    EXPECT_THROW(x.kthvalue(length + 1, 1), c10::Error);
+  }
+}
+
+TEST_P(Sorting, TheFirstNaNIsTheMedian) {
+  const Tensor x = at::tensor({1.F, NAN, 2.F, NAN, 4.F, 3.F, 1.F, 2.F}).view({2, 4}).to(GetParam());
+  const auto [values, indices] = x.median(1);
+  EXPECT_TRUE(is_close(values, {NAN, 2}));
+  EXPECT_TRUE(is_close(indices, {1, 3}));
+  EXPECT_TRUE(is_close(x[1].to(at::kInt).median(), {2}));
+  EXPECT_TRUE(is_close(x.narrow(1, 0, 0).median(), {NAN}));
+  EXPECT_THROW(x.narrow(1, 0, 0).median(1), c10::IndexError);
+}
+
 }  // namespace
 }  // namespace numeric_test

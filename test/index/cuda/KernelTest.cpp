@@ -1,7 +1,9 @@
 #include <ATen/Functions.h>
+#include <ATen/native/cuda/index/EmbeddingBag.h>
 #include <ATen/native/cuda/index/Index.h>
 #include <ATen/native/cuda/index/Loss.h>
 #include <ATen/native/cuda/index/Nonzero.h>
+#include <ATen/native/cuda/index/Search.h>
 #include <ATen/native/cuda/index/SortedScatter.h>
 
 #include <support/CompileKernel.h>
@@ -21,6 +23,7 @@ TEST(IndexKernels, CompileForEveryArchitecture) {
            {1, Check, kAny, 4, 1, 1, false, false, false},
            {0, Add, at::kShort, 2, 2, 1, false, true, false},
            {0, Add, at::kFloat, 4, 1, 1, false, false, false},
+           {0, Maximum, at::kHalf, 2, 2, 1, false, true, false},
            {0, Multiply, at::kDouble, 8, 3, 1, false, true, false}}) {
     EXPECT_TRUE(compiles_everywhere(kernel_source(variant)));
   }
@@ -42,6 +45,13 @@ TEST(IndexKernels, SortedScattersCompileForEveryArchitecture) {
            {ScatterStage::Write, at::kLong, at::kShort, Assign}}) {
     EXPECT_TRUE(compiles_everywhere(kernel_source(variant)));
   }
+}
+
+TEST(IndexKernels, BagsAndSearchesCompileForEveryArchitecture) {
+  using enum at::math::BagMode;
+  EXPECT_TRUE(compiles_everywhere(kernel_source(BagVariant{at::kBFloat16, 8, Sum})));
+  EXPECT_TRUE(compiles_everywhere(kernel_source(BagVariant{at::kDouble, 1, Max})));
+  EXPECT_TRUE(compiles_everywhere(kernel_source(SearchVariant{at::kHalf})));
 }
 
 TEST(IndexKernels, WholeRowsMoveInTheWidestAlignedAccesses) {

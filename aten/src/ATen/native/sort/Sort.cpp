@@ -30,10 +30,10 @@ std::tuple<Tensor, Tensor> first_in_order(const Tensor& self, int64_t dim, int64
 
 /// The length of the lines that one element is to be picked from.
 int64_t check_pickable(const Tensor& self, int64_t dim) {
-  TORCH_CHECK_NOT_IMPLEMENTED(self.scalar_type() != kBool, "does not take a Bool tensor");
   const int64_t length = lines_of(self.sizes(), dim).length;
   TORCH_CHECK_INDEX(length != 0, "dimension ", dim, " of a tensor of sizes ", self.sizes(),
                     " has no elements");
+  TORCH_CHECK_NOT_IMPLEMENTED(self.scalar_type() != kBool, "does not take a Bool tensor");
   return length;
 }
 

@@ -82,7 +82,7 @@ __device__ __forceinline__ uint32_t rank_in_warp(uint32_t digit, uint32_t* count
 
 /// Orders each tile by its digit in shared memory, so that neighbouring threads write neighbours.
 template <class T>
-__global__ void __launch_bounds__(kRadixThreads, 4)
+__global__ void __launch_bounds__(kRadixThreads, 3)
     scatter_digits(const c10::cuda::LaunchContext context, const __grid_constant__ RadixArgs args) {
   using Line = RadixLine<T>;
   constexpr int kItems = radix_items(sizeof(T));
