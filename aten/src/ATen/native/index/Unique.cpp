@@ -119,8 +119,8 @@ Tensor bincount(const Tensor& self, const std::optional<Tensor>& weights, int64_
                               "the result's size depends on data, which a Meta tensor lacks");
   const Tensor bins = self.scalar_type() == kInt ? self : self.to(kLong);
   const Tensor extremes = at::stack({bins.min(), bins.max()}).cpu();
-  const auto smallest = extremes[0].item<int64_t>();
-  const auto largest = extremes[1].item<int64_t>();
+  const auto smallest = extremes.select(0, 0).item<int64_t>();
+  const auto largest = extremes.select(0, 1).item<int64_t>();
   TORCH_CHECK(smallest >= 0, "cannot count the negative value ", smallest);
   TORCH_CHECK(largest != INT64_MAX, "the value ", largest, " is too large to count");
   const int64_t size = std::max(largest + 1, minlength);
