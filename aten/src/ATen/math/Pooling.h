@@ -6,11 +6,11 @@
 
 /// Each, with "Pool" after it, is a template below. Both back ends learn all that they need from
 /// it.
-#define SCONCE_FOR_EACH_POOL(_) _(Max) _(Average) _(AdaptiveAverage)
+#define SCONCE_FOR_EACH_POOL(_) _(Max) _(Average) _(AdaptiveAverage) _(AdaptiveMax)
 
 namespace at::inline sconce::math {
 
-/// The height or the width of a pooling.
+/// The depth, the height or the width of a pooling.
 struct PoolAxis {
   int64_t input = 0;
   int64_t output = 0;
@@ -54,13 +54,39 @@ struct SlidingWindows {
   }
 };
 
+/// A window's maximum and its place in the image: the last NaN, or else the first largest value.
+template <class T, class Index>
+struct Peak {
+  T value;
+  Index place;
+
+  /// `at` lies after every place seen so far.
+  SCONCE_INLINE void see(T seen, Index at) {
+    const bool wins = (seen > value) | isnan(seen);
+    value = wins ? seen : value;
+    place = wins ? at : place;
+  }
+
+  static SCONCE_INLINE Peak merge(Peak a, Peak b) {
+    Peak earlier = a.place <= b.place ? a : b;
+    const Peak later = a.place <= b.place ? b : a;
+    earlier.see(later.value, later.place);
+    return earlier;
+  }
+};
+
 template <class T>
 struct MaxPool : SlidingWindows {
   using Reducer = Largest<T>;
   static constexpr bool kIsUsed = true;  ///< Whether any op computes it in T.
   static constexpr bool kIgnoresRepeats = true;
+  static constexpr bool kLocates = true;  ///< Whether a result can come with its index.
   template <class Index>
-  static SCONCE_INLINE T divisor(const PoolShape&, Window<Index>, Window<Index>) {
+  static SCONCE_INLINE T divisor(const PoolShape&, Window<Index>, Window<Index>, T = 1) {
+    return 1;
+  }
+  template <class Index>
+  static SCONCE_INLINE T extent(const PoolShape&, const PoolAxis&, Window<Index>) {
     return 1;
   }
   static SCONCE_INLINE T result(const PoolShape& shape, T largest, T /*divisor*/) {
@@ -73,27 +99,33 @@ struct AveragePool : SlidingWindows {
   using Reducer = Sum<T>;
   static constexpr bool kIsUsed = Reducer::kIsUsed;
   static constexpr bool kIgnoresRepeats = false;
+  static constexpr bool kLocates = false;
+  /// `layers` is the extent() of the window's depth.
   template <class Index>
-  static SCONCE_INLINE T divisor(const PoolShape& shape, Window<Index> rows,
-                                 Window<Index> columns) {
+  static SCONCE_INLINE T divisor(const PoolShape& shape, Window<Index> rows, Window<Index> columns,
+                                 T layers = 1) {
     if (shape.divisor != 0) {
       return static_cast<T>(shape.divisor);
     }
-    const auto extent = [&](const PoolAxis& axis, Window<Index> window) {
-      const Index margin = shape.count_padding ? Index(axis.padding) : 0;
-      const Index end = min(window.end, Index(Index(axis.input) + margin));
-      return static_cast<T>(end - max(window.first, Index(-margin)));
-    };
-    return extent(shape.height, rows) * extent(shape.width, columns);
+    return layers * extent(shape, shape.height, rows) * extent(shape, shape.width, columns);
+  }
+  /// How many of a window's positions count.
+  template <class Index>
+  static SCONCE_INLINE T extent(const PoolShape& shape, const PoolAxis& axis,
+                                Window<Index> window) {
+    const Index margin = shape.count_padding ? Index(axis.padding) : 0;
+    const Index end = min(window.end, Index(Index(axis.input) + margin));
+    return static_cast<T>(end - max(window.first, Index(-margin)));
   }
   static SCONCE_INLINE T result(const PoolShape& /*shape*/, T sum, T divisor) {
     return sum / divisor;
   }
 };
 
-template <class T>
-struct AdaptiveAveragePool : AveragePool<T> {
-  static constexpr bool kIsUsed = is_floating<T>;
+/// `Pool` over windows that share out the input evenly.
+template <class Pool>
+struct Adaptive : Pool {
+  static constexpr bool kIsUsed = is_floating<typename Pool::Reducer::Value>;
   static constexpr bool kSlides = false;
   template <class Index>
   static SCONCE_INLINE Window<Index> window(const PoolAxis& axis, Index position) {
@@ -101,5 +133,10 @@ struct AdaptiveAveragePool : AveragePool<T> {
     return {Index(begin / axis.output), Index((begin + axis.input - 1) / axis.output + 1), 1};
   }
 };
+
+template <class T>
+using AdaptiveAveragePool = Adaptive<AveragePool<T>>;
+template <class T>
+using AdaptiveMaxPool = Adaptive<MaxPool<T>>;
 
 }  // namespace at::inline sconce::math

@@ -17,6 +17,9 @@ struct PoolProblem {
   const void* input;
   void* result;
   math::PoolShape shape;
+  math::PoolAxis depth{1, 1};  ///< Lies between the images and the height.
+  int64_t rank = 2;            ///< How many of the axes, from the width back, are pooled.
+  int64_t* indices = nullptr;  ///< If wanted: where in its image each maximum lies.
 };
 
 namespace cpu {

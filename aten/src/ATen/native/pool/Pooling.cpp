@@ -2,112 +2,175 @@
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/ArgumentChecks.h>
 #include <ATen/native/common/Backend.h>
+#include <ATen/native/pool/PoolGeometry.h>
 #include <ATen/native/pool/PoolProblem.h>
 
 #include <algorithm>
+#include <array>
 
 namespace at::inline sconce::native {
 namespace {
 
-void check_images(const Tensor& self, bool may_lack_channels) {
-  TORCH_CHECK_INDEX(self.dim() == 3 || self.dim() == 4,
-                    "needs an image [C, H, W] or a batch of them, but got sizes ", self.sizes());
-  TORCH_CHECK(self.size(-1) > 0 && self.size(-2) > 0 && (may_lack_channels || self.size(-3) > 0),
-              "needs images that are not empty, but got sizes ", self.sizes());
+using ValuesAndIndices = std::tuple<Tensor, Tensor>;
+enum class Indices : bool { Unwanted, Wanted };
+
+MemoryFormat format_of(const Tensor& self, int64_t rank) {
+  return self.dim() == rank + 2 ? self.suggest_memory_format() : MemoryFormat::Contiguous;
 }
 
-/// The entry for the height (0) or the width (1) of a list that may give one for both.
-int64_t entry(IntArrayRef list, size_t axis, const char* name, int64_t least) {
-  TORCH_CHECK(list.size() == 1 || list.size() == 2, name, " must be one or two numbers, but is ",
-              list);
-  const int64_t value = list[list.size() == 1 ? 0 : axis];
-  TORCH_CHECK(value >= least && value <= INT32_MAX, name, " is ", list, ", but must be from ",
-              least, " to ", INT32_MAX);
-  return value;
-}
-
-math::PoolShape sliding_shape(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
-                              IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {
-  check_images(self, false);
-  const auto axis_of = [&](size_t which) {
-    math::PoolAxis axis{.input = self.size(which == 0 ? -2 : -1),
-                        .kernel = entry(kernel_size, which, "kernel_size", 1),
-                        .stride = entry(stride.empty() ? kernel_size : stride, which, "stride", 1),
-                        .padding = entry(padding, which, "padding", 0),
-                        .dilation = entry(dilation, which, "dilation", 1)};
-    TORCH_CHECK(axis.padding <= axis.kernel / 2, "padding ", padding,
-                " is more than half of kernel_size ", kernel_size);
-    const int64_t room = axis.input + 2 * axis.padding - ((axis.kernel - 1) * axis.dilation + 1) +
-                         (ceil_mode ? axis.stride - 1 : 0);
-    TORCH_CHECK(room >= 0, "kernel_size ", kernel_size, " with dilation ", dilation,
-                " does not fit an input of sizes ", self.sizes(), " with padding ", padding);
-    axis.output = room / axis.stride + 1;
-    // Rounding up must not add a window that starts past the input.
-    if (ceil_mode && (axis.output - 1) * axis.stride >= axis.input + axis.padding) --axis.output;
-    return axis;
-  };
-  return {.height = axis_of(0), .width = axis_of(1)};
-}
-
-MemoryFormat format_of(const Tensor& self) {
-  return self.dim() == 4 ? self.suggest_memory_format() : MemoryFormat::Contiguous;
-}
-
-/// Fills in the images and channels of `shape`.
-Tensor pool(PoolOp op, const Tensor& self, math::PoolShape shape) {
-  DimVector sizes(self.sizes().begin(), self.sizes().end() - 2);
+ValuesAndIndices pool(PoolOp op, const Tensor& self, PoolGeometry geometry, Indices wanted) {
+  auto& [rank, depth, shape] = geometry;
+  // A signal is an image of one row, which may have its channels last.
+  const Tensor images = rank == 1 ? self.unsqueeze(-2) : self;
+  const int64_t axes = std::max<int64_t>(rank, 2);
+  DimVector sizes(images.sizes().begin(), images.sizes().end() - axes);
+  if (rank == 3) sizes.push_back(depth.output);
   sizes.push_back(shape.height.output);
   sizes.push_back(shape.width.output);
-  const MemoryFormat format = format_of(self);
-  Tensor result = allocate(sizes, self.scalar_type(), self.device(), format);
-  if (result.numel() == 0) return result;
+  const MemoryFormat format = format_of(images, axes);
+  const auto make = [&](ScalarType type) {
+    Tensor made = allocate(sizes, type, self.device(), format);
+    return rank == 1 ? made.squeeze(-2) : made;
+  };
+  const bool locates = wanted == Indices::Wanted;
+  const Tensor values = make(self.scalar_type());
+  const Tensor indices = locates ? make(kLong) : Tensor();
+  if (values.numel() == 0) return {values, indices};
 
-  const Tensor input = self.contiguous(format);
-  const int64_t batch = self.dim() == 4 ? self.size(0) : 1;
-  const bool channels_last = format == MemoryFormat::ChannelsLast;
+  const Tensor input = images.contiguous(format);
+  const int64_t batch = self.dim() == rank + 2 ? self.size(0) : 1;
+  const bool channels_last = format != MemoryFormat::Contiguous;
   shape.channels = channels_last ? self.size(1) : 1;
-  shape.images = channels_last ? batch : batch * self.size(-3);
+  shape.images = channels_last ? batch : batch * self.size(-rank - 1);
   execute(self.device(),
-          PoolProblem{op, self.scalar_type(), raw_data(input), raw_data(result), shape});
-  return result;
+          PoolProblem{op, self.scalar_type(), raw_data(input), raw_data(values), shape, depth, rank,
+                      locates ? static_cast<int64_t*>(raw_data(indices)) : nullptr});
+  return {values, indices};
+}
+
+ValuesAndIndices max_pool(const Tensor& self, PoolGeometry geometry, Indices wanted) {
+  TORCH_CHECK(self.scalar_type() != kBool, "does not take a Bool tensor");
+  const auto bits = static_cast<int32_t>(8 * std::min<int64_t>(self.element_size(), 4));
+  geometry.shape.lowest = self.scalar_type() == kByte ? 0 : INT32_MIN >> (32 - bits);
+  return pool(PoolOp::Max, self, geometry, wanted);
+}
+
+Tensor avg_pool(const Tensor& self, PoolGeometry geometry, bool count_include_pad,
+                std::optional<int64_t> divisor_override) {
+  TORCH_CHECK(self.is_floating_point() || self.scalar_type() == kLong,
+              "needs a floating-point or Long tensor, but got ", self.scalar_type());
+  TORCH_CHECK(divisor_override != 0, "divisor_override must not be 0");
+  geometry.shape.divisor = divisor_override.value_or(0);
+  geometry.shape.count_padding = count_include_pad;
+  return std::get<0>(pool(PoolOp::Average, self, geometry, Indices::Unwanted));
+}
+
+ValuesAndIndices adaptive_pool(PoolOp op, const Tensor& self, int64_t rank,
+                               IntArrayRef output_size) {
+  const bool averages = op == PoolOp::AdaptiveAverage;
+  check_images(self, rank, self.dim() == rank + 1 || (averages && rank < 3));
+  const PoolGeometry geometry = adaptive_geometry(self, rank, output_size);
+  if (self.numel() > 0 && std::ranges::min(output_size) > 0) check_floating(self.scalar_type());
+  return pool(op, self, geometry, averages ? Indices::Unwanted : Indices::Wanted);
+}
+
+bool is_global(IntArrayRef output_size, int64_t rank) {
+  return std::ssize(output_size) == rank && std::ranges::count(output_size, 1) == rank;
+}
+
+/// A reduction shares one large window among many more threads than a pooling would.
+Tensor global_average(const Tensor& self, int64_t rank) {
+  static constexpr std::array<int64_t, 3> kLastDims = {-1, -2, -3};
+  Tensor means = native::mean(self, IntArrayRef(kLastDims.data(), rank), true, std::nullopt);
+  const MemoryFormat format = format_of(self, rank);
+  if (format == MemoryFormat::Contiguous) return means;
+  return make_view(means, means.sizes(), strides_like(means, format), 0);
 }
 
 }  // namespace
 
-Tensor max_pool2d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
-                  IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {
-  TORCH_CHECK(self.scalar_type() != kBool, "does not take a Bool tensor");
-  math::PoolShape shape = sliding_shape(self, kernel_size, stride, padding, dilation, ceil_mode);
-  const auto bits = static_cast<int32_t>(8 * std::min<int64_t>(self.element_size(), 4));
-  shape.lowest = self.scalar_type() == kByte ? 0 : INT32_MIN >> (32 - bits);
-  return pool(PoolOp::Max, self, shape);
+#define SCONCE_MAX_POOLS(rank)                                                                 \
+  Tensor max_pool##rank##d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,    \
+                           IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {        \
+    const PoolGeometry geometry =                                                              \
+        sliding_geometry(self, rank, kernel_size, stride, padding, dilation, ceil_mode);       \
+    return std::get<0>(max_pool(self, geometry, Indices::Unwanted));                           \
+  }                                                                                            \
+  ValuesAndIndices max_pool##rank##d_with_indices(const Tensor& self, IntArrayRef kernel_size, \
+                                                  IntArrayRef stride, IntArrayRef padding,     \
+                                                  IntArrayRef dilation, bool ceil_mode) {      \
+    const PoolGeometry geometry =                                                              \
+        sliding_geometry(self, rank, kernel_size, stride, padding, dilation, ceil_mode);       \
+    return max_pool(self, geometry, Indices::Wanted);                                          \
+  }
+SCONCE_MAX_POOLS(1)
+SCONCE_MAX_POOLS(2)
+SCONCE_MAX_POOLS(3)
+#undef SCONCE_MAX_POOLS
+
+Tensor avg_pool1d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
+                  IntArrayRef padding, bool ceil_mode, bool count_include_pad) {
+  return avg_pool(self, sliding_geometry(self, 1, kernel_size, stride, padding, 1, ceil_mode),
+                  count_include_pad, std::nullopt);
 }
 
 Tensor avg_pool2d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
                   IntArrayRef padding, bool ceil_mode, bool count_include_pad,
                   std::optional<int64_t> divisor_override) {
-  math::PoolShape shape = sliding_shape(self, kernel_size, stride, padding, 1, ceil_mode);
-  TORCH_CHECK(self.is_floating_point() || self.scalar_type() == kLong,
-              "needs a floating-point or Long tensor, but got ", self.scalar_type());
-  TORCH_CHECK(divisor_override != 0, "divisor_override must not be 0");
-  shape.divisor = divisor_override.value_or(0);
-  shape.count_padding = count_include_pad;
-  return pool(PoolOp::Average, self, shape);
+  return avg_pool(self, sliding_geometry(self, 2, kernel_size, stride, padding, 1, ceil_mode),
+                  count_include_pad, divisor_override);
+}
+
+// PyTorch gives this and the adaptive poolings of volumes contiguous results, whatever the input.
+Tensor avg_pool3d(const Tensor& self, IntArrayRef kernel_size, IntArrayRef stride,
+                  IntArrayRef padding, bool ceil_mode, bool count_include_pad,
+                  std::optional<int64_t> divisor_override) {
+  const PoolGeometry geometry =
+      sliding_geometry(self, 3, kernel_size, stride, padding, 1, ceil_mode);
+  for (const math::PoolAxis& axis : {geometry.depth, geometry.shape.height, geometry.shape.width}) {
+    TORCH_CHECK(axis.kernel <= axis.input, "kernel_size ", kernel_size,
+                " is larger than an input of sizes ", self.sizes());
+  }
+  return avg_pool(self, geometry, count_include_pad, divisor_override).contiguous();
+}
+
+Tensor _adaptive_avg_pool2d(const Tensor& self, IntArrayRef output_size) {
+  check_images(self, 2, true);
+  return native::adaptive_avg_pool2d(self, output_size);
+}
+
+Tensor _adaptive_avg_pool3d(const Tensor& self, IntArrayRef output_size) {
+  check_images(self, 3, self.dim() == 4);
+  return native::adaptive_avg_pool3d(self, output_size).contiguous();
+}
+
+Tensor adaptive_avg_pool1d(const Tensor& self, IntArrayRef output_size) {
+  if (is_global(output_size, 1) && (self.dim() == 2 || self.dim() == 3))
+    return global_average(self, 1);
+  return std::get<0>(adaptive_pool(PoolOp::AdaptiveAverage, self, 1, output_size));
 }
 
 Tensor adaptive_avg_pool2d(const Tensor& self, IntArrayRef output_size) {
-  TORCH_CHECK(output_size.size() == 2, "output_size must be two numbers, but is ", output_size);
-  const int64_t height = entry(output_size, 0, "output_size", 0);
-  const int64_t width = entry(output_size, 1, "output_size", 0);
-  if (height == 1 && width == 1) {
-    Tensor means = native::mean(self, IntArrayRef{-2, -1}, true, std::nullopt);
-    if (format_of(self) != MemoryFormat::ChannelsLast) return means;
-    return make_view(means, means.sizes(), strides_like(means, MemoryFormat::ChannelsLast), 0);
-  }
-  check_images(self, true);
-  if (self.numel() > 0 && height > 0 && width > 0) check_floating(self.scalar_type());
-  return pool(PoolOp::AdaptiveAverage, self,
-              {.height = {self.size(-2), height}, .width = {self.size(-1), width}});
+  if (is_global(output_size, 2)) return global_average(self, 2);
+  return std::get<0>(adaptive_pool(PoolOp::AdaptiveAverage, self, 2, output_size));
+}
+
+Tensor adaptive_avg_pool3d(const Tensor& self, IntArrayRef output_size) {
+  if (is_global(output_size, 3)) return global_average(self, 3);
+  return std::get<0>(adaptive_pool(PoolOp::AdaptiveAverage, self, 3, output_size)).contiguous();
+}
+
+ValuesAndIndices adaptive_max_pool1d(const Tensor& self, IntArrayRef output_size) {
+  return adaptive_pool(PoolOp::AdaptiveMax, self, 1, output_size);
+}
+
+ValuesAndIndices adaptive_max_pool2d(const Tensor& self, IntArrayRef output_size) {
+  return adaptive_pool(PoolOp::AdaptiveMax, self, 2, output_size);
+}
+
+ValuesAndIndices adaptive_max_pool3d(const Tensor& self, IntArrayRef output_size) {
+  const auto [values, indices] = adaptive_pool(PoolOp::AdaptiveMax, self, 3, output_size);
+  return {values.contiguous(), indices.contiguous()};
 }
 
 }  // namespace at::inline sconce::native

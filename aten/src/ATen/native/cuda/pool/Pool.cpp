@@ -5,14 +5,33 @@
 
 namespace at::inline sconce::native::cuda {
 
-void run(const PoolProblem& problem) {
-  const CurrentDevice device;
+namespace {
+
+void pool_images(const PoolProblem& problem, const CurrentDevice& device) {
   const auto [variant, config, row_groups] = plan_pooling(problem, device.card);
   const math::PoolShape& shape = problem.shape;
   device.launch(variant, config,
                 PoolArgs{problem.input, problem.result, shape,
                          Divider::by(sizing::groups_of(shape.channels, variant.width)),
                          Divider::by(shape.width.output), Divider::by(row_groups)});
+}
+
+void pool_volumes(const PoolProblem& problem, const CurrentDevice& device) {
+  const auto [variant, config] = plan_volume_pooling(problem, device.card);
+  const math::PoolShape& shape = problem.shape;
+  device.launch(variant, config,
+                VolumePoolArgs{problem.input, problem.result, problem.indices, shape, problem.depth,
+                               Divider::by(variant.lanes.channel_groups(shape.channels)),
+                               Divider::by(shape.width.output), Divider::by(shape.height.output),
+                               Divider::by(problem.depth.output)});
+}
+
+}  // namespace
+
+void run(const PoolProblem& problem) {
+  const CurrentDevice device;
+  if (problem.rank == 2 && problem.indices == nullptr) return pool_images(problem, device);
+  pool_volumes(problem, device);
 }
 
 }  // namespace at::inline sconce::native::cuda

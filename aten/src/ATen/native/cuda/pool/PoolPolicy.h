@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/common/Card.h>
+#include <ATen/native/cuda/pool/Lanes.h>
 #include <ATen/native/pool/PoolProblem.h>
 
 namespace at::inline sconce::native::cuda {
@@ -21,5 +22,22 @@ struct PoolPlan {
 
 PoolPlan plan_pooling(const PoolProblem& problem, const Card& card);
 KernelSource kernel_source(const PoolVariant& variant);
+
+/// For one or three pooled axes, and for any pooling with indices.
+struct VolumePoolVariant {
+  PoolOp op;
+  ScalarType type;
+  Lanes lanes;
+  bool locates;
+  bool wide_index;
+};
+
+struct VolumePoolPlan {
+  VolumePoolVariant variant;
+  LaunchConfig config;  ///< blockDim.x threads share each window.
+};
+
+VolumePoolPlan plan_volume_pooling(const PoolProblem& problem, const Card& card);
+KernelSource kernel_source(const VolumePoolVariant& variant);
 
 }  // namespace at::inline sconce::native::cuda

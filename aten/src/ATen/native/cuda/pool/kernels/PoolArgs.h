@@ -14,4 +14,16 @@ struct PoolArgs {
   Divider by_row_groups;
 };
 
+struct VolumePoolArgs {
+  const void* input;
+  void* output;
+  int64_t* indices;
+  math::PoolShape shape;
+  math::PoolAxis depth;
+  Divider by_channel_groups;
+  Divider by_width;
+  Divider by_height;
+  Divider by_depth;
+};
+
 }  // namespace at::inline sconce::native::cuda

@@ -1,0 +1,56 @@
+#include <ATen/native/cuda/common/CurrentDevice.h>
+#include <ATen/native/cuda/resample/ResamplePolicy.h>
+
+namespace at::inline sconce::native::cuda {
+namespace {
+
+template <class Variant, class Args>
+void carry_out(const ImageLaunch<Variant, Args>& plan, const CurrentDevice& device) {
+  device.launch(plan.variant, plan.config, plan.args);
+}
+
+/// One axis after the other, which costs the sum of their taps and not the product.
+void smooth(const ResampleProblem& problem, const CurrentDevice& device) {
+  const math::ResampleShape& shape = problem.shape;
+  const math::ResampleAxis& height = shape.height;
+  const math::ResampleAxis& width = shape.width;
+  const auto down = [&](int64_t columns) {
+    return SmoothShape{shape.images, height, columns * shape.channels};
+  };
+  const auto across = [&](int64_t rows) {
+    return SmoothShape{shape.images * rows, width, shape.channels};
+  };
+  const auto launch = [&](const SmoothPass& pass) {
+    carry_out(plan_smoothing(pass, device.card), device);
+  };
+  const ScalarType type = problem.type;
+  if (height.is_unchanged() || width.is_unchanged()) {
+    return launch({problem.filter, type, type, problem.input, problem.result,
+                   width.is_unchanged() ? down(width.input) : across(height.input)});
+  }
+
+  // Going down moves vectors in any layout, so it gets the larger image.
+  const bool down_first = height.output < height.input;
+  const SmoothShape first = down_first ? down(width.input) : across(height.input);
+  const SmoothShape second = down_first ? across(height.output) : down(width.output);
+  const ScalarType wide = type == kDouble ? kDouble : kFloat;
+  const DataPtr between =
+      CurrentDevice::workspace(first.outer * first.axis.output * first.inner, elementSize(wide));
+  launch({problem.filter, type, wide, problem.input, between.get(), first});
+  launch({problem.filter, wide, type, between.get(), problem.result, second});
+}
+
+}  // namespace
+
+void run(const ResampleProblem& problem) {
+  const CurrentDevice device;
+  if (is_smooth(problem.filter)) return smooth(problem, device);
+  carry_out(plan_resampling(problem, device.card), device);
+}
+
+void run(const GridSampleProblem& problem) {
+  const CurrentDevice device;
+  carry_out(plan_grid_sampling(problem, device.card), device);
+}
+
+}  // namespace at::inline sconce::native::cuda
