@@ -25,6 +25,10 @@ TEST(PoolKernels, Compile) {
       {PoolOp::Average, at::kLong, 1, 0, true},
       {PoolOp::AdaptiveAverage, at::kFloat, 4, 0, false},
   });
+  expect_compiles<VolumePoolVariant>({
+      {PoolOp::AdaptiveMax, at::kHalf, {8, true}, true, false},
+      {PoolOp::Average, at::kDouble, {4, false}, false, true},
+  });
 }
 
 }  // namespace

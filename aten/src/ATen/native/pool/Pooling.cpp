@@ -27,12 +27,14 @@ ValuesAndIndices pool(PoolOp op, const Tensor& self, PoolGeometry geometry, Indi
   if (rank == 3) sizes.push_back(depth.output);
   sizes.push_back(shape.height.output);
   sizes.push_back(shape.width.output);
-  const MemoryFormat format = format_of(images, axes);
+  const bool locates = wanted == Indices::Wanted;
+  // PyTorch's max_pool1d alone is contiguous whatever the input.
+  const bool keeps_format = rank != 1 || op != PoolOp::Max || locates;
+  const MemoryFormat format = keeps_format ? format_of(images, axes) : MemoryFormat::Contiguous;
   const auto make = [&](ScalarType type) {
     Tensor made = allocate(sizes, type, self.device(), format);
     return rank == 1 ? made.squeeze(-2) : made;
   };
-  const bool locates = wanted == Indices::Wanted;
   const Tensor values = make(self.scalar_type());
   const Tensor indices = locates ? make(kLong) : Tensor();
   if (values.numel() == 0) return {values, indices};
