@@ -8,8 +8,10 @@ using at::Tensor;
 using Sizes = std::vector<int64_t>;
 
 Tensor random(const Sizes& sizes, bool channels_last) {
-  const Tensor x = at::randn(sizes, at::device(at::kCUDA).dtype(at::kHalf));
-  return channels_last ? x.movedim(1, -1).contiguous().movedim(-1, 1) : x;
+  Tensor x = at::randn(sizes, at::device(at::kCUDA).dtype(at::kHalf));
+  if (!channels_last) return x;
+  return x.contiguous(x.dim() == 4 ? at::MemoryFormat::ChannelsLast
+                                   : at::MemoryFormat::ChannelsLast3d);
 }
 
 template <class Op>
@@ -41,7 +43,7 @@ void add_image_rows(bool channels_last) {
   add("antialias", {16, 3, 1080, 1920},
       [](const Tensor& x) { return at::_upsample_bilinear2d_aa(x, {224, 224}, false); });
   add("max_pool3d", volumes, [](const Tensor& x) { return at::max_pool3d(x, 2); });
-  add("avg_pool1d", {64, 256, 4096}, [](const Tensor& x) { return at::avg_pool1d(x, 2); });
+  add("avg_pool3d", volumes, [](const Tensor& x) { return at::avg_pool3d(x, 2); });
 
   bench::add_row("image/grid_sampler" + suffix, [=](bench::State& state) {
     const Tensor x = random({32, 128, 128, 128}, channels_last);

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 
+#include <dispatch/ImageSamples.h>
 #include <support/Differential.h>
 #include <support/Throws.h>
 
@@ -26,6 +27,7 @@ c10::IValue sample_for(const std::string& op, const c10::Argument& argument, at:
   const Tensor index = at::arange(2, device).flip(0);
   if (name == "device") return device;
   if (name == "mask") return numbers(sizes) > 0;
+  if (const auto sample = image_sample(op, argument, device)) return *sample;
   if (name == "reduce") return "add";
   if (type == "Tensor?[]") return c10::List<std::optional<Tensor>>{index};
   if (name == "index" || name == "indices" || name == "target") {
