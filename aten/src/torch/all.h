@@ -1,8 +1,9 @@
 #pragma once
 
-// PyTorch's also brings in autograd and torch::nn, which Sconce does not have.
+// PyTorch's also brings in autograd and the modules of torch::nn, which Sconce does not have.
 #include <ATen/Parallel.h>
 #include <torch/library.h>
+#include <torch/nn/functional.h>
 #include <torch/types.h>
 
 namespace torch::inline sconce::cuda {
