@@ -95,6 +95,12 @@ void TensorImpl::set_sizes_and_strides(IntArrayRef sizes, IntArrayRef strides, i
   assign(DimVector(sizes), DimVector(strides), offset);  // they may point into the old layout
 }
 
+void TensorImpl::set_view_of(const TensorImpl& other) {
+  if (this == &other) return;
+  assign(other.sizes(), other.strides(), other.offset_);
+  storage_ = other.storage_;
+}
+
 void TensorImpl::assign(IntArrayRef sizes, IntArrayRef strides, int64_t offset) {
   const size_t rank = sizes.size();
   layout_.resize_for_overwrite(2 * rank);

@@ -55,6 +55,8 @@ class C10_API TensorImpl final : public intrusive_ptr_target, public detail::Rec
 
   /// Views the same storage differently. Changes nothing if it throws.
   void set_sizes_and_strides(IntArrayRef sizes, IntArrayRef strides, int64_t offset);
+  /// Views what `other` does, which has the same dtype and device.
+  void set_view_of(const TensorImpl& other);
 
   /// The bytes of storage that such a tensor needs. Throws for negative values, for too many
   /// dimensions and for sizes that overflow.

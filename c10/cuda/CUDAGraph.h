@@ -41,6 +41,10 @@ class C10_API CUDAGraph {
 
   MempoolId_t pool() const;
 
+  // Does nothing: a capture finds the generators that it draws from.
+  template <class Generator>
+  void register_generator_state(const Generator& /*generator*/) {}
+
  private:
   struct State;
 

@@ -15,7 +15,7 @@ REFUSED = {
     "f(Tensor x,, int y) -> Tensor": "malformed list",
     "f(*, Tensor x, *, int y) -> Tensor": "'*' may come once",
     "f(Tensr x) -> Tensor": "unknown argument type 'Tensr'",
-    "f(Generator? x=None) -> Tensor": "unknown argument type 'Generator?'",
+    "f(Dimname? x=None) -> Tensor": "unknown argument type 'Dimname?'",
     "f(Scalar[] x) -> Tensor": "unknown argument type 'Scalar[]'",
     "f(bool[] x) -> Tensor": "unknown argument type 'bool[]'",
     "f(int?[] x) -> Tensor": "unknown argument type 'int?[]'",

@@ -16,6 +16,8 @@ VALUE_TYPES = {
     "Layout": "Layout",
     "Device": "Device",
     "MemoryFormat": "MemoryFormat",
+    "Generator": "Generator",
+    "Storage": "Storage",
 }
 ARGUMENT_TYPES = {
     **VALUE_TYPES,

@@ -111,7 +111,7 @@ def split_list(text: str) -> list[str]:
 def parse_type(text: str) -> Type:
     if not (match := TYPE.fullmatch(text)):
         raise SchemaError(f"malformed type '{text}'")
-    base = "int" if match["base"] == "SymInt" else match["base"]
+    base = {"SymInt": "int", "SymBool": "bool"}.get(match["base"], match["base"])
     plain = base + match["items"] + re.sub(r"\d", "", match["list"] or "")
     length = int(match["length"]) if match["length"] else None
     if match["alias"] is None:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/CPUGeneratorImpl.h>
 #include <c10/core/detail/DeviceBackend.h>
 
 #include <atomic>
@@ -16,6 +17,8 @@ class TORCH_API Context {
   static bool hasCUDA() noexcept { return c10::detail::has_cuda_device(); }
   /// NVRTC and the driver's module functions, loaded on first use.
   static const cuda::NVRTC& getNVRTC();
+  /// What a random op on `device` draws from unless it is given a generator.
+  static const Generator& defaultGenerator(Device device);
 
   bool benchmarkCuDNN() const noexcept { return benchmark_cudnn_; }
   void setBenchmarkCuDNN(bool on) noexcept { benchmark_cudnn_ = on; }
@@ -50,7 +53,7 @@ TORCH_API Context& globalContext() noexcept;
 
 inline bool hasCUDA() noexcept { return Context::hasCUDA(); }
 
-/// Restarts each device's random sequence. Waits for a GPU on which a graph has captured a draw.
+/// Seeds each device's default generator. Waits for a GPU on which a graph has captured a draw.
 TORCH_API void manual_seed(uint64_t seed);
 
 }  // namespace at::inline sconce

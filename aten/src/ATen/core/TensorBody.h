@@ -1,6 +1,7 @@
 #pragma once
 
 // Declares Tensor. Include <ATen/core/Tensor.h>, which also defines its methods.
+#include <ATen/core/Generator.h>
 #include <ATen/core/List.h>
 #include <ATen/core/TensorBase.h>
 #include <c10/core/Scalar.h>

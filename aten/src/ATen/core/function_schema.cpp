@@ -77,12 +77,16 @@ class SchemaParser {
   std::string base_type() {
     const std::string_view type = word("a type");
     if (type == "SymInt" || type == "DeviceIndex") return "int";
-    for (const std::string_view known : {"Tensor", "int", "float", "bool", "str", "Scalar",
-                                         "ScalarType", "Layout", "Device", "MemoryFormat"}) {
+    if (type == "SymBool") return "bool";
+    for (const std::string_view known :
+         {"Tensor", "int", "float", "bool", "str", "Scalar", "ScalarType", "Layout", "Device",
+          "MemoryFormat", "Generator", "Storage"}) {
       if (type == known) return std::string(type);
     }
     position_ -= type.size();
-    fail("Tensor, int, float, bool, str, Scalar, ScalarType, Layout, Device or MemoryFormat");
+    fail(
+        "Tensor, int, float, bool, str, Scalar, ScalarType, Layout, Device, MemoryFormat, "
+        "Generator or Storage");
   }
 
   IValue default_value(std::string_view type, int64_t length) {
@@ -99,7 +103,8 @@ class SchemaParser {
     if (type == "ScalarType" && accept("long")) return kLong;
     if (type == "ScalarType" && accept("float")) return kFloat;
     if (type == "int" && accept("Mean")) return int64_t{at::Reduction::Mean};
-    if (type.starts_with("Tensor") || type == "Device") fail("None as the default of an optional");
+    if (type.starts_with("Tensor") || type == "Device" || type == "Generator" || type == "Storage")
+      fail("None as the default of an optional");
     return number<int64_t>();
   }
 

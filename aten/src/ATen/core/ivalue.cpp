@@ -11,6 +11,16 @@ void print(std::ostream& out, std::monostate /*none*/) { out << "None"; }
 void print(std::ostream& out, bool value) { out << (value ? "True" : "False"); }
 void print(std::ostream& out, const std::string& text) { out << '"' << text << '"'; }
 
+void print(std::ostream& out, const at::Generator& generator) {
+  if (!generator.defined()) return print(out, "undefined");
+  out << "Generator on " << generator.device();
+}
+
+void print(std::ostream& out, const Storage& storage) {
+  if (!storage) return print(out, "undefined");
+  out << "Storage of " << storage.nbytes() << " bytes on " << storage.device();
+}
+
 void print(std::ostream& out, const at::Tensor& tensor) {
   if (!tensor.defined()) return print(out, "undefined");
   out << tensor.scalar_type() << tensor.sizes();
@@ -47,6 +57,8 @@ IValue::IValue(const Scalar& number) {
 }
 
 IValue::IValue(Device device) : value_(device) {}
+IValue::IValue(at::Generator generator) : value_(std::move(generator)) {}
+IValue::IValue(Storage storage) : value_(std::move(storage)) {}
 IValue::IValue(std::string text) : value_(std::move(text)) {}
 IValue::IValue(std::string_view text) : value_(std::string(text)) {}
 IValue::IValue(const at::Tensor& tensor) : value_(tensor) {}
@@ -69,7 +81,9 @@ std::string IValue::tagKind() const {
                                     "DoubleList",
                                     "BoolList",
                                     "TensorList",
-                                    "OptionalTensorList"};
+                                    "OptionalTensorList",
+                                    "Generator",
+                                    "Storage"};
   static_assert(std::size(kKinds) == std::variant_size_v<decltype(value_)>);
   return kKinds[value_.index()];
 }
@@ -111,6 +125,8 @@ MemoryFormat IValue::toMemoryFormat() const {
 }
 
 Device IValue::toDevice() const { return expect<Device>("Device"); }
+at::Generator IValue::toGenerator() const { return expect<at::Generator>("Generator"); }
+Storage IValue::toStorage() const { return expect<Storage>("Storage"); }
 const std::string& IValue::toStringRef() const { return expect<std::string>("String"); }
 const at::Tensor& IValue::toTensor() const& { return expect<at::Tensor>("Tensor"); }
 at::Tensor& IValue::toTensor() & {

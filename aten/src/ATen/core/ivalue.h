@@ -27,6 +27,8 @@ class TORCH_API IValue {
   IValue(Layout layout) : IValue(static_cast<int64_t>(layout)) {}
   IValue(MemoryFormat format) : IValue(static_cast<int64_t>(format)) {}
   IValue(Device device);
+  IValue(at::Generator generator);
+  IValue(Storage storage);
   IValue(std::string text);
   IValue(std::string_view text);
   IValue(const char* text) : IValue(std::string_view(text)) {}
@@ -49,6 +51,8 @@ class TORCH_API IValue {
   bool isDouble() const noexcept { return holds<double>(); }
   bool isScalar() const noexcept { return isBool() || isInt() || isDouble() || holds<uint64_t>(); }
   bool isDevice() const noexcept { return holds<Device>(); }
+  bool isGenerator() const noexcept { return holds<at::Generator>(); }
+  bool isStorage() const noexcept { return holds<Storage>(); }
   bool isString() const noexcept { return holds<std::string>(); }
   bool isTensor() const noexcept { return holds<at::Tensor>(); }
   bool isIntList() const noexcept { return holds<std::vector<int64_t>>(); }
@@ -68,6 +72,8 @@ class TORCH_API IValue {
   Layout toLayout() const;
   MemoryFormat toMemoryFormat() const;
   Device toDevice() const;
+  at::Generator toGenerator() const;
+  Storage toStorage() const;
   const std::string& toStringRef() const;
   std::string_view toStringView() const { return toStringRef(); }
   const at::Tensor& toTensor() const&;
@@ -117,7 +123,7 @@ class TORCH_API IValue {
 
   std::variant<std::monostate, bool, int64_t, uint64_t, double, Device, std::string, at::Tensor,
                std::vector<int64_t>, std::vector<double>, std::vector<bool>,
-               std::vector<at::Tensor>, OptionalTensors>
+               std::vector<at::Tensor>, OptionalTensors, at::Generator, Storage>
       value_;
 };
 

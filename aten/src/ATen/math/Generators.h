@@ -71,10 +71,44 @@ struct Normal : Functor<kOnFloats | kTranscendental> {
   }
 };
 
+/// Exponentially distributed with mean 1, and never zero. It takes 63 bits, since a race among many
+/// is decided by the smallest values.
+template <class T>
+SCONCE_INLINE T waiting_time(uint64_t bits) {
+  constexpr T kBelowOne = is_same<T, float> ? T(1 - 0x1p-24) : T(1 - 0x1p-53);
+  const T fraction = static_cast<T>(static_cast<int64_t>(bits >> 1 | 1)) * T(0x1p-63);
+  return -log1p(-min(fraction, kBelowOne));
+}
+
+struct Exponential : Functor<kOnFloats | kTranscendental> {
+  SCONCE_APPLY((int64_t key, int64_t index, T rate),
+               waiting_time<T>(random_bits(key, index)) / rate)
+};
+
+/// Categories that finish after waiting times with their weights as rates come in the order of
+/// draws without replacement. The earliest scores highest; in logarithms, so that none underflows.
+struct RaceScore : Functor<kOnFloats | kTranscendental> {
+  SCONCE_APPLY((int64_t key, int64_t index, T weight),
+               log(weight) - log(waiting_time<T>(random_bits(key, index))))
+};
+
+/// Compares 63 bits, so that a tiny probability is not rounded up to 2^-24.
+struct Bernoulli : Functor<kOnFloats> {
+  template <class T>
+  static SCONCE_INLINE T apply(int64_t key, int64_t index, T probability) {
+    const T fraction = static_cast<T>(static_cast<int64_t>(random_bits(key, index) >> 1));
+    return (fraction * T(0x1p-63) < probability) | (probability >= 1) ? T(1) : T(0);
+  }
+};
+
+/// `high` may have wrapped around, so it equals `low` for the whole range.
 struct RandomInteger : Functor<kOnIntegers> {
-  SCONCE_APPLY((int64_t key, int64_t index, T low, T high),
-               plus(low, static_cast<T>(random_bits(key, index) %
-                                        static_cast<uint64_t>(minus<int64_t>(high, low)))))
+  template <class T>
+  static SCONCE_INLINE T apply(int64_t key, int64_t index, T low, T high) {
+    const uint64_t bits = random_bits(key, index);
+    const auto count = static_cast<uint64_t>(minus<int64_t>(high, low));
+    return plus(low, static_cast<T>(count != 0 ? bits % count : bits));
+  }
 };
 
 }  // namespace at::inline sconce::math

@@ -29,6 +29,8 @@ SCONCE_UNBOX(ScalarType, "ScalarType", value.toScalarType());
 SCONCE_UNBOX(Layout, "Layout", value.toLayout());
 SCONCE_UNBOX(MemoryFormat, "MemoryFormat", value.toMemoryFormat());
 SCONCE_UNBOX(Device, "Device", value.toDevice());
+SCONCE_UNBOX(at::Generator, "Generator", value.toGenerator());
+SCONCE_UNBOX(Storage, "Storage", value.toStorage());
 SCONCE_UNBOX(std::string, "str", value.toStringRef());
 SCONCE_UNBOX(std::string_view, "str", value.toStringView());
 SCONCE_UNBOX(IntArrayRef, "int[]", IntArrayRef(value.toIntVector()));

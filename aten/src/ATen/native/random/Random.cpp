@@ -1,6 +1,5 @@
 #include <ATen/native/random/Random.h>
 
-#include <ATen/Context.h>
 #include <ATen/NativeFunctions.h>
 #include <ATen/OpMathType.h>
 #include <ATen/math/Generators.h>
@@ -10,42 +9,8 @@
 
 #include <bit>
 
-namespace at::inline sconce {
+namespace at::inline sconce::native {
 namespace {
-
-std::atomic<uint64_t> next_cpu_key = 0;
-
-}  // namespace
-
-void manual_seed(uint64_t seed) {
-  const uint64_t first_key = math::scramble(seed);
-  next_cpu_key = first_key;
-#if SCONCE_WITH_CUDA
-  native::cuda::restart_generators(first_key);
-#endif
-}
-
-namespace native {
-namespace {
-
-using Format = std::optional<MemoryFormat>;
-
-DrawKey next_key(Device device) {
-#if SCONCE_WITH_CUDA
-  if (device.is_cuda()) return cuda::next_key(device);
-#endif
-  if (device.is_meta()) return {};
-  return {.value = static_cast<int64_t>(next_cpu_key.fetch_add(1, std::memory_order_relaxed))};
-}
-
-void draw(FunctorId functor, ScalarType compute, const Tensor& self,
-          std::initializer_list<Scalar> parameters) {
-  const DrawKey key = next_key(self.device());
-  SmallVector<Operand, 5> inputs{
-      key.on_device.defined() ? Operand(key.on_device) : Scalar(key.value), position()};
-  for (const Scalar& number : parameters) inputs.emplace_back(number);
-  elementwise(Computation{functor, compute, compute, self.scalar_type()}, in_place(self), inputs);
-}
 
 // Holds every int64 and every double exactly.
 using Exact = long double;
@@ -79,9 +44,38 @@ std::optional<std::pair<Number, Number>> ends_in(ScalarType dtype, Number from, 
   return std::pair{static_cast<Number>(first), static_cast<Number>(last)};
 }
 
+void draw_integers(const Tensor& self, int64_t first, int64_t last,
+                   const OptionalGenerator& generator) {
+  const ScalarType dtype = self.scalar_type();
+  const bool fits = Scalar(first).fits(dtype) && Scalar(last).fits(dtype) &&
+                    (self.is_signed() || first >= 0) && (dtype != kBool || last <= 1);
+  const int64_t end = math::plus<int64_t>(last, 1);
+  TORCH_CHECK(fits, dtype, " cannot hold [", first, ", ", end, ")");
+  const auto ends = isFloatingType(dtype) ? ends_in(dtype, first, end) : std::pair(first, last);
+  if (!ends) AT_ERROR(dtype, " has no value in [", first, ", ", end, ")");
+  draw(FunctorId::RandomInteger, kLong, self, generator,
+       {Scalar(ends->first), Scalar(math::plus<int64_t>(ends->second, 1))});
+}
+
 }  // namespace
 
-Tensor& uniform_(Tensor& self, double from, double to) {
+int64_t last_in_unbroken_run(ScalarType dtype) {
+  return c10::detail::visit_dtype(dtype, []<class T>() -> int64_t {
+    constexpr int kDigits = std::min(std::numeric_limits<T>::digits, 63);
+    return static_cast<int64_t>((uint64_t{1} << kDigits) - (std::is_integral_v<T> ? 1 : 0));
+  });
+}
+
+void draw(FunctorId functor, ScalarType compute, const Tensor& self,
+          const OptionalGenerator& generator, std::initializer_list<Operand> parameters) {
+  const DrawKey key = next_key(self.device(), generator);
+  SmallVector<Operand, 5> inputs{
+      key.on_device.defined() ? Operand(key.on_device) : Scalar(key.value), position()};
+  inputs.append(parameters.begin(), parameters.end());
+  elementwise(Computation{functor, compute, compute, self.scalar_type()}, in_place(self), inputs);
+}
+
+Tensor& uniform_(Tensor& self, double from, double to, OptionalGenerator generator) {
   const ScalarType dtype = self.scalar_type();
   check_floating(dtype);
   TORCH_CHECK(from <= to && Scalar(from).fits(dtype) && Scalar(to).fits(dtype) &&
@@ -89,62 +83,41 @@ Tensor& uniform_(Tensor& self, double from, double to) {
               "[", from, ", ", to, ") is not a range of ", dtype);
   // A range that holds no value gives `from`, rounded.
   const auto [first, last] = ends_in(dtype, from, to).value_or(std::pair(from, from));
-  draw(FunctorId::Uniform, toOpMathType(dtype), self, {first, to, last});
+  draw(FunctorId::Uniform, toOpMathType(dtype), self, generator,
+       {Scalar(first), Scalar(to), Scalar(last)});
   return self;
 }
 
-Tensor& normal_(Tensor& self, double mean, double std) {
+Tensor& normal_(Tensor& self, double mean, double std, OptionalGenerator generator) {
   check_floating(self.scalar_type());
   TORCH_CHECK(std >= 0, "the standard deviation cannot be ", std);
-  draw(FunctorId::Normal, toOpMathType(self.scalar_type()), self, {mean, std});
+  draw(FunctorId::Normal, toOpMathType(self.scalar_type()), self, generator,
+       {Scalar(mean), Scalar(std)});
   return self;
 }
 
-Tensor& random_(Tensor& self, int64_t from, int64_t to) {
-  TORCH_CHECK(from < to, "there is no integer in [", from, ", ", to, ")");
-  const ScalarType dtype = self.scalar_type();
-  const bool fits = Scalar(from).fits(dtype) && Scalar(to - 1).fits(dtype) &&
-                    (self.is_signed() || from >= 0) && (dtype != kBool || to <= 2);
-  TORCH_CHECK(fits, dtype, " cannot hold [", from, ", ", to, ")");
-  const auto ends = isFloatingType(dtype) ? ends_in(dtype, from, to) : std::pair(from, to - 1);
-  if (!ends) AT_ERROR(dtype, " has no value in [", from, ", ", to, ")");
-  draw(FunctorId::RandomInteger, kLong, self, {ends->first, ends->second + 1});
+Tensor& exponential_(Tensor& self, double lambd, OptionalGenerator generator) {
+  check_floating(self.scalar_type());
+  TORCH_CHECK(lambd > 0, "the rate must be positive, not ", lambd);
+  draw(FunctorId::Exponential, toOpMathType(self.scalar_type()), self, generator, {Scalar(lambd)});
   return self;
 }
 
-Tensor rand(IntArrayRef size, SCONCE_FACTORY_PARAMETERS) {
-  return SCONCE_FACTORY_OPTIONS.allocate(size).uniform_();
+Tensor& random_(Tensor& self, int64_t from, std::optional<int64_t> to,
+                OptionalGenerator generator) {
+  TORCH_CHECK(!to || from < *to, "there is no integer in [", from, ", ", to.value_or(0), ")");
+  const int64_t last = to ? *to - 1 : last_in_unbroken_run(self.scalar_type());
+  TORCH_CHECK(from <= last, self.scalar_type(), " does not hold every integer up to ", from);
+  draw_integers(self, from, last, generator);
+  return self;
 }
 
-Tensor randn(IntArrayRef size, SCONCE_FACTORY_PARAMETERS) {
-  return SCONCE_FACTORY_OPTIONS.allocate(size).normal_();
+Tensor& random_(Tensor& self, int64_t to, OptionalGenerator generator) {
+  return native::random_(self, 0, to, std::move(generator));
 }
 
-Tensor randint(int64_t high, IntArrayRef size, SCONCE_FACTORY_PARAMETERS) {
-  return native::randint(0, high, size, SCONCE_FACTORY_ARGUMENTS);
+Tensor& random_(Tensor& self, OptionalGenerator generator) {
+  return native::random_(self, 0, std::nullopt, std::move(generator));
 }
 
-Tensor randint(int64_t low, int64_t high, IntArrayRef size, SCONCE_FACTORY_PARAMETERS) {
-  return SCONCE_FACTORY_OPTIONS.allocate(size).random_(low, high);
-}
-
-Tensor rand_like(const Tensor& self, SCONCE_FACTORY_PARAMETERS, Format memory_format) {
-  return native::empty_like(self, SCONCE_FACTORY_ARGUMENTS, memory_format).uniform_();
-}
-
-Tensor randn_like(const Tensor& self, SCONCE_FACTORY_PARAMETERS, Format memory_format) {
-  return native::empty_like(self, SCONCE_FACTORY_ARGUMENTS, memory_format).normal_();
-}
-
-Tensor randint_like(const Tensor& self, int64_t high, SCONCE_FACTORY_PARAMETERS,
-                    Format memory_format) {
-  return native::randint_like(self, 0, high, SCONCE_FACTORY_ARGUMENTS, memory_format);
-}
-
-Tensor randint_like(const Tensor& self, int64_t low, int64_t high, SCONCE_FACTORY_PARAMETERS,
-                    Format memory_format) {
-  return native::empty_like(self, SCONCE_FACTORY_ARGUMENTS, memory_format).random_(low, high);
-}
-
-}  // namespace native
-}  // namespace at::inline sconce
+}  // namespace at::inline sconce::native

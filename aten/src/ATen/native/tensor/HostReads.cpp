@@ -15,6 +15,11 @@ Scalar item(const Tensor& self) {
   });
 }
 
+Scalar _local_scalar_dense(const Tensor& self) {
+  TORCH_CHECK(self.numel() > 0, "a tensor of sizes ", self.sizes(), " has no first element");
+  return native::item(make_view(self, {}, {}, self.storage_offset()));
+}
+
 bool equal(const Tensor& self, const Tensor& other) {
   common_device({&self, &other});
   return self.sizes() == other.sizes() && self.eq(other).all().item<bool>();

@@ -3,81 +3,32 @@
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/ArgumentChecks.h>
 #include <ATen/native/elementwise/Elementwise.h>
+#include <ATen/native/tensor/Sizes.h>
 
 namespace at::inline sconce::native {
 namespace {
 
-// PyTorch lets a tensor of sizes [0] join tensors of any sizes.
-bool is_placeholder(const Tensor& tensor) { return tensor.dim() == 1 && tensor.numel() == 0; }
-
-int64_t checked_sum(int64_t a, int64_t b) {
-  int64_t sum = 0;
-  TORCH_CHECK(!__builtin_add_overflow(a, b, &sum), "a size of ", a, " + ", b, " overflows 64 bits");
-  return sum;
-}
-
-Tensor triangle(FunctorId functor, const Tensor& self, int64_t diagonal) {
+Tensor& keep_triangle(FunctorId functor, const Tensor& self, int64_t diagonal, Tensor& result) {
   TORCH_CHECK(self.dim() >= 2, "expected at least 2 dimensions, but the sizes are ", self.sizes());
-  Tensor result = allocate(self.sizes(), self.scalar_type(), self.device());
   const ScalarType dtype = self.scalar_type();
   elementwise(Computation{functor, dtype, compute_type(dtype), dtype}, in_place(result),
               {self, position(self.dim() - 2), position(self.dim() - 1), Scalar(diagonal)});
   return result;
 }
 
+Tensor triangle(FunctorId functor, const Tensor& self, int64_t diagonal) {
+  Tensor result = allocate(self.sizes(), self.scalar_type(), self.device());
+  return keep_triangle(functor, self, diagonal, result);
+}
+
+Tensor rolled_along(const Tensor& self, int64_t shift, int64_t dim) {
+  const int64_t size = self.size(dim);
+  const int64_t split = (size - shift % size) % size;
+  return native::cat(
+      {native::narrow(self, dim, split, size - split), native::narrow(self, dim, 0, split)}, dim);
+}
+
 }  // namespace
-
-Tensor cat(TensorList tensors, int64_t dim) {
-  TORCH_CHECK_VALUE(!tensors.empty(), "there are no tensors to join");
-  ScalarType dtype = tensors[0].scalar_type();
-  MemoryFormat format = tensors[0].suggest_memory_format();
-  for (const Tensor& tensor : tensors) {
-    TORCH_CHECK(tensor.dim() > 0, "tensor ", &tensor - tensors.begin(),
-                " has no dimension to join along");
-    common_device({&tensors[0], &tensor});
-    dtype = promoteTypes(dtype, tensor.scalar_type());
-    if (tensor.suggest_memory_format() != format) format = MemoryFormat::Contiguous;
-  }
-  const Tensor* model = std::find_if_not(tensors.begin(), tensors.end(), is_placeholder);
-  if (model == tensors.end()) return allocate(0, dtype, tensors[0].device());
-
-  dim = maybe_wrap_dim(dim, model->dim());
-  DimVector sizes(model->sizes());
-  int64_t total = 0;
-  for (const Tensor& tensor : tensors) {
-    if (is_placeholder(tensor)) continue;
-    if (tensor.dim() == model->dim()) sizes[dim] = tensor.sizes()[dim];
-    TORCH_CHECK(tensor.sizes() == IntArrayRef(sizes), "sizes ", model->sizes(), " and ",
-                tensor.sizes(), " (tensor ", &tensor - tensors.begin(),
-                ") cannot be joined along dimension ", dim);
-    total = checked_sum(total, sizes[dim]);
-  }
-  sizes[dim] = total;
-  Tensor result = allocate(sizes, dtype, model->device(), format);
-  int64_t offset = 0;
-  for (const Tensor& tensor : tensors) {
-    if (tensor.numel() == 0) continue;
-    make_view(result, tensor.sizes(), result.strides(), offset).copy_(tensor);
-    offset += tensor.sizes()[dim] * result.strides()[dim];
-  }
-  return result;
-}
-
-Tensor stack(TensorList tensors, int64_t dim) {
-  TORCH_CHECK(!tensors.empty(), "there are no tensors to stack");
-  const Tensor& first = tensors[0];
-  dim = maybe_wrap_dim(dim, first.dim() + 1);
-  std::vector<Tensor> layers;
-  for (const Tensor& tensor : tensors) {
-    TORCH_CHECK(tensor.sizes() == first.sizes(), "tensor ", layers.size(), " has sizes ",
-                tensor.sizes(), ", but the first has ", first.sizes());
-    // Joining along an existing dimension, and splitting it after, keeps channels last.
-    layers.push_back(dim < first.dim() ? tensor : native::unsqueeze(tensor, dim));
-  }
-  DimVector sizes(first.sizes());
-  sizes.insert(sizes.begin() + dim, static_cast<int64_t>(tensors.size()));
-  return native::view(native::cat(layers, dim), sizes);
-}
 
 Tensor repeat(const Tensor& self, IntArrayRef repeats) {
   TORCH_CHECK(repeats.size() >= self.sizes().size(), "sizes ", self.sizes(),
@@ -101,30 +52,19 @@ Tensor repeat(const Tensor& self, IntArrayRef repeats) {
       .view(sizes);
 }
 
-Tensor constant_pad_nd(const Tensor& self, IntArrayRef pad, const Scalar& value) {
-  TORCH_CHECK(pad.size() % 2 == 0 && pad.size() / 2 <= self.sizes().size(), "padding ", pad,
-              " must be pairs, at most one for each dimension of ", self.sizes());
-  // Negative padding crops.
-  Tensor kept = self;
-  DimVector sizes(self.sizes());
-  for (size_t i = 0; i < pad.size(); ++i) {
-    const int64_t dim = self.dim() - 1 - static_cast<int64_t>(i / 2);
-    sizes[dim] = checked_sum(sizes[dim], pad[i]);
-    TORCH_CHECK(pad[i] >= -kept.sizes()[dim], "padding ", pad, " crops more than sizes ",
-                self.sizes(), " hold");
-    if (pad[i] < 0)
-      kept = native::narrow(kept, dim, i % 2 == 0 ? -pad[i] : 0, kept.sizes()[dim] + pad[i]);
-  }
-  if (std::all_of(pad.begin(), pad.end(), [](int64_t width) { return width <= 0; }))
-    return kept.clone();
+Tensor tile(const Tensor& self, IntArrayRef dims) {
+  DimVector repeats(std::max(dims.size(), self.sizes().size()) - dims.size(), 1);
+  repeats.append(dims.begin(), dims.end());
+  return native::repeat(self, repeats);
+}
 
-  Tensor result = allocate(sizes, self.scalar_type(), self.device(), self.suggest_memory_format());
-  result.fill_(value);
-  int64_t offset = 0;
-  for (size_t i = 0; i < pad.size(); i += 2) {
-    offset += std::max<int64_t>(pad[i], 0) * result.strides()[sizes.size() - 1 - i / 2];
-  }
-  make_view(result, kept.sizes(), result.strides(), offset).copy_(kept);
+Tensor roll(const Tensor& self, IntArrayRef shifts, IntArrayRef dims) {
+  TORCH_CHECK(shifts.size() == std::max<size_t>(dims.size(), 1), "shifts ", shifts,
+              " do not match dimensions ", dims);
+  if (self.numel() == 0) return self.clone();
+  if (dims.empty()) return rolled_along(native::reshape(self, -1), shifts[0], 0).view(self.sizes());
+  Tensor result = self;
+  for (size_t i = 0; i < dims.size(); ++i) result = rolled_along(result, shifts[i], dims[i]);
   return result;
 }
 
@@ -138,6 +78,56 @@ Tensor tril(const Tensor& self, int64_t diagonal) {
 
 Tensor triu(const Tensor& self, int64_t diagonal) {
   return triangle(FunctorId::Triu, self, diagonal);
+}
+
+Tensor& tril_(Tensor& self, int64_t diagonal) {
+  return keep_triangle(FunctorId::Tril, self, diagonal, self);
+}
+
+Tensor& triu_(Tensor& self, int64_t diagonal) {
+  return keep_triangle(FunctorId::Triu, self, diagonal, self);
+}
+
+Tensor diag_embed(const Tensor& self, int64_t offset, int64_t dim1, int64_t dim2) {
+  const int64_t rank = self.dim() + 1;
+  const uint64_t both = dimension_mask({dim1, dim2}, rank);
+  const int64_t side = checked_sum(self.size(-1), checked_product(offset, offset < 0 ? -1 : 1));
+  DimVector sizes(rank);
+  for (int64_t dim = 0, next = 0; dim < rank; ++dim)
+    sizes[dim] = (both >> dim & 1) != 0 ? side : self.sizes()[next++];
+  Tensor result = self.new_zeros(sizes);
+  native::diagonal(result, offset, dim1, dim2).copy_(self);
+  return result;
+}
+
+Tensor diag(const Tensor& self, int64_t diagonal) {
+  TORCH_CHECK(self.dim() == 1 || self.dim() == 2,
+              "expected a vector or a matrix, but the sizes are ", self.sizes());
+  if (self.dim() == 1) return native::diag_embed(self, diagonal, 0, 1);
+  return native::diagonal(self, diagonal, 0, 1).clone(MemoryFormat::Contiguous);
+}
+
+Tensor diff(const Tensor& self, int64_t n, int64_t dim, const std::optional<Tensor>& prepend,
+            const std::optional<Tensor>& append) {
+  TORCH_CHECK(self.dim() > 0, "the tensor has no dimensions");
+  TORCH_CHECK(n >= 0, "the order cannot be negative, but is ", n);
+  std::vector<Tensor> parts;
+  for (const Tensor* part : {given(prepend), &self, given(append)}) {
+    if (part == nullptr) continue;
+    TORCH_CHECK(part->dim() == self.dim(), "sizes ", part->sizes(), " cannot extend ",
+                self.sizes());
+    parts.push_back(*part);
+  }
+  Tensor result = parts.size() > 1 ? native::cat(parts, dim) : self;
+  if (n == 0) return self.clone(MemoryFormat::Contiguous);
+  const int64_t length = result.size(dim);
+  if (n >= length) return native::narrow(result, dim, 0, 0).clone();
+  for (int64_t order = 1; order <= n; ++order) {
+    const Tensor later = native::narrow(result, dim, 1, length - order);
+    const Tensor earlier = native::narrow(result, dim, 0, length - order);
+    result = result.scalar_type() == kBool ? later.logical_xor(earlier) : later.sub(earlier);
+  }
+  return result;
 }
 
 }  // namespace at::inline sconce::native

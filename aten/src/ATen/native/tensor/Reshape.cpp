@@ -106,6 +106,8 @@ Tensor reshape(const Tensor& self, IntArrayRef shape) {
   return native::view(self.clone(MemoryFormat::Contiguous), sizes);
 }
 
+Tensor _unsafe_view(const Tensor& self, IntArrayRef size) { return native::view(self, size); }
+
 Tensor view_as(const Tensor& self, const Tensor& other) {
   return native::view(self, other.sizes());
 }
@@ -157,6 +159,12 @@ Tensor& resize_(Tensor& self, IntArrayRef size, std::optional<MemoryFormat> memo
   resize(self, size,
          c10::detail::strides_for(size, memory_format.value_or(MemoryFormat::Contiguous)));
   return self;
+}
+
+Tensor& resize_as_(Tensor& self, const Tensor& the_template,
+                   std::optional<MemoryFormat> memory_format) {
+  if (memory_format == MemoryFormat::Preserve) memory_format = the_template.suggest_memory_format();
+  return native::resize_(self, the_template.sizes(), memory_format);
 }
 
 }  // namespace at::inline sconce::native

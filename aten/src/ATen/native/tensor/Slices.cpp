@@ -110,4 +110,23 @@ std::vector<Tensor> chunk(const Tensor& self, int64_t chunks, int64_t dim) {
   return native::split(self, (size - 1) / chunks + 1, dim);
 }
 
+std::vector<Tensor> tensor_split(const Tensor& self, int64_t sections, int64_t dim) {
+  const int64_t size = self.sizes()[dimension_to_split(self, dim)];
+  TORCH_CHECK(sections > 0, "the number of sections must be positive, not ", sections);
+  std::vector<int64_t> lengths(sections, size / sections);
+  std::fill_n(lengths.begin(), size % sections, size / sections + 1);
+  return native::split_with_sizes(self, lengths, dim);
+}
+
+std::vector<Tensor> tensor_split(const Tensor& self, IntArrayRef indices, int64_t dim) {
+  dim = dimension_to_split(self, dim);
+  std::vector<Tensor> parts;
+  parts.reserve(indices.size() + 1);
+  int64_t start = 0;
+  for (const int64_t end : indices)
+    parts.push_back(native::slice(self, dim, std::exchange(start, end), end, 1));
+  parts.push_back(native::slice(self, dim, start, std::nullopt, 1));
+  return parts;
+}
+
 }  // namespace at::inline sconce::native

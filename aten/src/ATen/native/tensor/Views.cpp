@@ -2,6 +2,7 @@
 #include <ATen/NativeFunctions.h>
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/ArgumentChecks.h>
+#include <ATen/native/common/Geometry.h>
 
 namespace at::inline sconce::native {
 namespace {
@@ -50,6 +51,61 @@ Tensor expand_as(const Tensor& self, const Tensor& other) {
   return native::expand(self, other.sizes(), false);
 }
 
+Tensor broadcast_to(const Tensor& self, IntArrayRef size) {
+  return native::expand(self, size, false);
+}
+
+std::vector<Tensor> broadcast_tensors(TensorList tensors) {
+  DimVector sizes;
+  for (const Tensor& tensor : tensors) sizes = broadcast_sizes(sizes, tensor.sizes());
+  std::vector<Tensor> expanded = tensors.vec();
+  for (Tensor& tensor : expanded) tensor = native::broadcast_to(tensor, sizes);
+  return expanded;
+}
+
+std::vector<Tensor> meshgrid(TensorList tensors) { return native::meshgrid(tensors, "ij"); }
+
+std::vector<Tensor> meshgrid(TensorList tensors, std::string_view indexing) {
+  TORCH_CHECK(!tensors.empty(), "there are no tensors to make a grid of");
+  TORCH_CHECK(indexing == "ij" || indexing == "xy", "the indexing must be ij or xy, not ",
+              indexing);
+  const bool swaps = indexing == "xy" && tensors.size() > 1;
+  const auto axis_of = [&](size_t i) { return swaps && i < 2 ? 1 - i : i; };
+  DimVector sizes(tensors.size());
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    common_device({&tensors[0], &tensors[i]});
+    TORCH_CHECK(tensors[i].dim() <= 1 && tensors[i].scalar_type() == tensors[0].scalar_type(),
+                "expected vectors of ", tensors[0].scalar_type(), ", but tensor ", i, " is ",
+                tensors[i].scalar_type(), tensors[i].sizes());
+    sizes[axis_of(i)] = tensors[i].numel();
+  }
+  std::vector<Tensor> grids(tensors.size());
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    DimVector line(sizes.size(), 1);
+    line[axis_of(i)] = tensors[i].numel();
+    grids[i] = native::broadcast_to(native::view(tensors[i], line), sizes);
+  }
+  return grids;
+}
+
+Tensor unfold(const Tensor& self, int64_t dimension, int64_t size, int64_t step) {
+  const int64_t dim = maybe_wrap_dim(dimension, self.dim());
+  const int64_t length = self.dim() == 0 ? 1 : self.sizes()[dim];
+  TORCH_CHECK(size >= 0 && size <= length, "dimension ", dim, " of sizes ", self.sizes(),
+              " has no window of ", size);
+  TORCH_CHECK(step > 0, "the step must be positive, not ", step);
+  DimVector sizes(self.sizes());
+  DimVector strides(self.strides());
+  sizes.push_back(size);
+  strides.push_back(self.dim() == 0 ? 1 : self.strides()[dim]);
+  if (self.dim() > 0) {
+    sizes[dim] = (length - size) / step + 1;
+    // A huge step leaves one window, whose stride does not matter.
+    if (__builtin_mul_overflow(strides[dim], step, &strides[dim])) strides[dim] = 1;
+  }
+  return make_view(self, sizes, strides, self.storage_offset());
+}
+
 Tensor permute(const Tensor& self, IntArrayRef dims) {
   TORCH_CHECK(dims.size() == self.sizes().size(), dims, " is not an order of the dimensions of ",
               self.sizes());
@@ -61,6 +117,27 @@ Tensor permute(const Tensor& self, IntArrayRef dims) {
     strides.push_back(self.stride(dim));
   }
   return make_view(self, sizes, strides, self.storage_offset());
+}
+
+Tensor movedim(const Tensor& self, int64_t source, int64_t destination) {
+  return native::movedim(self, IntArrayRef(source), IntArrayRef(destination));
+}
+
+Tensor movedim(const Tensor& self, IntArrayRef source, IntArrayRef destination) {
+  TORCH_CHECK(source.size() == destination.size(), "dimensions ", source, " cannot move to ",
+              destination);
+  const uint64_t moved = dimension_mask(source, self.dim());
+  const uint64_t taken = dimension_mask(destination, self.dim());
+  if (self.dim() == 0) return native::alias(self);
+  DimVector order(self.dim());
+  for (size_t i = 0; i < source.size(); ++i)
+    order[maybe_wrap_dim(destination[i], self.dim())] = source[i];
+  for (int64_t place = 0, next = 0; place < self.dim(); ++place) {
+    if ((taken >> place & 1) != 0) continue;
+    while ((moved >> next & 1) != 0) ++next;
+    order[place] = next++;
+  }
+  return native::permute(self, order);
 }
 
 Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
@@ -78,6 +155,15 @@ Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
 Tensor t(const Tensor& self) {
   TORCH_CHECK(self.dim() <= 2, "expected at most 2 dimensions, but the sizes are ", self.sizes());
   return native::transpose(self, 0, -1);
+}
+
+Tensor swapaxes(const Tensor& self, int64_t axis0, int64_t axis1) {
+  return native::transpose(self, axis0, axis1);
+}
+
+Tensor mT(const Tensor& self) {
+  TORCH_CHECK(self.dim() != 1, "expected matrices, but the sizes are ", self.sizes());
+  return self.dim() == 0 ? native::alias(self) : native::transpose(self, -2, -1);
 }
 
 Tensor diagonal(const Tensor& self, int64_t offset, int64_t dim1, int64_t dim2) {

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <ATen/math/Sampling.h>
+#include <ATen/native/random/Random.h>
+
+namespace at::inline sconce::native {
+
+/// Fails the op unless the chances are valid.
+struct ChancesProblem {
+  math::Chances kind;
+  const Tensor& chances;  ///< Contiguous, floating-point and not empty
+};
+
+/// `values` are the kind, the bits of the bad value as a double, and its position. A value of zero
+/// stands for a whole row of them.
+std::string describe_bad_chance(IntArrayRef values, IntArrayRef sizes);
+
+struct PickProblem {
+  math::WeightedDraws draws;
+  const DrawKey& key;
+};
+
+namespace cpu {
+void run(const ChancesProblem& problem);
+void run(const PickProblem& problem);
+}  // namespace cpu
+namespace cuda {
+void run(const ChancesProblem& problem);
+void run(const PickProblem& problem);
+}  // namespace cuda
+
+}  // namespace at::inline sconce::native

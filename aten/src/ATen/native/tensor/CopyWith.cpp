@@ -1,0 +1,47 @@
+// The functional forms of writes: a copy of a tensor, with all or a part of it replaced.
+#include <ATen/NativeFunctions.h>
+#include <ATen/native/common/Allocate.h>
+
+namespace at::inline sconce::native {
+namespace {
+
+Tensor blank_like(const Tensor& self) {
+  return allocate(self.sizes(), strides_like(self), self.scalar_type(), self.device());
+}
+
+void replace(const Tensor& part, const Tensor& src) {
+  TORCH_CHECK(part.sizes() == src.sizes(), "a source of sizes ", src.sizes(),
+              " cannot replace a part of sizes ", part.sizes());
+  part.copy_(src);
+}
+
+}  // namespace
+
+Tensor copy(const Tensor& self, const Tensor& src, bool non_blocking) {
+  return blank_like(self).copy_(src, non_blocking);
+}
+
+Tensor fill(const Tensor& self, const Scalar& value) { return blank_like(self).fill_(value); }
+Tensor fill(const Tensor& self, const Tensor& value) { return blank_like(self).fill_(value); }
+
+Tensor select_scatter(const Tensor& self, const Tensor& src, int64_t dim, int64_t index) {
+  Tensor result = self.clone();
+  replace(native::select(result, dim, index), src);
+  return result;
+}
+
+Tensor slice_scatter(const Tensor& self, const Tensor& src, int64_t dim,
+                     std::optional<int64_t> start, std::optional<int64_t> end, int64_t step) {
+  Tensor result = self.clone();
+  replace(native::slice(result, dim, start, end, step), src);
+  return result;
+}
+
+Tensor diagonal_scatter(const Tensor& self, const Tensor& src, int64_t offset, int64_t dim1,
+                        int64_t dim2) {
+  Tensor result = self.clone();
+  replace(native::diagonal(result, offset, dim1, dim2), src);
+  return result;
+}
+
+}  // namespace at::inline sconce::native
