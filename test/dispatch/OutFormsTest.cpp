@@ -13,12 +13,37 @@ namespace {
 
 using at::Tensor;
 
+// For the arguments of rearranging and sampling ops that the rules of sample_for() would not suit.
+std::optional<c10::IValue> shape_sample(const std::string& op, const c10::Argument& argument,
+                                        at::Device device) {
+  const std::string& name = argument.name();
+  const bool is_tensor = argument.type_name() == "Tensor";
+  if (name == "generator") return c10::IValue();
+  if (is_tensor && (op == "aten::bernoulli" || op == "aten::multinomial"))
+    return at::rand({2, 2}, device);
+  if (op == "aten::native_dropout" && name == "p") return 0.5;
+  if (op.starts_with("aten::re") && op.find("_pad") != std::string::npos) {
+    const int64_t dims = op[op.size() - 2] - '0';
+    if (is_tensor) return at::randn(at::DimVector(dims + 1, 2), device);
+    return std::vector<int64_t>(2 * dims, 1);
+  }
+  if (is_tensor && (op.ends_with("shuffle") || op == "aten::im2col"))
+    return at::randn({4, 2, 2}, device);
+  if (op == "aten::col2im" && name == "output_size") return std::vector<int64_t>{1, 2};
+  if (op == "aten::roll" && name == "shifts") return std::vector<int64_t>{1};
+  if (op == "aten::select_scatter" && name == "index") return 1;
+  if (name == "src" && (op == "aten::select_scatter" || op == "aten::diagonal_scatter"))
+    return at::randn({2}, device);
+  return std::nullopt;
+}
+
 SCONCE_ON_EACH_DEVICE(OutForms);
 
 // A value for an argument of any of those ops.
 c10::IValue sample_for(const std::string& op, const c10::Argument& argument, at::Device device) {
   const std::string& name = argument.name();
   const std::string& type = argument.type_name();
+  if (const auto sample = shape_sample(op, argument, device)) return *sample;
   const auto has = [&](const char* part) { return op.find(part) != std::string::npos; };
   const bool convolves = has("conv");
   const at::DimVector sizes(convolves ? 4 : has("pool") ? 3 : 2, 2);

@@ -1,1 +1,1 @@
-sconce_add_test(random)
+sconce_add_test(random INTERNAL)

@@ -1,1 +1,1 @@
-sconce_add_test(tensor)
+sconce_add_test(tensor INTERNAL)

@@ -1,10 +1,14 @@
 // Graph replays and plain calls draw from one generator.
 
+#include <ATen/cuda/CUDAGeneratorImpl.h>
 #include <ATen/cuda/CUDAGraph.h>
+#include <ATen/native/cuda/random/Random.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAGuard.h>
 
 #include <support/Differential.h>
+#include <support/Throws.h>
+#include <support/numeric/Policies.h>
 
 #include <thread>
 
@@ -66,6 +70,49 @@ TEST(Generator, SeedingLeavesAnotherThreadsFailureAlone) {
   EXPECT_NO_THROW(at::manual_seed(1));
   EXPECT_TRUE(same(draw(), expected));
   EXPECT_THROW(c10::cuda::device_synchronize(), c10::Error);
+}
+
+TEST(Generator, AGraphSamplesAnewFromOneThatItOutlives) {
+  SCONCE_NEEDS_GPU();
+  const Tensor weights = at::rand({4, 50}, at::kCUDA);
+  const auto sample = [&](const at::Generator& from) {
+    return at::cat({weights.multinomial(1, false, from), weights.multinomial(3, true, from)}, 1);
+  };
+  at::Generator generator = at::cuda::detail::createCUDAGenerator();
+  const at::Generator twin = generator.clone();
+  Tensor tokens;
+  at::cuda::CUDAGraph graph;
+  graph.register_generator_state(generator);
+  graph.capture([&] { tokens = sample(generator); });
+  graph.replay();
+  EXPECT_TRUE(same(tokens, sample(twin)));
+  EXPECT_EQ(generator.get_offset(), twin.get_offset());
+  generator = {};
+  graph.replay();
+  EXPECT_TRUE(same(tokens, sample(twin)));
+
+  weights[1][2] = -3;
+  graph.replay();
+  EXPECT_ERROR(c10::Error, tokens.cpu(), "weight -3", "[1, 2]");
+  weights[1][2] = 1;
+  graph.replay();
+  EXPECT_NO_THROW(tokens.cpu());
+}
+
+TEST(Generator, ServesOnlyItsOwnKindOfDevice) {
+  SCONCE_NEEDS_GPU();
+  EXPECT_ERROR(c10::Error, at::rand({1}, at::detail::createCPUGenerator(), at::kCUDA), "for cuda",
+               "for cpu");
+  EXPECT_ERROR(c10::Error, at::rand({1}, at::make_generator<at::CUDAGeneratorImpl>()), "for cuda",
+               "for cpu");
+}
+
+TEST(SamplingKernels, Compile) {
+  using namespace at::native::cuda;
+  numeric_test::expect_compiles<CheckChancesVariant>(
+      {{at::kBFloat16, at::math::Chances::Weights},
+       {at::kDouble, at::math::Chances::Probabilities}});
+  numeric_test::expect_compiles<PickVariant>({{}});
 }
 
 }  // namespace

@@ -119,7 +119,7 @@ Tensor diff(const Tensor& self, int64_t n, int64_t dim, const std::optional<Tens
     parts.push_back(*part);
   }
   Tensor result = parts.size() > 1 ? native::cat(parts, dim) : self;
-  if (n == 0) return self.clone(MemoryFormat::Contiguous);
+  if (n == 0) return self.clone();
   const int64_t length = result.size(dim);
   if (n >= length) return native::narrow(result, dim, 0, 0).clone();
   for (int64_t order = 1; order <= n; ++order) {
