@@ -16,7 +16,6 @@ VALUE_TYPES = {
     "Layout": "Layout",
     "Device": "Device",
     "MemoryFormat": "MemoryFormat",
-    "Generator": "Generator",
     "Storage": "Storage",
 }
 ARGUMENT_TYPES = {
@@ -28,6 +27,7 @@ ARGUMENT_TYPES = {
     "Tensor?[]": "const c10::List<std::optional<Tensor>>&",
     "Scalar": "const Scalar&",
     "Scalar?": "const std::optional<Scalar>&",
+    "Generator?": "const std::optional<Generator>&",
     "int[]": "IntArrayRef",
     "int[]?": "OptionalIntArrayRef",
     "float[]": "ArrayRef<double>",

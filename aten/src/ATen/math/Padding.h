@@ -19,9 +19,10 @@ struct PadAxis {
   SCONCE_INLINE Index source(PadMode mode, Index position) const {
     const Index at = position - static_cast<Index>(before);
     const Index last = static_cast<Index>(input) - 1;
+    const auto magnitude = [](Index x) { return x < 0 ? -x : x; };
     switch (mode) {
       case PadMode::Reflect:
-        return at < 0 ? -at : at > last ? last - (at - last) : at;
+        return last - magnitude(last - magnitude(at));
       case PadMode::Replicate:
         return at < 0 ? 0 : at > last ? last : at;
       case PadMode::Circular:

@@ -75,7 +75,7 @@ void draw(FunctorId functor, ScalarType compute, const Tensor& self,
   elementwise(Computation{functor, compute, compute, self.scalar_type()}, in_place(self), inputs);
 }
 
-Tensor& uniform_(Tensor& self, double from, double to, OptionalGenerator generator) {
+Tensor& uniform_(Tensor& self, double from, double to, const OptionalGenerator& generator) {
   const ScalarType dtype = self.scalar_type();
   check_floating(dtype);
   TORCH_CHECK(from <= to && Scalar(from).fits(dtype) && Scalar(to).fits(dtype) &&
@@ -88,7 +88,7 @@ Tensor& uniform_(Tensor& self, double from, double to, OptionalGenerator generat
   return self;
 }
 
-Tensor& normal_(Tensor& self, double mean, double std, OptionalGenerator generator) {
+Tensor& normal_(Tensor& self, double mean, double std, const OptionalGenerator& generator) {
   check_floating(self.scalar_type());
   TORCH_CHECK(std >= 0, "the standard deviation cannot be ", std);
   draw(FunctorId::Normal, toOpMathType(self.scalar_type()), self, generator,
@@ -96,7 +96,7 @@ Tensor& normal_(Tensor& self, double mean, double std, OptionalGenerator generat
   return self;
 }
 
-Tensor& exponential_(Tensor& self, double lambd, OptionalGenerator generator) {
+Tensor& exponential_(Tensor& self, double lambd, const OptionalGenerator& generator) {
   check_floating(self.scalar_type());
   TORCH_CHECK(lambd > 0, "the rate must be positive, not ", lambd);
   draw(FunctorId::Exponential, toOpMathType(self.scalar_type()), self, generator, {Scalar(lambd)});
@@ -104,7 +104,7 @@ Tensor& exponential_(Tensor& self, double lambd, OptionalGenerator generator) {
 }
 
 Tensor& random_(Tensor& self, int64_t from, std::optional<int64_t> to,
-                OptionalGenerator generator) {
+                const OptionalGenerator& generator) {
   TORCH_CHECK(!to || from < *to, "there is no integer in [", from, ", ", to.value_or(0), ")");
   const int64_t last = to ? *to - 1 : last_in_unbroken_run(self.scalar_type());
   TORCH_CHECK(from <= last, self.scalar_type(), " does not hold every integer up to ", from);
@@ -112,12 +112,12 @@ Tensor& random_(Tensor& self, int64_t from, std::optional<int64_t> to,
   return self;
 }
 
-Tensor& random_(Tensor& self, int64_t to, OptionalGenerator generator) {
-  return native::random_(self, 0, to, std::move(generator));
+Tensor& random_(Tensor& self, int64_t to, const OptionalGenerator& generator) {
+  return native::random_(self, 0, to, generator);
 }
 
-Tensor& random_(Tensor& self, OptionalGenerator generator) {
-  return native::random_(self, 0, std::nullopt, std::move(generator));
+Tensor& random_(Tensor& self, const OptionalGenerator& generator) {
+  return native::random_(self, 0, std::nullopt, generator);
 }
 
 }  // namespace at::inline sconce::native

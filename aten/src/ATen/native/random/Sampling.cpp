@@ -62,14 +62,14 @@ std::string describe_bad_chance(IntArrayRef values, IntArrayRef sizes) {
              ')');
 }
 
-Tensor& bernoulli_(Tensor& self, double p, OptionalGenerator generator) {
+Tensor& bernoulli_(Tensor& self, double p, const OptionalGenerator& generator) {
   check_probability(p);
   draw(FunctorId::Bernoulli, self.scalar_type() == kDouble ? kDouble : kFloat, self, generator,
        {Scalar(p)});
   return self;
 }
 
-Tensor& bernoulli_(Tensor& self, const Tensor& p, OptionalGenerator generator) {
+Tensor& bernoulli_(Tensor& self, const Tensor& p, const OptionalGenerator& generator) {
   TORCH_CHECK(broadcasts_to(p.sizes(), self.sizes()), "probabilities of sizes ", p.sizes(),
               " do not broadcast to ", self.sizes());
   const Tensor chances = checked_chances(math::Chances::Probabilities, p).to(self.device());
@@ -77,28 +77,28 @@ Tensor& bernoulli_(Tensor& self, const Tensor& p, OptionalGenerator generator) {
   return self;
 }
 
-Tensor bernoulli(const Tensor& self, double p, OptionalGenerator generator) {
-  return self.new_empty(self.sizes()).bernoulli_(p, std::move(generator));
+Tensor bernoulli(const Tensor& self, double p, const OptionalGenerator& generator) {
+  return self.new_empty(self.sizes()).bernoulli_(p, generator);
 }
 
-Tensor bernoulli(const Tensor& self, const Tensor& p, OptionalGenerator generator) {
+Tensor bernoulli(const Tensor& self, const Tensor& p, const OptionalGenerator& generator) {
   return allocate(self.sizes(), strides_like(self), self.scalar_type(), self.device())
-      .bernoulli_(p, std::move(generator));
+      .bernoulli_(p, generator);
 }
 
-Tensor bernoulli(const Tensor& self, OptionalGenerator generator) {
-  return self.new_empty(self.sizes()).bernoulli_(self, std::move(generator));
+Tensor bernoulli(const Tensor& self, const OptionalGenerator& generator) {
+  return self.new_empty(self.sizes()).bernoulli_(self, generator);
 }
 
-Tensor& bernoulli_out(const Tensor& self, OptionalGenerator generator, Tensor& out) {
+Tensor& bernoulli_out(const Tensor& self, const OptionalGenerator& generator, Tensor& out) {
   check_floating(self.scalar_type());
   common_device({&self, &out});
   resize_output(out, self.sizes());
-  return out.bernoulli_(self, std::move(generator));
+  return out.bernoulli_(self, generator);
 }
 
 Tensor multinomial(const Tensor& self, int64_t num_samples, bool replacement,
-                   OptionalGenerator generator) {
+                   const OptionalGenerator& generator) {
   TORCH_CHECK((self.dim() == 1 || self.dim() == 2) && self.size(-1) > 0,
               "expected one or more rows of weights, but the sizes are ", self.sizes());
   TORCH_CHECK(num_samples > 0, "the number of samples must be positive, not ", num_samples);
