@@ -51,6 +51,14 @@ TEST_P(Joining, TakesPartsOfManyBlocksAndOfManyDimensions) {
   check_joined({cube, cube.permute({5, 4, 3, 2, 1, 0}), cube}, 3);
 }
 
+TEST_P(Joining, TakesLargePartsWhetherOrNotTheyAreAligned) {
+  const Tensor large = at::arange(1 << 20, on(at::kLong));
+  const Tensor one = large.slice(0, 5, 6);
+  const Tensor joined = at::cat({large, one, large, one}).view({2, -1});
+  EXPECT_TRUE(joined.slice(1, 0, -1).equal(large.expand({2, -1})));
+  EXPECT_EQ(values_of(joined.select(1, -1)), (Values{5, 5}));
+}
+
 TEST_P(Joining, PromotesDtypes) {
   const Tensor x = at::arange(6, on(at::kInt)).view({2, 3});
   const std::vector parts{x, x.to(at::kHalf), x > 2, x.to(at::kFloat) / 4, x.t().contiguous().t()};

@@ -47,6 +47,8 @@ TEST_P(Padding, OnlyACircleIsCroppedFirst) {
   const Tensor row = at::arange(1, 5, on()).view({1, 4});
   EXPECT_EQ(values_of(at::pad(row, {-3, 2}, "reflect")), (Values{4, 3, 2}));
   EXPECT_EQ(values_of(at::pad(row, {-5, 2}, "replicate")), (Values{4}));
+  constexpr int64_t kFar = int64_t{1} << 32;
+  EXPECT_EQ(values_of(at::pad(row, {-kFar, kFar - 2}, "replicate")), (Values{4, 4}));
   EXPECT_EQ(values_of(at::pad(row, {-2, 2}, "circular")), (Values{3, 4, 3, 4}));
 }
 

@@ -40,23 +40,24 @@ TEST(TensorKernels, Compile) {
   expect_compiles<JoinVariant>({{at::kByte, at::kByte, 0, true}, {at::kBool, at::kHalf, 4, false}});
 }
 
-uint64_t latest_launch() {
-  const auto stream = c10::cuda::getCurrentCUDAStream().id();
-  uint64_t latest = 0;
-  for (const auto& launch :
-       c10::cuda::CUDAKernelLaunchRegistry::get_singleton_ref().snapshot().second) {
-    if (launch.stream == stream) latest = std::max(latest, launch.generation_number);
+// The ops of this stream's latest launches, oldest first.
+std::vector<std::string> recent_ops() {
+  auto launches = c10::cuda::CUDAKernelLaunchRegistry::get_singleton_ref().snapshot().second;
+  std::ranges::sort(launches, {}, &c10::cuda::CUDAKernelLaunchInfo::generation_number);
+  std::vector<std::string> ops;
+  for (const auto& launch : launches) {
+    if (launch.stream == c10::cuda::getCurrentCUDAStream().id()) ops.emplace_back(launch.op_name);
   }
-  return latest;
+  return ops;
 }
 
 TEST(CatOnAGpu, IsOneLaunch) {
   SCONCE_NEEDS_GPU();
   for (const int64_t count : {2, 128, 1000}) {
     const std::vector rows = at::ones({count, 3, 5}, at::kCUDA).transpose(1, 2).unbind();
-    const uint64_t before = latest_launch();
     at::cat(rows, 1);
-    EXPECT_EQ(latest_launch(), before + 1);
+    const std::vector ops = recent_ops();
+    EXPECT_EQ(std::vector(ops.end() - 2, ops.end()), (std::vector<std::string>{"ones", "cat"}));
   }
 }
 
