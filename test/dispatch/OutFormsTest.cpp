@@ -22,6 +22,7 @@ std::optional<c10::IValue> shape_sample(const std::string& op, const c10::Argume
   if (is_tensor && (op == "aten::bernoulli" || op == "aten::multinomial"))
     return at::rand({2, 2}, device);
   if (op == "aten::native_dropout" && name == "p") return 0.5;
+  if (op == "aten::fill" && name == "value" && is_tensor) return at::randn({}, device);
   if (op.starts_with("aten::re") && op.find("_pad") != std::string::npos) {
     const int64_t dims = op[op.size() - 2] - '0';
     if (is_tensor) return at::randn(at::DimVector(dims + 1, 2), device);
