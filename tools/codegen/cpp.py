@@ -16,6 +16,7 @@ VALUE_TYPES = {
     "Layout": "Layout",
     "Device": "Device",
     "MemoryFormat": "MemoryFormat",
+    "Storage": "Storage",
 }
 ARGUMENT_TYPES = {
     **VALUE_TYPES,
@@ -26,6 +27,7 @@ ARGUMENT_TYPES = {
     "Tensor?[]": "const c10::List<std::optional<Tensor>>&",
     "Scalar": "const Scalar&",
     "Scalar?": "const std::optional<Scalar>&",
+    "Generator?": "const std::optional<Generator>&",
     "int[]": "IntArrayRef",
     "int[]?": "OptionalIntArrayRef",
     "float[]": "ArrayRef<double>",
