@@ -28,6 +28,7 @@ struct CUDAErrorReport {
 
   std::string op;         // the op in progress
   std::string operands;   // their dtypes, sizes and strides
+  std::string origin;     // the line of an exported model that the op stands for
   std::string called_at;  // the line that called the op
   std::string driver_log;
   std::string remedy;

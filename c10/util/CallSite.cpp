@@ -24,6 +24,7 @@ std::string_view plain_name(std::string_view signature) {
 }  // namespace
 
 SCONCE_THREAD_LOCAL detail::OpCall detail::current_op;
+SCONCE_THREAD_LOCAL const char* detail::current_origin;
 
 std::string CallSite::str() const {
   if (!known()) return "an unknown line";

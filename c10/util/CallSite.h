@@ -42,5 +42,14 @@ struct OpCall {
 
 C10_API extern SCONCE_THREAD_LOCAL OpCall current_op;
 
+/// Where an exported model calls that op: "in encoder.norm, at model.py:12: x = self.norm(x)". Null
+/// outside a model. The text is never freed.
+C10_API extern SCONCE_THREAD_LOCAL const char* current_origin;
+
+/// An origin as a further line of a message. Empty for null.
+inline std::string origin_line(const char* origin) {
+  return origin != nullptr ? std::string("\n  ") + origin : std::string();
+}
+
 }  // namespace detail
 }  // namespace c10::inline sconce

@@ -8,8 +8,8 @@ namespace {
 std::string attribute(const SourceLocation& location, const std::string& message) {
   const detail::OpCall& call = detail::current_op;
   if (call.op == nullptr) return fmt::format("{}\n  raised at {}", message, str(location));
-  if (!call.site.known()) return fmt::format("{}: {}", call.op, message);
-  return fmt::format("{}: {}\n  called at {}", call.op, message, call.site.str());
+  return fmt::format("{}: {}{}{}", call.op, message, detail::origin_line(detail::current_origin),
+                     call.site.known() ? "\n  called at " + call.site.str() : "");
 }
 
 }  // namespace

@@ -42,8 +42,8 @@ void trace(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
       str(op.operator_name(), '(', c10::detail::describe_arguments(arguments_of(op, stack)), ')');
   std::string outcome = "threw";
   const auto print = make_scope_exit([&] {
-    const std::string line =
-        str(call, ' ', outcome, " at ", c10::detail::current_op.site.str(), '\n');
+    const std::string line = str(call, ' ', outcome, " at ", c10::detail::current_op.site.str(),
+                                 c10::detail::origin_line(c10::detail::current_origin), '\n');
     trace_stream != nullptr ? static_cast<void>(*trace_stream << line)
                             : static_cast<void>(std::fputs(line.c_str(), stderr));
   });

@@ -28,7 +28,8 @@ enum Attention : uint32_t {
   kOpHasTicket = 1,
   kCapturing = 2,
   kOwnerHasSuspects = 4,
-  kOperandsHaveTickets = 8,  ///< Added once for each such op in progress.
+  kInFailureChain = 8,
+  kOperandsHaveTickets = 16,  ///< Added once for each such op in progress.
 };
 C10_API extern SCONCE_THREAD_LOCAL uint32_t ticket_attention;
 

@@ -1,6 +1,7 @@
 #include <c10/core/internal/failure/Flow.h>
 
 #include <c10/core/detail/DeviceBackend.h>
+#include <c10/core/internal/failure/FailureChain.h>
 #include <c10/core/internal/failure/Owner.h>
 
 #include <algorithm>
@@ -107,7 +108,12 @@ void OpAccesses::end(ArrayRef<const TensorImpl*> results, bool completed,
   if (op_observer != nullptr && op_observer->observe(read, written, outermost)) return;
 
   const TicketRef passed = inherited_by(read, std::move(own));
+  FailureChain* const chain = FailureChain::current();
+  if (chain != nullptr) chain->add(passed);
   for (const auto& [storage, writing] : written) {
+    // The chain's results tell its owner, so nobody need meet a hold on the state.
+    if (writing.way == Writing::Way::Withheld && FailureChain::guarding(*storage) != nullptr)
+      continue;
     const TicketRef suspects = Marks(*storage).write(writing, passed);
     if (suspects) Owner::get().suspect(suspects);
   }
@@ -125,7 +131,8 @@ bool OpAccesses::begin_write(const TensorImpl& target, CanFail can_fail) {
   // Otherwise the op has allocated the target itself.
   if (innermost_flow == nullptr || written_by(*innermost_flow) == 0) return false;
 
-  bool keeps_old_data = !Region(target).covers_all(storage);
+  const FailureChain* const chain = FailureChain::guarding(storage);
+  bool keeps_old_data = chain != nullptr || !Region(target).covers_all(storage);
   for (TicketFlow* flow = innermost_flow; flow != nullptr && !keeps_old_data; flow = flow->outer_) {
     keeps_old_data = (OpAccesses(*flow).arguments_in(&storage) & ~flow->roles_.unread) != 0;
   }
@@ -137,6 +144,7 @@ bool OpAccesses::begin_write(const TensorImpl& target, CanFail can_fail) {
     if (withholds) flow->withheld_ |= bits;
   }
   if (!withholds || recording) return withholds;
+  if (chain != nullptr) attach_to_current_op(chain->ticket());
 
   // An op's temporaries carry no ticket, so the arguments of every op in progress count.
   for (TicketFlow* flow = innermost_flow; flow != nullptr; flow = flow->outer_) {
@@ -181,7 +189,9 @@ void throw_if_withheld(const TensorImpl& target) {
 
 TicketRef withholding_tickets(StorageImpl& target) noexcept {
   if (op_ticket == nullptr) return nullptr;
-  return Marks(target).split(TicketRef::reclaim_copy(op_ticket)).older;
+  TicketRef ticket = TicketRef::reclaim_copy(op_ticket);
+  if (FailureChain::guarding(target) != nullptr) return ticket;
+  return Marks(target).split(std::move(ticket)).older;
 }
 
 bool is_open_to_kernels(StorageImpl& storage) noexcept {

@@ -138,6 +138,7 @@ CUDAErrorReport investigate(Diagnosis diagnosis, const CheckSite& site, std::str
   if (const c10::detail::OpCall& call = c10::detail::current_op; call.op != nullptr) {
     report.op = call.op;
     report.operands = call.operands();
+    if (c10::detail::current_origin != nullptr) report.origin = c10::detail::current_origin;
     if (call.site.known()) report.called_at = call.site.str();
   }
   if (report.fatal) complete_fatal(report);

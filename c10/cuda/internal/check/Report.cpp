@@ -82,6 +82,7 @@ std::string format_report(const CUDAErrorReport& report) {
   add_lines(message, "", report.remedy);
   if (report.fatal) add_lines(message, "noticed later, by ", report.op);
   add_lines(message, "operands: ", report.operands);
+  add_lines(message, "", report.origin);
   add_lines(message, "called at ", report.called_at);
   add_lines(message, "expression: ", report.expression);
   add_lines(message, "checked at ",

@@ -79,6 +79,7 @@ std::string Failure::message() const {
     text += fmt::format("\n  asserted at {}:{} in {}(), kernel {}", site.file, record.site.line,
                         site.function, launch.kernel);
   }
+  text += c10::detail::origin_line(launch.origin);
   text += fmt::format("\n  {}; cuda:{}, stream {}, block ({}), thread ({})", launch.where(),
                       lane->device(), lane->stream().id(), fmt::join(record.block, ","),
                       fmt::join(record.thread, ","));

@@ -91,10 +91,10 @@ bool Lane::is_due_for_stamp(uint64_t id) noexcept {
 std::optional<LaunchRecord> Lane::read(uint64_t id) const noexcept {
   const Entry& entry = ring_[id % kRingSize];
   if (entry.id != id) return std::nullopt;
-  const LaunchRecord record{
-      {entry.kernel, entry.op, entry.op_site, entry.launch_site, entry.graph, entry.stamps},
-      id,
-      entry.horizon};
+  const LaunchRecord record{{entry.kernel, entry.op, entry.op_site, entry.launch_site, entry.graph,
+                             entry.stamps, entry.origin},
+                            id,
+                            entry.horizon};
   return entry.id == id ? std::optional(record) : std::nullopt;
 }
 

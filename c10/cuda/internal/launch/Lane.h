@@ -18,10 +18,17 @@ struct LaunchInfo {
   CallSite launch_site = CallSite::unknown();
   uint32_t graph = 0;  // for a replay, the CapturedGraph's number
   bool stamps = false;
+  const char* origin = nullptr;  // in an exported model
 
   static LaunchInfo of(const LaunchRequest& request) noexcept {
     const auto& call = c10::detail::current_op;
-    return {request.kernel, call.op, call.site, request.site, 0, request.stamps};
+    return {request.kernel,
+            call.op,
+            call.site,
+            request.site,
+            0,
+            request.stamps,
+            c10::detail::current_origin};
   }
 
   // "called at serve.cpp:88 in handle()".
@@ -69,6 +76,7 @@ class Lane {
     entry.launch_site.store(info.launch_site, std::memory_order_release);
     entry.graph.store(info.graph, std::memory_order_release);
     entry.stamps.store(info.stamps, std::memory_order_release);
+    entry.origin.store(info.origin, std::memory_order_release);
     entry.id.store(id, std::memory_order_release);
   }
 
@@ -116,6 +124,7 @@ class Lane {
     std::atomic<CallSite> launch_site;
     std::atomic<uint32_t> graph;
     std::atomic<bool> stamps;
+    std::atomic<const char*> origin;
   };
 
   Lane(const CUDAStream& stream, uint64_t number);

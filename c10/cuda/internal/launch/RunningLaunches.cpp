@@ -16,7 +16,8 @@ constexpr size_t kMaxLinesPerStream = 12;
 
 std::string describe(const LaunchInfo& launch) {
   if (launch.op == nullptr) return fmt::format("{}, {}", launch.kernel, launch.where());
-  return fmt::format("{} in {}, {}", launch.kernel, launch.op, launch.where());
+  return fmt::format("{} in {}, {}{}", launch.kernel, launch.op, launch.where(),
+                     c10::detail::origin_line(launch.origin));
 }
 
 // The launch that stamped last, and the silent ones that the next stamp would have ruled out.

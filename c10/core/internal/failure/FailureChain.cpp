@@ -1,0 +1,49 @@
+#include <c10/core/internal/failure/FailureChain.h>
+
+#include <c10/core/internal/failure/Flow.h>
+
+#include <algorithm>
+
+namespace c10::inline sconce::detail {
+namespace {
+
+SCONCE_THREAD_LOCAL FailureChain* innermost_chain;
+
+}  // namespace
+
+FailureChain::FailureChain(ArrayRef<const StorageImpl*> state) noexcept
+    : state_(state), outer_(std::exchange(innermost_chain, this)) {
+  ticket_attention |= kInFailureChain;
+}
+
+FailureChain::~FailureChain() {
+  innermost_chain = outer_;
+  if (outer_ == nullptr) {
+    ticket_attention &= ~kInFailureChain;
+  } else {
+    outer_->add(std::move(ticket_));
+  }
+}
+
+void FailureChain::start_from(const TensorImpl& input) noexcept {
+  TicketMerge merge;
+  inherit({input.storage().unsafeGetStorageImpl(), {Region(input)}}, current_suspects(), merge);
+  add(merge.finish());
+}
+
+void FailureChain::end_in(const TensorImpl& result) const noexcept {
+  if (ticket_) Marks(*result.storage().unsafeGetStorageImpl()).fail_with(ticket_);
+}
+
+FailureChain* FailureChain::current() noexcept { return innermost_chain; }
+
+const FailureChain* FailureChain::guarding(const StorageImpl& storage) noexcept {
+  const FailureChain* const chain = innermost_chain;
+  return chain != nullptr && std::ranges::binary_search(chain->state_, &storage) ? chain : nullptr;
+}
+
+void FailureChain::add(TicketRef ticket) noexcept {
+  if (ticket) ticket_ = merged(std::move(ticket_), std::move(ticket));
+}
+
+}  // namespace c10::inline sconce::detail
