@@ -2,7 +2,8 @@ sconce_add_library(aten ${CMAKE_CURRENT_SOURCE_DIR}/src)
 sconce_precompile(sconce_aten_objects ATen/core/Tensor.h ATen/Functions.h)
 target_link_libraries(sconce_aten PUBLIC sconce_c10)
 target_link_libraries(sconce_aten_objects
-  PUBLIC sconce_c10 OpenMP::OpenMP_CXX BLAS::BLAS nlohmann_json::nlohmann_json)
+  PUBLIC sconce_c10 OpenMP::OpenMP_CXX BLAS::BLAS nlohmann_json::nlohmann_json
+         PkgConfig::minizip)
 # The library loads OpenBLAS itself; BLAS::BLAS adds only the folder to look in.
 target_link_options(sconce_aten PRIVATE LINKER:--as-needed)
 

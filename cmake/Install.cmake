@@ -22,7 +22,7 @@ if(TARGET sconce_command)
   install(TARGETS sconce_command)
 endif()
 
-set(private_headers "/(internal|ATen/(native|math|cuda/jit|NativeFunctions\\.h))$")
+set(private_headers "/(internal|ATen/(native|math|program|cuda/jit|NativeFunctions\\.h))$")
 if(NOT SCONCE_WITH_CUDA)
   string(APPEND private_headers "|/(c10|ATen)/cuda$")
 endif()

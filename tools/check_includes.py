@@ -35,16 +35,19 @@ LAYERS = {
     "c10/cuda's launch path": r"c10/cuda/internal/Launch\.cpp",
     "ATen/math": r"ATen/math/",
     "ATen/core": r"ATen/(core/|(Operators|Functions)\.h)",
-    "ATen": r"ATen/(internal/|(?!NativeFunctions)\w+\.\w+$)",
+    "ATen": r"ATen/(internal/|(?!NativeFunctions|Program)\w+\.\w+$)",
     "ATen/cuda": r"ATen/cuda/",
     "ATen/native": rf"ATen/(native/{FAMILY}/|NativeFunctions\.h)",
     "the CPU back end": rf"ATen/native/cpu/{FAMILY}/",
     "the CUDA back end": rf"ATen/native/cuda/{FAMILY}/",
     "ATen/io": r"ATen/io/",
+    "a program's graph": r"ATen/program/graph/",
+    "a program's passes": r"ATen/program/passes/",
+    "a program's run": r"ATen/(program/run/|Program\.h)",
     "torch": r"torch/",
 }
 OURS = r"(c10|ATen|torch)/"
-PRIVATE = r"(.*/)?internal/|ATen/(native|math|cuda/jit)/|ATen/NativeFunctions\.h"
+PRIVATE = r"(.*/)?internal/|ATen/(native|math|program|cuda/jit)/|ATen/NativeFunctions\.h"
 NEEDS_CUDA = r"(.*/)?cuda/|(cuda|cublas|cudnn|cufile|nvrtc)\w*\.h"
 # nvcc includes the toolkit's headers in any case.
 UNDER_NVCC = r"#if defined\(__CUDACC__\).*\n(#include <cuda\w*\.h>\n)+#endif"

@@ -11,4 +11,4 @@ target_include_directories(sconce_command PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 # The work is done in the library; optimising the option parser only slows the build.
 target_compile_options(sconce_command PRIVATE -O0)
 target_link_libraries(sconce_command PRIVATE
-  sconce::aten CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  sconce::aten CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

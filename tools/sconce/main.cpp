@@ -4,9 +4,9 @@
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 #include <sconce/Doctor.h>
 #include <sconce/Explain.h>
+#include <sconce/Programs.h>
 #include <sconce/version.h>
 
 #if SCONCE_WITH_CUDA
@@ -15,16 +15,6 @@
 
 namespace sconce_command {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-enum ExitCode : uint8_t { kSuccess = 0, kFailure = 1, kBadUsage = 2 };
-
-struct Output {
-  Json json;
-  std::string text;
-  ExitCode exit_code = kSuccess;
-};
 
 std::string indented(std::string_view text, size_t columns) {
   std::string lines;
@@ -104,15 +94,47 @@ Output cache(bool /*clear*/) { throw c10::Error("a CPU-only build keeps no cache
 
 #endif
 
+CLI::App* add_program_command(CLI::App& app, const char* name, const char* purpose,
+                              ProgramRequest& request) {
+  CLI::App* command = app.add_subcommand(name, purpose);
+  command->add_option("MODEL", request.model, "A file from torch.export.save")->required();
+  command->add_option("--device", request.device, "Such as cpu, cuda or cuda:1");
+  command->add_option("--load", request.libraries, "A shared library that registers operators")
+      ->allow_extra_args(false);
+  return command;
+}
+
+CLI::Option* add_call_options(CLI::App* command, ProgramRequest& request) {
+  command->add_option("--dtype", request.dtype, "What to run a float32 program in")
+      ->check(CLI::IsMember({"float32", "float16", "bfloat16"}));
+  return command->add_option("--input", request.inputs, "A safetensors file of the inputs, by name")
+      ->required()
+      ->allow_extra_args(false);
+}
+
 int run(int argc, char** argv) {
-  CLI::App app("Diagnoses this machine, explains CUDA errors and manages the kernel cache.",
+  CLI::App app("Runs exported programs, diagnoses this machine and explains CUDA errors.",
                "sconce");
-  app.footer("Exit status: 0 success, 1 a problem or an unknown status, 2 bad usage.");
+  app.footer("Exit status: 0 success, 1 a failure or a problem, 2 bad usage.");
   app.set_version_flag("--version", "sconce " SCONCE_VERSION);
   app.require_subcommand(1)->fallthrough();
   bool as_json = false;
   app.add_flag("--json", as_json, "Print JSON");
 
+  ProgramRequest request;
+  CLI::App* run_command =
+      add_program_command(app, "run", "Call a program once for each input", request);
+  add_call_options(run_command, request);
+  run_command->add_option("--output", request.outputs, "Where to save that call's outputs")
+      ->required()
+      ->allow_extra_args(false);
+  CLI::App* bench_command =
+      add_program_command(app, "bench", "Time a program's warm calls", request);
+  add_call_options(bench_command, request)->expected(1);
+  bench_command->add_flag("--tune", request.tune,
+                          "Choose products and convolutions by timing them");
+  const CLI::App* inspect_command = add_program_command(
+      app, "inspect", "List a program's inputs, outputs and operators", request);
   const CLI::App* doctor_command =
       app.add_subcommand("doctor", "Check the GPUs and libraries, and run trial operations");
   CLI::App* explain_command = app.add_subcommand("explain", "Say what an error code means");
@@ -124,12 +146,18 @@ int run(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
+    if (*run_command && request.inputs.size() != request.outputs.size()) {
+      throw CLI::ValidationError("each --input needs one --output");
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kSuccess : kBadUsage;
   }
 
   Output output;
   try {
+    if (*run_command) output = run_program(request);
+    if (*bench_command) output = bench_program(request);
+    if (*inspect_command) output = inspect_program(request);
     if (*doctor_command) output = doctor();
     if (*explain_command) output = explain_status(code_or_name);
     if (*cache_command) output = cache(clear_command->parsed());

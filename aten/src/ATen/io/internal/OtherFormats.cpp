@@ -25,7 +25,7 @@ void refuse_json(const InputFile& file) {
               excerpt(start));
 }
 
-void refuse_other_formats(const InputFile& file) {
+void refuse_other_formats(const InputFile& file, std::string_view remedy) {
   const std::string start = opening_of(file);
   if (start.empty() || start.starts_with('{')) return;
   if (start.starts_with("version https://git-lfs")) {
@@ -35,13 +35,12 @@ void refuse_other_formats(const InputFile& file) {
     file.refuse(
         "it is an HTML or XML page, as a failed download leaves; check the address and login");
   }
-  if (start.starts_with("PK\x03\x04")) {
-    file.refuse("it is a zip archive, as torch.save writes; convert the checkpoint to safetensors");
-  }
+  if (start.starts_with("PK\x03\x04"))
+    file.refuse("it is a zip archive, as torch.save writes; ", remedy);
   if (start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) {
-    file.refuse("it is a Python pickle; convert the checkpoint to safetensors");
+    file.refuse("it is a Python pickle; ", remedy);
   }
-  if (start.starts_with("GGUF")) file.refuse("it is a GGUF file, not safetensors");
+  if (start.starts_with("GGUF")) file.refuse("it is a GGUF file; ", remedy);
   if (start.starts_with("\x1F\x8B")) file.refuse("it is compressed with gzip; unpack it first");
   if (std::ranges::all_of(start, is_ascii_text)) {
     file.refuse("it is plain text, perhaps a server's error: ", excerpt(start));

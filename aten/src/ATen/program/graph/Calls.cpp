@@ -1,0 +1,171 @@
+#include <ATen/program/graph/Calls.h>
+
+#include <ATen/program/graph/Refuse.h>
+
+#include <set>
+
+namespace at::inline sconce::program {
+namespace {
+
+using List = Operand::List;
+
+template <class T>
+std::vector<T> unboxed(ArrayRef<IValue> items) {
+  std::vector<T> list;
+  list.reserve(items.size());
+  for (const IValue& item : items) list.push_back(item.to<T>());
+  return list;
+}
+
+// Makes `operand` what a `type` without a list takes, if it can be.
+bool adapt_single(Operand& operand, std::string_view type, const std::vector<Value>& values) {
+  if (operand.list != List::No) return false;
+  const IValue& constant = operand.constant;
+  const bool is_value = operand.slot != kNoSlot;
+  if (type.ends_with('?')) {
+    if (!is_value && constant.isNone()) return true;
+    type.remove_suffix(1);
+  }
+  if (is_value && values[operand.slot].is_tensor) return type == "Tensor";
+  if (!is_value && !constant.isScalar()) {
+    return (type == "str" && constant.isString()) || (type == "Device" && constant.isDevice());
+  }
+  if (type == "Tensor" || type == "float") {
+    if (is_value) {
+      operand.conversion =
+          type == "Tensor" ? Operand::Conversion::ToTensor : Operand::Conversion::ToDouble;
+    } else {
+      operand.constant = type == "Tensor" ? IValue(at::detail::wrap_number(constant.toScalar()))
+                                          : IValue(constant.toScalar().toDouble());
+    }
+    return true;
+  }
+  if (type == "Scalar") return true;
+  if (type == "str" || type == "Device" || type == "Generator") return false;
+  if (is_value) return type == "int" || type == "bool";
+  if (constant.isDouble()) return false;
+  const int64_t number = constant.toScalar().toLong();
+  operand.constant = type == "bool" ? IValue(number != 0) : IValue(number);
+  return true;
+}
+
+bool adapt(Operand& operand, std::string_view type, const std::vector<Value>& values) {
+  const size_t bracket = type.find('[');
+  if (bracket == std::string_view::npos) return adapt_single(operand, type, values);
+  if (operand.list == List::No) {
+    if (operand.slot == kNoSlot && operand.constant.isNone()) return type.ends_with('?');
+    operand = {.items = {operand}};  // Python lets one number stand for a list.
+  }
+  static const std::map<std::string_view, List> kLists{{"int", List::Ints},
+                                                       {"float", List::Doubles},
+                                                       {"bool", List::Bools},
+                                                       {"Tensor", List::Tensors},
+                                                       {"Tensor?", List::OptionalTensors}};
+  const auto list = kLists.find(type.substr(0, bracket));
+  if (list == kLists.end()) return false;
+  operand.list = list->second;
+  Stack constants;
+  for (Operand& item : operand.items) {
+    if (!adapt_single(item, list->first, values)) return false;
+    if (item.slot == kNoSlot) constants.push_back(item.constant);
+  }
+  if (constants.size() == operand.items.size()) operand = {make_list(operand.list, constants)};
+  return true;
+}
+
+}  // namespace
+
+OperatorName operator_name_of(std::string_view target) {
+  target.remove_prefix(std::string_view("torch.ops.").size());
+  const size_t first = std::min(target.find('.'), target.size());
+  const std::string_view rest = target.substr(std::min(first + 1, target.size()));
+  const size_t second = std::min(rest.find('.'), rest.size());
+  const std::string_view overload = rest.substr(std::min(second + 1, rest.size()));
+  return {str(target.substr(0, first), "::", rest.substr(0, second)),
+          std::string(overload == "default" ? "" : overload)};
+}
+
+Node make_call(const OperatorHandle& op, NamedOperands operands, const std::vector<Value>& values,
+               Device device) {
+  Node node{.op = op};
+  const auto& arguments = op.schema().arguments();
+  const bool is_factory = std::ranges::none_of(arguments, [](const Argument& argument) {
+    return argument.type_name().starts_with("Tensor");
+  });
+  for (const Argument& argument : arguments) {
+    auto given = operands.extract(argument.name());
+    const std::optional<IValue>& fallback = argument.default_value();
+    if (!given && !fallback) refuse(op.operator_name(), " lacks its argument ", argument.name());
+    Operand& operand = node.operands.emplace_back(given ? std::move(given.mapped())
+                                                        : Operand{fallback.value_or(IValue())});
+    const bool writes_number = argument.is_write() && operand.constant.isScalar();
+    if (given && (writes_number || !adapt(operand, argument.type_name(), values))) {
+      refuse(op.operator_name(), " takes ", argument, ", and is given something else");
+    }
+    if (is_factory && argument.type_name() == "Device?") operand = {device};
+    if (argument.name() == "pin_memory" && operand.constant.isBool()) operand = {false};
+  }
+  // A later PyTorch may add an argument. None is what every added one means by its absence.
+  for (const auto& [name, operand] : operands) {
+    if (operand.slot == kNoSlot && operand.list == List::No && operand.constant.isNone()) continue;
+    refuse(op.operator_name(), " has no argument ", excerpt(name), "; its schema is ", op.schema());
+  }
+  return node;
+}
+
+ScalarType autocast_dtype(const Node& call, const std::vector<Value>& values) {
+  static const std::set<std::string_view> kProducts{"_convolution",
+                                                    "addbmm",
+                                                    "addmm",
+                                                    "addmv",
+                                                    "addr",
+                                                    "baddbmm",
+                                                    "bmm",
+                                                    "conv1d",
+                                                    "conv2d",
+                                                    "conv3d",
+                                                    "conv_transpose1d",
+                                                    "conv_transpose2d",
+                                                    "conv_transpose3d",
+                                                    "convolution",
+                                                    "einsum",
+                                                    "gru",
+                                                    "gru_cell",
+                                                    "linear",
+                                                    "lstm",
+                                                    "lstm_cell",
+                                                    "matmul",
+                                                    "mm",
+                                                    "mv",
+                                                    "prelu",
+                                                    "scaled_dot_product_attention"};
+  const FunctionSchema& schema = call.op.value().schema();
+  if (call.results.empty() || call.results[0].slots.empty() ||
+      schema.returns()[0].alias_info() != nullptr || !schema.name().starts_with("aten::")) {
+    return ScalarType::Undefined;
+  }
+  const ScalarType recorded = values[call.results[0].slots[0]].dtype;
+  const bool lowers = isReducedFloatingType(recorded) &&
+                      kProducts.contains(std::string_view(schema.name()).substr(6));
+  return lowers || recorded == kFloat ? recorded : ScalarType::Undefined;
+}
+
+IValue make_list(List kind, ArrayRef<IValue> items) {
+  switch (kind) {
+    case List::Ints:
+      return unboxed<int64_t>(items);
+    case List::Doubles:
+      return unboxed<double>(items);
+    case List::Bools:
+      return unboxed<bool>(items);
+    case List::Tensors:
+      return unboxed<Tensor>(items);
+    default:
+      break;
+  }
+  IValue::OptionalTensors list;
+  for (const IValue& item : items) list.push_back(item.toOptional<Tensor>());
+  return list;
+}
+
+}  // namespace at::inline sconce::program

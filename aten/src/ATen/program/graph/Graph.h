@@ -1,0 +1,90 @@
+#pragma once
+
+// A program's computation. Every value is defined once, and has a slot that no other value of any
+// block shares.
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/program/graph/Arithmetic.h>
+
+namespace at::inline sconce::program {
+
+using Slot = uint32_t;
+inline constexpr Slot kNoSlot = ~Slot{0};
+
+/// A constant, a value, or a list with values in it.
+struct Operand {
+  enum class List : uint8_t { No, Ints, Doubles, Bools, Tensors, OptionalTensors };
+
+  IValue constant{};
+  Slot slot = kNoSlot;
+  List list = List::No;
+  std::vector<Operand> items{};
+  /// What a number that only the call knows must become.
+  enum class Conversion : uint8_t { None, ToDouble, ToTensor } conversion = Conversion::None;
+
+  template <class Visit>
+  void for_each_slot(const Visit& visit) const {
+    if (slot != kNoSlot) visit(slot);
+    for (const Operand& item : items) {
+      if (item.slot != kNoSlot) visit(item.slot);
+    }
+  }
+};
+
+struct Result {
+  std::vector<Slot> slots;  ///< Empty if nothing takes it.
+  bool is_list = false;
+};
+
+struct Block;
+
+struct Node {
+  enum class Kind : uint8_t {
+    Call,       ///< Of `op`, with an operand for each argument of its schema.
+    Calculate,  ///< `arithmetic`
+    Branch,     ///< The first operand picks the first block or the second, which gets the rest.
+    Loop,       ///< The blocks are a test and a body, whose results replace the first operands.
+    Arrange,    ///< Its operand, with no gaps or offset and the dimensions in its result's `order`.
+  };
+
+  Kind kind = Kind::Call;
+  std::optional<OperatorHandle> op{};
+  Arithmetic arithmetic = Arithmetic::Identity;
+  std::vector<Operand> operands{};
+  std::vector<Result> results{};
+  std::vector<Block> blocks{};
+  /// In an autocast region: the dtype that floating operands are cast to.
+  ScalarType autocast = ScalarType::Undefined;
+  const char* origin = nullptr;  ///< As c10::detail::current_origin.
+  std::vector<Slot> last_uses{};
+};
+
+struct Block {
+  std::vector<Slot> parameters;
+  std::vector<Node> nodes;
+  std::vector<Operand> results;
+};
+
+/// What the export recorded of a value.
+struct Value {
+  bool is_tensor = false;
+  ScalarType dtype = ScalarType::Undefined;
+  /// If it was dense and had no offset: its dimensions, slowest first.
+  std::optional<std::vector<int64_t>> order{};
+};
+
+struct Graph {
+  std::vector<Value> values;  ///< By slot.
+  Block main;
+};
+
+/// Visits the nodes of `block`, and of the blocks within it.
+template <class SomeBlock, class Visit>
+void for_each_node(SomeBlock& block, const Visit& visit) {
+  for (auto& node : block.nodes) {
+    visit(node);
+    for (auto& inner : node.blocks) for_each_node(inner, visit);
+  }
+}
+
+}  // namespace at::inline sconce::program

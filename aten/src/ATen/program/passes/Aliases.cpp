@@ -1,0 +1,101 @@
+#include <ATen/program/passes/Aliases.h>
+
+#include <numeric>
+#include <set>
+
+namespace at::inline sconce::program {
+namespace {
+
+// These may give back an operand, or a view of it, though their schemas do not say so.
+bool aliases_silently(const FunctionSchema& schema) {
+  static const std::set<std::string_view> kNames{"aten::_unsafe_view",
+                                                 "aten::alpha_dropout",
+                                                 "aten::atleast_1d",
+                                                 "aten::atleast_2d",
+                                                 "aten::atleast_3d",
+                                                 "aten::broadcast_tensors",
+                                                 "aten::dropout",
+                                                 "aten::einsum",
+                                                 "aten::feature_alpha_dropout",
+                                                 "aten::feature_dropout",
+                                                 "aten::meshgrid",
+                                                 "aten::set_",
+                                                 "aten::type_as",
+                                                 "aten::unsafe_chunk",
+                                                 "aten::unsafe_split",
+                                                 "aten::unsafe_split_with_sizes"};
+  return kNames.contains(schema.name());
+}
+
+// Nor do the norms' say that they update their running statistics.
+bool updates_statistics(const Node& node) {
+  const auto& arguments = node.op.value().schema().arguments();
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].name() != "training" && arguments[i].name() != "use_input_stats") continue;
+    return !node.operands[i].constant.isBool() || node.operands[i].constant.toBool();
+  }
+  return false;
+}
+
+}  // namespace
+
+bool may_return_operand(const FunctionSchema& schema) {
+  return aliases_silently(schema) || std::ranges::any_of(schema.returns(), &Argument::alias_info);
+}
+
+Aliases::Aliases(const Graph& graph) : groups_(graph.values.size()), written_(groups_.size()) {
+  std::iota(groups_.begin(), groups_.end(), 0);
+  for_each_node(graph.main, [&](const Node& node) {
+    if (node.kind == Node::Kind::Call) add_call(node);
+    if (node.kind == Node::Kind::Arrange) join(node.operands[0], node.results[0].slots[0]);
+    if (!node.blocks.empty()) add_control_flow(node);
+  });
+  for (Slot slot = 0; slot < groups_.size(); ++slot) {
+    groups_[slot] = find(slot);
+    if (written_[slot]) written_[groups_[slot]] = true;
+  }
+}
+
+Slot Aliases::find(Slot slot) {
+  while (groups_[slot] != slot) slot = groups_[slot] = groups_[groups_[slot]];
+  return slot;
+}
+
+void Aliases::join(const Operand& operand, Slot slot) {
+  if (slot == kNoSlot) return;
+  operand.for_each_slot([&](Slot other) { groups_[find(slot)] = find(other); });
+}
+
+void Aliases::add_call(const Node& node) {
+  const FunctionSchema& schema = node.op.value().schema();
+  const bool silently = aliases_silently(schema);
+  const bool updates = updates_statistics(node);
+  Slot shared = kNoSlot;
+  for (size_t i = 0; may_return_operand(schema) && i < node.results.size(); ++i) {
+    for (const Slot slot : node.results[i].slots) join({.slot = slot}, std::exchange(shared, slot));
+  }
+  for (size_t i = 0; i < node.operands.size(); ++i) {
+    const Argument& argument = schema.arguments()[i];
+    if (argument.is_write() || (updates && argument.name().starts_with("running_"))) {
+      node.operands[i].for_each_slot([&](Slot slot) { written_[slot] = true; });
+    }
+    const bool is_source = argument.type_name().starts_with("Tensor") && argument.name() != "other";
+    if (argument.alias_info() != nullptr || (silently && is_source)) join(node.operands[i], shared);
+  }
+}
+
+void Aliases::add_control_flow(const Node& node) {
+  const bool loops = node.kind == Node::Kind::Loop;
+  for (const Block& block : node.blocks) {
+    for (size_t i = 0; i < block.parameters.size(); ++i)
+      join(node.operands[loops ? i : i + 1], block.parameters[i]);
+    if (loops && &block == &node.blocks.front()) continue;
+    for (size_t i = 0; i < node.results.size(); ++i) {
+      if (loops) join(block.results[i], block.parameters[i]);
+      for (const Slot slot : node.results[i].slots)
+        join(loops ? node.operands[i] : block.results[i], slot);
+    }
+  }
+}
+
+}  // namespace at::inline sconce::program

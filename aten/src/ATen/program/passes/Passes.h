@@ -1,0 +1,24 @@
+#pragma once
+
+#include <ATen/program/graph/Model.h>
+
+namespace at::inline sconce::program {
+
+/// Finds the weights and inputs that a call may write to.
+void mark_writes(Model& model);
+
+/// The export saw one layout for each tensor, and another device or input may give another. This
+/// makes the graph hold for any.
+void allow_any_layout(Model& model);
+
+/// Lets each value go after the last node that needs it.
+void mark_last_uses(Graph& graph);
+
+/// All of them, in order.
+inline void prepare(Model& model) {
+  mark_writes(model);
+  allow_any_layout(model);
+  mark_last_uses(model.graph);
+}
+
+}  // namespace at::inline sconce::program

@@ -1,0 +1,96 @@
+#include <ATen/program/run/Instance.h>
+
+#include <ATen/Functions.h>
+#include <ATen/program/run/Inputs.h>
+#include <ATen/program/run/Interpreter.h>
+#include <ATen/program/run/Precision.h>
+#include <c10/core/DeviceGuard.h>
+#include <c10/core/detail/OpFrame.h>
+#include <c10/core/internal/failure/FailureChain.h>
+
+namespace at::inline sconce::program {
+namespace {
+
+const StorageImpl* storage_of(const Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->storage().unsafeGetStorageImpl();
+}
+
+}  // namespace
+
+std::shared_ptr<const Instance::Bound> Instance::bind(const Memory::Turn& turn) {
+  if (!bound_ || bound_->snapshot != turn.weights()) {
+    const auto bound = std::make_shared<Bound>();
+    bound->snapshot = turn.weights();
+    for (const Weight& weight : loaded->model.weights) {
+      const auto own = loaded->constants.find(weight.name);
+      const Tensor& tensor = bound->tensors.emplace_back(
+          own != loaded->constants.end() ? own->second : *turn.weights()->find(weight.name));
+      bound->storages.push_back(storage_of(tensor));
+      if (turn.weights()->is_state(weight.name)) bound->state.push_back(storage_of(tensor));
+    }
+    std::ranges::sort(bound->storages);
+    std::ranges::sort(bound->state);
+    bound_ = bound;
+    streams_.clear();
+  }
+  turn.use_on_stream(bound_->tensors, streams_);
+  return bound_;
+}
+
+Tensor Instance::as_output(const IValue& result, const Bound& bound, CallSite site) const {
+  if (result.isScalar()) {
+    return at::scalar_tensor(result.toScalar(),
+                             TensorOptions(result.toScalar().type()).device(loaded->device), site);
+  }
+  if (!result.isTensor() || !result.toTensor().defined()) return {};
+  const Tensor tensor =
+      loaded->narrow ? narrowed(result.toTensor(), *loaded->narrow, site) : result.toTensor();
+  // The caller may write to it, and no later call may.
+  return std::ranges::binary_search(bound.storages, storage_of(tensor))
+             ? tensor.clone(std::nullopt, site)
+             : tensor;
+}
+
+std::vector<Tensor> Instance::call(ArrayRef<Program::Argument> arguments, CallSite site) {
+  const Model& model = loaded->model;
+  const Stack inputs = [&] {
+    const c10::detail::OpFrame frame("Program", site);
+    return checked_inputs(model.signature, arguments, loaded->device, loaded->narrow);
+  }();
+
+  const DeviceGuard guard(loaded->device);
+  std::optional<Memory::Turn> turn(std::in_place, *memory);
+  const std::shared_ptr<const Bound> bound = bind(*turn);
+  std::optional<c10::detail::FailureChain> chain;
+  if (bound->state.empty()) {
+    turn.reset();
+  } else {
+    chain.emplace(bound->state);
+  }
+
+  Interpreter interpreter(model.graph, loaded->narrow, site);
+  std::vector<const StorageImpl*> callers;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    IValue input = inputs[i];
+    if (input.isTensor()) {
+      if (chain) chain->start_from(*input.toTensor().unsafeGetTensorImpl());
+      callers.push_back(storage_of(input.toTensor()));
+      if (loaded->narrow) input = narrowed(input.toTensor(), *loaded->narrow, site);
+    }
+    interpreter.set(model.signature.inputs[i].slot, std::move(input));
+  }
+  for (size_t i = 0; i < model.weights.size(); ++i)
+    interpreter.set(model.weights[i].slot, bound->tensors[i]);
+
+  std::vector<Tensor> outputs;
+  for (const IValue& result : interpreter.run()) {
+    const Tensor& output = outputs.emplace_back(as_output(result, *bound, site));
+    if (chain && output.defined() &&
+        std::ranges::find(callers, storage_of(output)) == callers.end()) {
+      chain->end_in(*output.unsafeGetTensorImpl());
+    }
+  }
+  return outputs;
+}
+
+}  // namespace at::inline sconce::program

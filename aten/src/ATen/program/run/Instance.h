@@ -1,0 +1,42 @@
+#pragma once
+
+#include <ATen/program/run/Memory.h>
+
+namespace at::inline sconce::program {
+
+/// What every instance of one loaded file has in common.
+struct Loaded {
+  Model model;
+  Device device;
+  std::optional<ScalarType> narrow;
+  std::map<std::string, Tensor> constants;
+  std::vector<ProgramPort> inputs, outputs;
+};
+
+/// A loaded file on some memory.
+class Instance {
+ public:
+  Instance(std::shared_ptr<const Loaded> its_file, std::shared_ptr<Memory> its_memory)
+      : loaded(std::move(its_file)), memory(std::move(its_memory)) {}
+
+  std::vector<Tensor> call(ArrayRef<Program::Argument> arguments, CallSite site);
+
+  const std::shared_ptr<const Loaded> loaded;
+  const std::shared_ptr<Memory> memory;
+
+ private:
+  // The model's weights, found once in each snapshot of the memory.
+  struct Bound {
+    std::shared_ptr<const Weights> snapshot;
+    std::vector<Tensor> tensors;
+    std::vector<const StorageImpl*> storages, state;  // sorted
+  };
+
+  std::shared_ptr<const Bound> bind(const Memory::Turn& turn);
+  Tensor as_output(const IValue& result, const Bound& bound, CallSite site) const;
+
+  std::shared_ptr<const Bound> bound_;  // These two change only in a turn.
+  std::vector<Stream> streams_;
+};
+
+}  // namespace at::inline sconce::program

@@ -1,0 +1,106 @@
+#include <ATen/program/run/Interpreter.h>
+
+#include <ATen/program/graph/Calls.h>
+#include <ATen/program/run/Precision.h>
+#include <c10/core/detail/OpFrame.h>
+#include <c10/util/ScopeGuard.h>
+
+namespace at::inline sconce::program {
+
+using c10::detail::current_origin;
+using c10::detail::OpFrame;
+
+Stack Interpreter::run_block(const Block& block) {
+  const auto restore = make_scope_exit([outer = current_origin] { current_origin = outer; });
+  Stack stack;
+  for (const Node& node : block.nodes) {
+    current_origin = node.origin;
+    stack.clear();
+    for (const Operand& operand : node.operands) stack.push_back(value_of(operand));
+    run_node(node, stack);
+    for (size_t i = 0; i < node.results.size(); ++i) store(node.results[i], std::move(stack[i]));
+    for (const Slot slot : node.last_uses) values_[slot] = IValue();
+  }
+  stack.clear();
+  for (const Operand& result : block.results) stack.push_back(value_of(result));
+  for (const Operand& result : block.results) set(result.slot, IValue());
+  return stack;
+}
+
+Stack Interpreter::run_with(const Block& block, ArrayRef<IValue> arguments) {
+  for (size_t i = 0; i < arguments.size(); ++i) set(block.parameters[i], arguments[i]);
+  return run_block(block);
+}
+
+// Replaces the operands with the results.
+void Interpreter::run_node(const Node& node, Stack& stack) {
+  switch (node.kind) {
+    case Node::Kind::Call: {
+      const OperatorHandle& op = node.op.value();
+      if (node.autocast != ScalarType::Undefined) {
+        autocast(stack, node.autocast, site_);
+      } else if (narrow_) {
+        reconcile(stack, op.schema(), *narrow_, site_);
+      }
+      return op.callBoxed(stack, site_);
+    }
+    case Node::Kind::Calculate: {
+      const OpFrame frame("arithmetic on sizes", site_);
+      SmallVector<Scalar, 4> numbers;
+      for (const IValue& operand : stack) numbers.push_back(operand.toScalar());
+      stack = {calculate(node.arithmetic, numbers)};
+      return;
+    }
+    case Node::Kind::Branch:
+      stack = run_with(node.blocks[is_true(stack[0]) ? 0 : 1], ArrayRef(stack).slice(1));
+      return;
+    case Node::Kind::Loop:
+      while (is_true(run_with(node.blocks[0], stack)[0]))
+        std::ranges::move(run_with(node.blocks[1], stack), stack.begin());
+      return;
+    case Node::Kind::Arrange:
+      stack[0] =
+          arranged(stack[0].toTensor(), graph_.values[node.results[0].slots[0]].order.value());
+      return;
+  }
+}
+
+void Interpreter::store(const Result& result, IValue value) {
+  if (result.slots.empty()) return;
+  if (!result.is_list) return set(result.slots[0], std::move(value));
+  const TensorList tensors = value.toTensorListRef();
+  if (tensors.size() != result.slots.size()) {
+    const OpFrame frame("Program", site_);
+    AT_ERROR("an operator gave ", tensors.size(), " tensors, where the export saw ",
+             result.slots.size());
+  }
+  for (size_t i = 0; i < tensors.size(); ++i) set(result.slots[i], tensors[i]);
+}
+
+IValue Interpreter::value_of(const Operand& operand) const {
+  if (operand.list != Operand::List::No) {
+    SmallVector<IValue, 8> items;
+    for (const Operand& item : operand.items) items.push_back(value_of(item));
+    return make_list(operand.list, items);
+  }
+  if (operand.slot == kNoSlot) return operand.constant;
+  const IValue& value = values_[operand.slot];
+  if (operand.conversion == Operand::Conversion::ToDouble) return value.toScalar().toDouble();
+  if (operand.conversion == Operand::Conversion::ToTensor)
+    return at::detail::wrap_number(value.toScalar());
+  return value;
+}
+
+bool Interpreter::is_true(const IValue& test) const {
+  return !(test.isTensor() ? test.toTensor().item(site_) : test.toScalar()).equal(0);
+}
+
+Tensor Interpreter::arranged(const Tensor& tensor, IntArrayRef order) const {
+  const Tensor permuted = tensor.permute(order, site_);
+  if (permuted.is_contiguous() && tensor.storage_offset() == 0) return tensor;
+  DimVector back(order.size());
+  for (size_t i = 0; i < order.size(); ++i) back[order[i]] = static_cast<int64_t>(i);
+  return permuted.clone(MemoryFormat::Contiguous, site_).permute(back, site_);
+}
+
+}  // namespace at::inline sconce::program

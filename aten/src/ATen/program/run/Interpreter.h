@@ -1,0 +1,35 @@
+#pragma once
+
+#include <ATen/program/graph/Graph.h>
+
+namespace at::inline sconce::program {
+
+/// One call of a graph, in which every node is a call of the dispatcher.
+class Interpreter {
+ public:
+  /// `narrow` is the dtype that a float32 program runs in, if another.
+  Interpreter(const Graph& graph, std::optional<ScalarType> narrow, CallSite site)
+      : graph_(graph), narrow_(narrow), site_(site), values_(graph.values.size()) {}
+
+  void set(Slot slot, IValue value) {
+    if (slot != kNoSlot) values_[slot] = std::move(value);
+  }
+  /// Once the main block's parameters are set.
+  Stack run() { return run_block(graph_.main); }
+
+ private:
+  Stack run_block(const Block& block);
+  Stack run_with(const Block& block, ArrayRef<IValue> arguments);
+  void run_node(const Node& node, Stack& stack);
+  void store(const Result& result, IValue value);
+  IValue value_of(const Operand& operand) const;
+  bool is_true(const IValue& test) const;
+  Tensor arranged(const Tensor& tensor, IntArrayRef order) const;
+
+  const Graph& graph_;
+  std::optional<ScalarType> narrow_;
+  CallSite site_;
+  std::vector<IValue> values_;
+};
+
+}  // namespace at::inline sconce::program

@@ -1,0 +1,157 @@
+#include <ATen/Program.h>
+
+#include <ATen/Functions.h>
+#include <ATen/program/graph/Refuse.h>
+#include <ATen/program/passes/Passes.h>
+#include <ATen/program/run/Inputs.h>
+#include <ATen/program/run/Instance.h>
+#include <c10/core/DeviceGuard.h>
+#include <c10/core/detail/OpFrame.h>
+
+#include <fmt/ranges.h>
+
+namespace at::inline sconce {
+namespace {
+
+using c10::detail::OpFrame;
+using program::Instance;
+using program::Loaded;
+using program::Memory;
+
+void check_complete(const program::Model& model, const io::Archive& archive) {
+  if (model.missing.empty()) return;
+  std::string list;
+  for (const std::string& name : model.missing) list += "\n    " + program::excerpt(name);
+  throw c10::NotImplementedError(str("cannot load ", archive.file().path(), ": Sconce lacks ",
+                                     model.missing.size(), " of the things that it needs:", list,
+                                     "\n  Register your own operators before the load. For "
+                                     "PyTorch's, save the program after run_decompositions()."));
+}
+
+void check_shareable(const Loaded& other, Device device, std::optional<ScalarType> dtype) {
+  TORCH_CHECK_VALUE(other.device == device, "a program on ", device, " cannot share with one on ",
+                    other.device);
+  TORCH_CHECK_VALUE(other.narrow == dtype, "programs that share need the same dtype option");
+}
+
+// The weights, in a turn and on the current stream.
+template <class Body>
+auto with_weights(const Instance& instance, const char* name, CallSite site, const Body& body) {
+  const OpFrame frame(name, site);
+  const DeviceGuard guard(instance.loaded->device);
+  const Memory::Turn turn(*instance.memory);
+  std::vector<Tensor> state;
+  for (const std::string& buffer : turn.weights()->state_names())
+    state.push_back(*turn.weights()->find(buffer));
+  std::vector<Stream> seen;
+  turn.use_on_stream(state, seen);
+  return body(*turn.weights());
+}
+
+}  // namespace
+
+Program Program::load(const std::string& path, const ProgramOptions& given) {
+  ProgramOptions options = given;
+  if (options.dtype == kFloat) options.dtype.reset();
+  TORCH_CHECK_VALUE(!options.dtype || isReducedFloatingType(*options.dtype),
+                    "a program can run in Half or BFloat16, but not in ",
+                    options.dtype.value_or(kFloat));
+  const io::Archive archive(path);
+  options.device = at::empty({0}, options.device).device();
+  program::Model model = program::read_model(archive, options.device);
+  check_complete(model, archive);
+  program::prepare(model);
+
+  if (options.share != nullptr)
+    check_shareable(*options.share->instance_->loaded, options.device, options.dtype);
+  const auto memory = options.share != nullptr ? options.share->instance_->memory
+                                               : std::make_shared<Memory>(options.device);
+  const DeviceGuard guard(options.device);
+  Memory::Turn turn(*memory);
+  program::Weights weights = *turn.weights();
+  auto constants = weights.load(archive, model, options);
+  turn.replace(std::move(weights));
+
+  auto inputs = describe_ports(model.signature.inputs, model.signature, options.dtype);
+  auto outputs = describe_ports(model.signature.outputs, model.signature, options.dtype);
+  return Program(std::make_shared<Instance>(
+      std::make_shared<Loaded>(Loaded{std::move(model), options.device, options.dtype,
+                                      std::move(constants), std::move(inputs), std::move(outputs)}),
+      memory));
+}
+
+ProgramSummary Program::inspect(const std::string& path, Device device) {
+  const io::Archive archive(path);
+  program::Model model = program::read_model(archive, device);
+  program::mark_writes(model);
+  ProgramSummary summary{model.torch_version,
+                         describe_ports(model.signature.inputs, model.signature, std::nullopt),
+                         describe_ports(model.signature.outputs, model.signature, std::nullopt),
+                         {},
+                         model.calls,
+                         {model.missing.begin(), model.missing.end()}};
+  std::set<std::string> members;
+  for (const program::Weight& weight : model.weights) {
+    if (weight.written) summary.state.push_back(weight.name);
+    if (members.insert(weight.member).second) summary.weight_bytes += archive.size(weight.member);
+  }
+  return summary;
+}
+
+std::vector<Tensor> Program::operator()(const std::vector<Argument>& arguments,
+                                        CallSite site) const {
+  return instance_->call(arguments, site);
+}
+
+Device Program::device() const { return instance_->loaded->device; }
+const std::vector<ProgramPort>& Program::inputs() const { return instance_->loaded->inputs; }
+const std::vector<ProgramPort>& Program::outputs() const { return instance_->loaded->outputs; }
+
+std::vector<std::string> Program::state() const {
+  return with_weights(*instance_, "Program::state", CallSite::unknown(),
+                      std::mem_fn(&program::Weights::state_names));
+}
+
+Tensor Program::buffer(const std::string& name, CallSite site) const {
+  return with_weights(*instance_, "Program::buffer", site, [&](const program::Weights& weights) {
+    const Tensor* const found = weights.find(name);
+    TORCH_CHECK_VALUE(found != nullptr, "there is no buffer or weight ", program::excerpt(name),
+                      "; the state is ", weights.state_names());
+    return found->clone();
+  });
+}
+
+void Program::reset(CallSite site) const {
+  with_weights(*instance_, "Program::reset", site, std::mem_fn(&program::Weights::reset_state));
+}
+
+Program Program::clone(CallSite site) const {
+  const auto memory = std::make_shared<Memory>(device());
+  with_weights(*instance_, "Program::clone", site, [&](const program::Weights& weights) {
+    Memory::Turn(*memory).replace(weights.with_own_state());
+  });
+  return Program(std::make_shared<Instance>(instance_->loaded, memory));
+}
+
+Program Program::sharing(const Program& other) const {
+  const Loaded& loaded = *instance_->loaded;
+  check_shareable(*other.instance_->loaded, loaded.device, loaded.narrow);
+  const auto snapshot = [](const Program& of) {
+    return Memory::Turn(*of.instance_->memory).weights();
+  };
+  const auto ours = snapshot(*this);
+  const auto theirs = snapshot(other);
+  for (const program::Weight& weight : loaded.model.weights) {
+    if (loaded.constants.contains(weight.name)) continue;
+    const Tensor& wanted = *ours->find(weight.name);
+    const Tensor* const found = theirs->find(weight.name);
+    TORCH_CHECK_VALUE(
+        found != nullptr && found->sizes() == wanted.sizes() && found->dtype() == wanted.dtype() &&
+            (!weight.written || theirs->is_state(weight.name)),
+        "the other program has no ", program::excerpt(weight.name),
+        " like this one's; load both with ProgramOptions::share, and clone after that");
+  }
+  return Program(std::make_shared<Instance>(instance_->loaded, other.instance_->memory));
+}
+
+}  // namespace at::inline sconce

@@ -1,0 +1,164 @@
+#include <ATen/program/run/Weights.h>
+
+#include <ATen/ATen.h>
+#include <ATen/io/internal/Loader.h>
+#include <ATen/program/graph/Refuse.h>
+#include <ATen/program/run/Precision.h>
+
+namespace at::inline sconce::program {
+namespace {
+
+using Sharers = std::vector<const Weight*>;
+
+Tensor elements_of(const Tensor& bytes, ScalarType dtype) {
+  const auto width = static_cast<int64_t>(elementSize(dtype));
+  return bytes.slice(0, 0, bytes.numel() / width * width).view(dtype);
+}
+
+Tensor read_member(const io::Archive& archive, const std::string& member, Device device,
+                   io::Loader& loader) {
+  Tensor bytes;
+  try {
+    bytes = at::empty({archive.size(member)}, TensorOptions(kByte).device(device));
+  } catch (c10::Error& error) {
+    TORCH_RETHROW(error, "while loading ", excerpt(member), " from ", archive.file().path());
+  }
+  if (bytes.numel() == 0 || device.is_meta()) return bytes;
+  if (const std::optional<int64_t> offset = archive.offset(member)) {
+    loader.read(archive.file(),
+                io::Piece{*offset, bytes.numel(),
+                          static_cast<std::byte*>(bytes.unsafeGetTensorImpl()->raw_data())});
+    return bytes;
+  }
+  int64_t done = 0;
+  archive.unpack(member, [&](std::string_view part) {
+    bytes.narrow(0, done, std::ssize(part))
+        .copy_(at::from_blob(const_cast<char*>(part.data()), {std::ssize(part)}, kByte));
+    done += std::ssize(part);
+    loader.advance(std::ssize(part));
+  });
+  return bytes;
+}
+
+// The export numbers the constants that it finds in the code, so their names mean nothing.
+bool is_exports_own(const Sharers& sharers) {
+  return sharers.size() == 1 && !sharers[0]->written &&
+         sharers[0]->name.find("lifted_tensor_") != std::string::npos;
+}
+
+// Tables such as rotary frequencies are kept out of the state_dict, and need all their digits.
+bool can_narrow(const Sharers& sharers) {
+  return std::ranges::all_of(sharers,
+                             [](const Weight* weight) { return weight->dtype == kFloat; }) &&
+         std::ranges::any_of(sharers, [](const Weight* weight) {
+           return weight->in_state_dict || weight->written;
+         });
+}
+
+}  // namespace
+
+std::map<std::string, Tensor> Weights::load(const io::Archive& archive, const Model& model,
+                                            const ProgramOptions& options) {
+  std::map<std::string, Sharers> members;
+  for (const Weight& weight : model.weights) {
+    const Tensor* const shared = find(weight.name);
+    if (shared == nullptr) {
+      members[weight.member].push_back(&weight);
+    } else if (shared->sizes() != weight.sizes ||
+               (shared->scalar_type() != weight.dtype &&
+                (weight.dtype != kFloat || shared->scalar_type() != options.dtype))) {
+      archive.file().refuse("it has ", excerpt(weight.name), " as ", weight.dtype,
+                            IntArrayRef(weight.sizes), ", but the program that it shares with has ",
+                            shared->scalar_type(), shared->sizes());
+    }
+  }
+  int64_t total = 0;
+  for (const auto& [member, sharers] : members) total += archive.size(member);
+  const io::LoadOptions how{options.progress, options.route};
+  io::Loader loader(options.device, how, total,
+                    [&] { return archive.file().must_wait_for_disk(); });
+
+  const size_t older = allocations_.size();
+  std::map<std::string, Tensor> own;
+  for (const auto& [member, sharers] : members) {
+    Tensor bytes = read_member(archive, member, options.device, loader);
+    const std::optional<ScalarType> narrow = can_narrow(sharers) ? options.dtype : std::nullopt;
+    if (narrow) bytes = narrowed(elements_of(bytes, kFloat), *narrow, {}).view(kByte);
+    for (const Weight* weight : sharers) {
+      Tensor tensor = elements_of(bytes, narrow.value_or(weight->dtype))
+                          .as_strided(weight->sizes, weight->strides, weight->offset);
+      if (is_exports_own(sharers)) {
+        own[weight->name] = std::move(tensor);
+      } else {
+        views_[weight->name] = {allocations_.size(), std::move(tensor)};
+      }
+    }
+    if (!is_exports_own(sharers)) allocations_.push_back({bytes});
+  }
+
+  std::set<size_t> written;
+  for (const Weight& weight : model.weights) {
+    if (weight.written && !is_state(weight.name)) written.insert(views_.at(weight.name).allocation);
+  }
+  // Clones may be reading what was a weight until now.
+  copy_allocations({written.begin(), written.lower_bound(older)});
+  make_state(written);
+  return own;
+}
+
+void Weights::make_state(const std::set<size_t>& which) {
+  for (const size_t index : which) {
+    Allocation& allocation = allocations_[index];
+    allocation.is_state = true;
+    if (allocation.bytes.is_meta() || !allocation.bytes.any().item<bool>()) continue;
+    allocation.initial = allocation.bytes.to(at::device(kCPU), false, true);
+  }
+}
+
+void Weights::copy_allocations(const std::set<size_t>& which) {
+  for (const size_t index : which) allocations_[index].bytes = allocations_[index].bytes.clone();
+  for (auto& [name, view] : views_) {
+    if (!which.contains(view.allocation)) continue;
+    const Tensor& old = view.tensor;
+    view.tensor = elements_of(allocations_[view.allocation].bytes, old.scalar_type())
+                      .as_strided(old.sizes(), old.strides(), old.storage_offset());
+  }
+}
+
+Weights Weights::with_own_state() const {
+  std::set<size_t> state;
+  for (size_t i = 0; i < allocations_.size(); ++i) {
+    if (allocations_[i].is_state) state.insert(i);
+  }
+  Weights copy = *this;
+  copy.copy_allocations(state);
+  return copy;
+}
+
+void Weights::reset_state() const {
+  for (const Allocation& allocation : allocations_) {
+    if (!allocation.is_state) continue;
+    allocation.initial.defined() ? allocation.bytes.copy_(allocation.initial)
+                                 : allocation.bytes.zero_();
+  }
+}
+
+const Tensor* Weights::find(const std::string& name) const {
+  const auto found = views_.find(name);
+  return found != views_.end() ? &found->second.tensor : nullptr;
+}
+
+bool Weights::is_state(const std::string& name) const {
+  const auto found = views_.find(name);
+  return found != views_.end() && allocations_[found->second.allocation].is_state;
+}
+
+std::vector<std::string> Weights::state_names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, view] : views_) {
+    if (allocations_[view.allocation].is_state) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace at::inline sconce::program

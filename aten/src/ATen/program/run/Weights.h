@@ -1,0 +1,44 @@
+#pragma once
+
+#include <ATen/Program.h>
+#include <ATen/program/graph/Model.h>
+
+namespace at::inline sconce::program {
+
+/// The tensors of one or more programs, by name. A copy shares their memory.
+class Weights {
+ public:
+  /// Adds those of `model` that are not here yet, and makes state of those that it writes to.
+  /// Returns the constants that only this export has, which no other may take for its own.
+  std::map<std::string, Tensor> load(const io::Archive& archive, const Model& model,
+                                     const ProgramOptions& options);
+
+  /// The same weights, with a copy of the state.
+  Weights with_own_state() const;
+  void reset_state() const;
+
+  /// Null if there is none.
+  const Tensor* find(const std::string& name) const;
+  bool is_state(const std::string& name) const;
+  std::vector<std::string> state_names() const;
+
+ private:
+  // One member of an archive.
+  struct Allocation {
+    Tensor bytes;
+    bool is_state = false;
+    Tensor initial{};  // Of state: on the host, or undefined for zeros.
+  };
+  struct View {
+    size_t allocation;
+    Tensor tensor;
+  };
+
+  void copy_allocations(const std::set<size_t>& which);
+  void make_state(const std::set<size_t>& which);
+
+  std::vector<Allocation> allocations_;
+  std::map<std::string, View> views_;
+};
+
+}  // namespace at::inline sconce::program
