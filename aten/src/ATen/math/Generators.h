@@ -97,7 +97,8 @@ struct Bernoulli : Functor<kOnFloats> {
   template <class T>
   static SCONCE_INLINE T apply(int64_t key, int64_t index, T probability) {
     const T fraction = static_cast<T>(static_cast<int64_t>(random_bits(key, index) >> 1));
-    return (fraction * T(0x1p-63) < probability) | (probability >= 1) ? T(1) : T(0);
+    const bool happens = (fraction * T(0x1p-63) < probability) | (probability >= 1);
+    return happens ? T(1) : T(0);
   }
 };
 
