@@ -26,6 +26,10 @@ struct Weight {
   std::vector<int64_t> sizes{}, strides{};
   int64_t offset = 0;
   bool written = false;  ///< Set by mark_writes().
+
+  /// The export numbers the tensors that it finds in the code, so such a name means nothing to
+  /// another.
+  bool is_numbered() const { return name.find("lifted_tensor_") != std::string::npos; }
 };
 
 /// One size of a tensor, or a number.

@@ -62,7 +62,8 @@ Model read_graph(std::string_view json, Device device) {
       const std::string& name = text_of(field(spec.value, spec.tag + "_name"));
       if (slot == kNoSlot || !model.graph.values[slot].is_tensor)
         refuse("the weight ", excerpt(name), " is no tensor");
-      weights[name] = slot;
+      if (name.empty() || !weights.emplace(name, slot).second)
+        refuse("the weight ", excerpt(name), " is listed twice, or has no name");
       model.weights.push_back(
           {name, slot,
            spec.tag == "parameter" ||

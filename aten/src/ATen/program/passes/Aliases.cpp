@@ -76,7 +76,8 @@ void Aliases::add_call(const Node& node) {
   }
   for (size_t i = 0; i < node.operands.size(); ++i) {
     const Argument& argument = schema.arguments()[i];
-    if (argument.is_write() || (updates && argument.name().starts_with("running_"))) {
+    const bool writes = argument.is_write() && schema.name() != "aten::detach_";
+    if (writes || (updates && argument.name().starts_with("running_"))) {
       node.operands[i].for_each_slot([&](Slot slot) { written_[slot] = true; });
     }
     const bool is_source = argument.type_name().starts_with("Tensor") && argument.name() != "other";

@@ -21,12 +21,12 @@ std::shared_ptr<const Instance::Bound> Instance::bind(const Memory::Turn& turn) 
   if (!bound_ || bound_->snapshot != turn.weights()) {
     const auto bound = std::make_shared<Bound>();
     bound->snapshot = turn.weights();
-    for (const Weight& weight : loaded->model.weights) {
-      const auto own = loaded->constants.find(weight.name);
-      const Tensor& tensor = bound->tensors.emplace_back(
-          own != loaded->constants.end() ? own->second : *turn.weights()->find(weight.name));
+    for (size_t i = 0; i < loaded->sources.size(); ++i) {
+      const WeightSource& source = loaded->sources[i];
+      const Tensor& tensor =
+          bound->tensors.emplace_back(turn.weights()->tensor_of(loaded->model.weights[i], source));
       bound->storages.push_back(storage_of(tensor));
-      if (turn.weights()->is_state(weight.name)) bound->state.push_back(storage_of(tensor));
+      if (turn.weights()->is_state(source.name)) bound->state.push_back(storage_of(tensor));
     }
     std::ranges::sort(bound->storages);
     std::ranges::sort(bound->state);

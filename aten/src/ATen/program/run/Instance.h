@@ -9,7 +9,7 @@ struct Loaded {
   Model model;
   Device device;
   std::optional<ScalarType> narrow;
-  std::map<std::string, Tensor> constants;
+  std::vector<WeightSource> sources;
   std::vector<ProgramPort> inputs, outputs;
 };
 

@@ -69,14 +69,14 @@ Program Program::load(const std::string& path, const ProgramOptions& given) {
   const DeviceGuard guard(options.device);
   Memory::Turn turn(*memory);
   program::Weights weights = *turn.weights();
-  auto constants = weights.load(archive, model, options);
+  auto sources = weights.load(archive, model, options);
   turn.replace(std::move(weights));
 
   auto inputs = describe_ports(model.signature.inputs, model.signature, options.dtype);
   auto outputs = describe_ports(model.signature.outputs, model.signature, options.dtype);
   return Program(std::make_shared<Instance>(
       std::make_shared<Loaded>(Loaded{std::move(model), options.device, options.dtype,
-                                      std::move(constants), std::move(inputs), std::move(outputs)}),
+                                      std::move(sources), std::move(inputs), std::move(outputs)}),
       memory));
 }
 
@@ -92,7 +92,7 @@ ProgramSummary Program::inspect(const std::string& path, Device device) {
                          {model.missing.begin(), model.missing.end()}};
   std::set<std::string> members;
   for (const program::Weight& weight : model.weights) {
-    if (weight.written) summary.state.push_back(weight.name);
+    if (weight.written && !weight.is_numbered()) summary.state.push_back(weight.name);
     if (members.insert(weight.member).second) summary.weight_bytes += archive.size(weight.member);
   }
   return summary;
@@ -141,14 +141,14 @@ Program Program::sharing(const Program& other) const {
   };
   const auto ours = snapshot(*this);
   const auto theirs = snapshot(other);
-  for (const program::Weight& weight : loaded.model.weights) {
-    if (loaded.constants.contains(weight.name)) continue;
-    const Tensor& wanted = *ours->find(weight.name);
-    const Tensor* const found = theirs->find(weight.name);
+  for (const program::WeightSource& source : loaded.sources) {
+    if (source.name.empty()) continue;
+    const Tensor& wanted = *ours->find(source.name);
+    const Tensor* const found = theirs->find(source.name);
     TORCH_CHECK_VALUE(
         found != nullptr && found->sizes() == wanted.sizes() && found->dtype() == wanted.dtype() &&
-            (!weight.written || theirs->is_state(weight.name)),
-        "the other program has no ", program::excerpt(weight.name),
+            (!ours->is_state(source.name) || theirs->is_state(source.name)),
+        "the other program has no ", program::excerpt(source.name),
         " like this one's; load both with ProgramOptions::share, and clone after that");
   }
   return Program(std::make_shared<Instance>(instance_->loaded, other.instance_->memory));

@@ -40,10 +40,24 @@ Tensor read_member(const io::Archive& archive, const std::string& member, Device
   return bytes;
 }
 
-// The export numbers the constants that it finds in the code, so their names mean nothing.
-bool is_exports_own(const Sharers& sharers) {
-  return sharers.size() == 1 && !sharers[0]->written &&
-         sharers[0]->name.find("lifted_tensor_") != std::string::npos;
+// A model often writes to a buffer through a numbered tensor, which then goes by the buffer's name.
+std::string lasting_name(const Weight& weight, const Weight* named_sharer) {
+  if (!weight.is_numbered()) return weight.name;
+  if (named_sharer != nullptr) return named_sharer->name;
+  return weight.written ? weight.name : "";
+}
+
+void check_alike(const Weight& weight, const Tensor& shared, const io::Archive& archive,
+                 std::optional<ScalarType> narrow) {
+  const bool same_dtype = shared.scalar_type() == weight.dtype ||
+                          (weight.dtype == kFloat && shared.scalar_type() == narrow);
+  if (same_dtype && shared.sizes() == weight.sizes && shared.strides() == weight.strides &&
+      shared.storage_offset() == weight.offset)
+    return;
+  archive.file().refuse("it has ", excerpt(weight.name), " as ", weight.dtype,
+                        IntArrayRef(weight.sizes), " with strides ", weight.strides,
+                        ", but the program that it shares with has ", shared.scalar_type(),
+                        shared.sizes(), " with strides ", shared.strides());
 }
 
 // Tables such as rotary frequencies are kept out of the state_dict, and need all their digits.
@@ -57,19 +71,22 @@ bool can_narrow(const Sharers& sharers) {
 
 }  // namespace
 
-std::map<std::string, Tensor> Weights::load(const io::Archive& archive, const Model& model,
-                                            const ProgramOptions& options) {
+std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model& model,
+                                        const ProgramOptions& options) {
+  std::map<std::string, const Weight*> named;
+  for (const Weight& weight : model.weights) {
+    if (!weight.is_numbered()) named.emplace(weight.member, &weight);
+  }
+  std::vector<WeightSource> sources;
+  sources.reserve(model.weights.size());
   std::map<std::string, Sharers> members;
   for (const Weight& weight : model.weights) {
-    const Tensor* const shared = find(weight.name);
+    sources.push_back({lasting_name(weight, named[weight.member])});
+    const Tensor* const shared = find(sources.back().name);
     if (shared == nullptr) {
       members[weight.member].push_back(&weight);
-    } else if (shared->sizes() != weight.sizes ||
-               (shared->scalar_type() != weight.dtype &&
-                (weight.dtype != kFloat || shared->scalar_type() != options.dtype))) {
-      archive.file().refuse("it has ", excerpt(weight.name), " as ", weight.dtype,
-                            IntArrayRef(weight.sizes), ", but the program that it shares with has ",
-                            shared->scalar_type(), shared->sizes());
+    } else if (sources.back().name == weight.name) {
+      check_alike(weight, *shared, archive, options.dtype);
     }
   }
   int64_t total = 0;
@@ -79,7 +96,6 @@ std::map<std::string, Tensor> Weights::load(const io::Archive& archive, const Mo
                     [&] { return archive.file().must_wait_for_disk(); });
 
   const size_t older = allocations_.size();
-  std::map<std::string, Tensor> own;
   for (const auto& [member, sharers] : members) {
     Tensor bytes = read_member(archive, member, options.device, loader);
     const std::optional<ScalarType> narrow = can_narrow(sharers) ? options.dtype : std::nullopt;
@@ -87,23 +103,32 @@ std::map<std::string, Tensor> Weights::load(const io::Archive& archive, const Mo
     for (const Weight* weight : sharers) {
       Tensor tensor = elements_of(bytes, narrow.value_or(weight->dtype))
                           .as_strided(weight->sizes, weight->strides, weight->offset);
-      if (is_exports_own(sharers)) {
-        own[weight->name] = std::move(tensor);
-      } else {
-        views_[weight->name] = {allocations_.size(), std::move(tensor)};
-      }
+      WeightSource& source = sources[weight - model.weights.data()];
+      if (source.name.empty()) source.constant = tensor;
+      if (source.name == weight->name) views_[weight->name] = {allocations_.size(), tensor};
     }
-    if (!is_exports_own(sharers)) allocations_.push_back({bytes});
+    if (!sources[sharers[0] - model.weights.data()].name.empty())
+      allocations_.push_back({bytes, narrow});
   }
 
   std::set<size_t> written;
-  for (const Weight& weight : model.weights) {
-    if (weight.written && !is_state(weight.name)) written.insert(views_.at(weight.name).allocation);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const std::string& name = sources[i].name;
+    if (model.weights[i].written && !is_state(name)) written.insert(views_.at(name).allocation);
   }
   // Clones may be reading what was a weight until now.
   copy_allocations({written.begin(), written.lower_bound(older)});
   make_state(written);
-  return own;
+  return sources;
+}
+
+Tensor Weights::tensor_of(const Weight& weight, const WeightSource& source) const {
+  if (source.constant.defined()) return source.constant;
+  const View& view = views_.at(source.name);
+  if (source.name == weight.name) return view.tensor;
+  const Allocation& allocation = allocations_[view.allocation];
+  return elements_of(allocation.bytes, allocation.narrow.value_or(weight.dtype))
+      .as_strided(weight.sizes, weight.strides, weight.offset);
 }
 
 void Weights::make_state(const std::set<size_t>& which) {

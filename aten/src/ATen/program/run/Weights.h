@@ -5,13 +5,20 @@
 
 namespace at::inline sconce::program {
 
+/// Where a program finds one of its weights.
+struct WeightSource {
+  std::string
+      name;  ///< Of a tensor with the same memory. Empty for a constant of this export alone.
+  Tensor constant{};
+};
+
 /// The tensors of one or more programs, by name. A copy shares their memory.
 class Weights {
  public:
   /// Adds those of `model` that are not here yet, and makes state of those that it writes to.
-  /// Returns the constants that only this export has, which no other may take for its own.
-  std::map<std::string, Tensor> load(const io::Archive& archive, const Model& model,
-                                     const ProgramOptions& options);
+  std::vector<WeightSource> load(const io::Archive& archive, const Model& model,
+                                 const ProgramOptions& options);
+  Tensor tensor_of(const Weight& weight, const WeightSource& source) const;
 
   /// The same weights, with a copy of the state.
   Weights with_own_state() const;
@@ -26,6 +33,7 @@ class Weights {
   // One member of an archive.
   struct Allocation {
     Tensor bytes;
+    std::optional<ScalarType> narrow;  // What its floats were cast to.
     bool is_state = false;
     Tensor initial{};  // Of state: on the host, or undefined for zeros.
   };

@@ -1,0 +1,171 @@
+#!/usr/bin/env python3
+"""Writes programs/, with PyTorch's answers in answers.safetensors. Needs torch and safetensors."""
+
+import json
+import re
+import tempfile
+import zipfile
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+from torch import nn
+from torch._higher_order_ops import while_loop
+from torch.export import Dim
+from torch.utils._pytree import tree_leaves
+
+FOLDER = Path(__file__).parent / "programs"
+ANY = {0: Dim.DYNAMIC}
+answers = {}
+
+
+def save(name, module, arguments, dynamic=None, decomposed=False):
+    """Saves the program with no folder of this machine in it, and without its pickle."""
+    program = torch.export.export(module.eval(), arguments, dynamic_shapes=dynamic)
+    if decomposed:
+        program = program.run_decompositions()
+    with tempfile.NamedTemporaryFile(suffix=".pt2") as whole:
+        torch.export.save(program, whole.name)
+        with (
+            zipfile.ZipFile(whole.name) as old,
+            zipfile.ZipFile(FOLDER / f"{name}.pt2", "w") as new,
+        ):
+            for member in old.namelist():
+                data = old.read(member)
+                inside = member.partition("/")[2]
+                if inside.startswith(("data/sample_inputs", ".data")):
+                    continue
+                is_json = inside.endswith(".json")
+                if is_json:
+                    data = re.sub(rb'File \\"[^"]*-packages/', rb'File \\"', data)
+                    data = data.replace(f"{Path(__file__).resolve().parent}/".encode(), b"")
+                    data = json.dumps(json.loads(data), separators=(",", ":"))
+                method = zipfile.ZIP_DEFLATED if is_json else zipfile.ZIP_STORED
+                new.writestr(zipfile.ZipInfo(f"{name}/{inside}"), data, method)
+
+
+def record(name, make, calls, dynamic=None):
+    """Saves it plain and decomposed, and what the module answers to `calls` in order."""
+    for suffix in ("", "+core"):
+        torch.manual_seed(0)
+        save(name + suffix, make(), tuple(t.clone() for t in calls[0]), dynamic, bool(suffix))
+    torch.manual_seed(0)
+    module = make().eval()
+    for number, call in enumerate(calls):
+        for position, tensor in enumerate(call):
+            answers[f"{name}/{number}/in/{position}"] = tensor.clone()
+        for position, result in enumerate(tree_leaves(module(*call))):
+            answers[f"{name}/{number}/out/{position}"] = torch.as_tensor(result).detach().clone()
+
+
+class Encoder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embeddings = nn.ModuleDict({"words": nn.Embedding(50, 16)})
+        self.mix = nn.Linear(16, 48)
+        self.norm = nn.LayerNorm(16)
+        self.head = nn.Linear(16, 50, bias=False)
+        self.head.weight = self.embeddings.words.weight
+        self.register_buffer("rates", torch.linspace(0.1, 3, 16), persistent=False)
+
+    def forward(self, input_ids, attention_mask):
+        words = self.embeddings.words(input_ids)
+        x = words + (torch.arange(input_ids.shape[1]).unsqueeze(1) * 500 * self.rates).sin()
+        q, k, v = self.mix(x).view(x.shape[0], -1, 3, 2, 8).permute(2, 0, 3, 1, 4)
+        hidden = (1.0 - attention_mask[:, None, None, :]) * torch.finfo(torch.float32).min
+        attended = nn.functional.scaled_dot_product_attention(q, k, v, hidden)
+        x = self.norm(x + attended.transpose(1, 2).flatten(2))
+        return {"pooled": x.mean(1), "logits": self.head(x)}
+
+
+class Controls(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(4, 4)
+        self.register_buffer("calls", torch.tensor([10.0]))
+
+    def forward(self, x):
+        with torch.no_grad():
+            self.calls.add_(1)
+            y = x * self.calls
+        with torch.autocast("cpu", dtype=torch.bfloat16):
+            rough = self.linear(y).relu()
+        y = torch.cond(x.sum() > 0, lambda t: t.cos(), lambda t: 2 - t, (y,))
+        _, y = while_loop(lambda i, _: i < 3, lambda i, t: (i + 1, t * 2 + x), (torch.tensor(0), y))
+        positive = x[x > 0]
+        return rough, y, positive, positive.shape[0] // 2, self.calls
+
+
+class Strided(nn.Module):
+    def forward(self, x):
+        return x.view(-1), (x * 2).as_strided((2, 2), (1, 4)), x.as_strided((3,), (2,), 1)
+
+
+class Cache(nn.Module):
+    """Counts calls before its lookup, and writes in every way after it."""
+
+    def __init__(self, writes=True, aliased=False):
+        super().__init__()
+        self.writes = writes
+        self.words = nn.Embedding.from_pretrained(torch.arange(10.0).unsqueeze(1))
+        self.register_buffer("begun", torch.zeros(1))
+        self.register_buffer("steps", torch.zeros(1, dtype=torch.int64))
+        self.register_buffer("last", torch.full((1,), -1.0))
+        self.register_buffer("rows", torch.zeros(4, 1), persistent=False)
+        self.held = [self.rows] if aliased else None  # As transformers holds its static cache.
+
+    def forward(self, token):
+        rows = self.held[0] if self.held else self.rows
+        if not self.writes:
+            return rows * torch.tensor([100.0]) + token
+        self.begun += torch.tensor([1.0])
+        word = self.words(token)
+        rows.index_copy_(0, self.steps, word)
+        self.steps += 1
+        self.last.copy_(token)
+        return self.steps * 1
+
+
+class Limits(nn.Module):
+    def forward(self, sized, count, scale, unused):
+        odd, plain = sized["odd"], sized["plain"]
+        sign = 1 if sized["Free"].shape[0] % 7 != 3 else -1
+        return [odd.sum() * scale * sign, {"repeated": plain.repeat(count)}], count + 1, None
+
+
+@torch.library.custom_op("sconce_test::bump", mutates_args=["x"])
+def bump(x: torch.Tensor, by: float) -> None:
+    x.add_(by)
+
+
+class Custom(nn.Module):
+    def forward(self, x):
+        bump(x[1:], 0.5)
+        return x * 2
+
+
+def main():
+    torch.manual_seed(1)
+    batch = {0: Dim("batch"), 1: Dim("length", max=12)}
+    sizes = [(3, 7), (1, 1), (2, 12)]
+    tokens = [(torch.randint(50, s), (torch.rand(s) < 0.7).long()) for s in sizes]
+    record("encoder", Encoder, tokens, (batch, batch))
+    rows = [(torch.rand(3, 4) - 0.2,), (-torch.rand(5, 4),), (torch.rand(2, 4),)]
+    record("controls", Controls, rows, (ANY,))
+    record("strided", Strided, [(torch.rand(3, 4),)])
+    record("cache", Cache, [(torch.tensor([token]),) for token in (3, 5, 7)])
+    record("custom", Custom, [(torch.rand(3),)])
+    save("cache-writer", Cache(aliased=True), (torch.tensor([0]),))
+    save("cache-reader", Cache(writes=False, aliased=True), (torch.tensor([0]),))
+    half = Dim("half", min=3, max=20)
+    sized = {"odd": torch.ones(9), "plain": torch.ones(4), "Free": torch.ones(5, 2)}
+    dynamic = ({"odd": {0: 2 * half + 1}, "plain": {0: half}, "Free": ANY}, Dim.DYNAMIC, None, None)
+    save("limits", Limits(), (sized, 3, 2.5, None), dynamic)
+    save_file(
+        {name: tensor.contiguous() for name, tensor in answers.items()},
+        FOLDER / "answers.safetensors",
+    )
+
+
+if __name__ == "__main__":
+    main()
