@@ -70,6 +70,17 @@ TEST(AttentionPolicy, SplitsTheKeysOnlyToFillTheCard) {
   EXPECT_FALSE(prefill.merge);
 }
 
+TEST(AttentionPolicy, ListsOfTilesDoNotGrowWithTheSquareOfTheLength) {
+  for (const int length : {1 << 12, 1 << 16, 1 << 21}) {
+    AttentionProblem padded = attention(1, 1, 1, length, length, 64, at::kHalf, at::kBool);
+    padded.causal = true;
+    padded.mask.row_stride = 0;
+    const AttentionPlan plan = plan_attention(padded, kH100);
+    EXPECT_EQ(plan.survey.has_value(), length < 1 << 21);
+    EXPECT_LE(plan.list_bytes, int64_t{length} * 128);
+  }
+}
+
 TEST(AttentionKernels, Compile) {
   using enum AttentionKernel;
   expect_compiles<AttentionVariant>({

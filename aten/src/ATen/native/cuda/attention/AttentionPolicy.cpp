@@ -14,6 +14,8 @@ constexpr int64_t kSectionBytes = 16 << 20;
 // With fewer keys a survey's launch costs more than it could skip.
 constexpr int kFewestSurveyedKeys = 257;
 constexpr int kMostSurveyedTiles = 32 << 10;
+// The lists have an entry for each pair of tiles. This bounds them by the queries and the keys.
+constexpr int64_t kMostListEntriesPerRow = 16;
 
 struct AttentionTiling {
   AttentionVariant variant;
@@ -117,6 +119,8 @@ void plan_survey(AttentionPlan& plan, const AttentionProblem& p) {
                     .length = 1 + key_tiles,
                     .rows = rows_differ ? std::min(args.tile_rows, args.rows) : 1};
   const int64_t count = int64_t{lists.batches} * lists.packs * lists.row_tiles;
+  const int64_t operand_rows = int64_t{p.batches} * args.packs * (int64_t{args.rows} + p.keys);
+  if (count * lists.length / kMostListEntriesPerRow > operand_rows) return;
   const int64_t vectors =
       ceil_div<int64_t>(p.keys * static_cast<int64_t>(elementSize(p.mask_dtype)), kVectorBytes);
   const int64_t across =
