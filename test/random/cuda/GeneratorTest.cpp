@@ -10,6 +10,7 @@
 #include <support/Throws.h>
 #include <support/numeric/Policies.h>
 
+#include <set>
 #include <thread>
 
 namespace sconce_test {
@@ -97,6 +98,50 @@ TEST(Generator, AGraphSamplesAnewFromOneThatItOutlives) {
   weights[1][2] = 1;
   graph.replay();
   EXPECT_NO_THROW(tokens.cpu());
+}
+
+TEST(Generator, RefusesASeedThatReplaysWouldNotRepeat) {
+  SCONCE_NEEDS_GPU();
+  at::Generator generator = at::cuda::detail::createCUDAGenerator();
+  generator.set_current_seed(1);
+  const auto draw_then_seed = [&] {
+    at::rand({4}, generator, at::kCUDA);
+    generator.set_current_seed(2);
+  };
+  at::cuda::CUDAGraph graph;
+  EXPECT_ERROR(c10::Error, graph.capture(draw_then_seed), "seed it before each replay");
+  EXPECT_ERROR(c10::Error, graph.capture([] { at::manual_seed(2); }), "seed it before each replay");
+  EXPECT_EQ(generator.current_seed(), 1);
+  EXPECT_EQ(generator.get_offset(), 0);
+}
+
+TEST(Generator, ThreadsAndTheirGraphsNeverShareADraw) {
+  SCONCE_NEEDS_GPU();
+  const at::Generator generator = at::cuda::detail::createCUDAGenerator();
+  const auto one = [&] {
+    return at::rand({1}, generator, at::device(at::kCUDA).dtype(at::kDouble));
+  };
+  constexpr int kThreads = 4;
+  constexpr int kRounds = 5;
+  std::vector<double> drawn(size_t{kThreads} * kRounds * 2);
+  std::vector<std::thread> threads;
+  threads.reserve(kThreads);
+  for (size_t first = 0; first < kThreads; ++first) {
+    threads.emplace_back([&, first] {
+      const c10::cuda::CUDAStreamGuard own(c10::cuda::getStreamFromPool());
+      for (size_t i = first; 2 * i < drawn.size(); i += kThreads) {
+        drawn[2 * i] = one().item<double>();
+        Tensor replayed;
+        at::cuda::CUDAGraph graph;
+        graph.capture([&] { replayed = one(); });
+        graph.replay();
+        drawn[2 * i + 1] = replayed.item<double>();
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(std::set(drawn.begin(), drawn.end()).size(), drawn.size());
+  EXPECT_EQ(generator.get_offset(), drawn.size());
 }
 
 TEST(Generator, ServesOnlyItsOwnKindOfDevice) {

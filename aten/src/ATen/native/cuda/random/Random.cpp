@@ -108,18 +108,20 @@ std::pair<uint64_t, Tensor> CUDAGeneratorImpl::next_key(Device device) {
 void CUDAGeneratorImpl::restart(uint64_t seed, uint64_t offset) {
   // A child cannot use its parent's GPU.
   if (used_in_ != kUnused && used_in_ != c10::detail::fork_generation()) return;
+  TORCH_CHECK(!c10::cuda::current_stream_is_capturing(),
+              "a graph cannot capture the seeding of a generator: seed it before each replay");
   std::unique_lock lock(state_mutex_);
+  if (on_device_) {
+    // Draws that are still queued, on any stream, belong to the old sequence.
+    lock.unlock();
+    const DeviceGuard guard(device());
+    c10::cuda::detail::wait_for_device();
+    lock.lock();
+    on_device_ = device_count_.use_count() > 1;
+    if (on_device_) device_count_->set(math::scramble(seed) + offset);
+  }
   seed_ = seed;
   host_count_ = math::scramble(seed) + offset;
-  if (!on_device_) return;
-  lock.unlock();
-
-  // Draws that are still queued, on any stream, belong to the old sequence.
-  const DeviceGuard guard(device());
-  if (!c10::cuda::current_stream_is_capturing()) c10::cuda::detail::wait_for_device();
-  lock.lock();
-  on_device_ = device_count_.use_count() > 1;
-  if (on_device_) device_count_->set(host_count_);
 }
 
 uint64_t CUDAGeneratorImpl::current_seed() const {
