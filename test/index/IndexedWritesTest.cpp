@@ -50,9 +50,13 @@ TEST_P(IndexedWrites, TakeAndPutCountInRowMajorOrder) {
   }
 }
 
-TEST_P(IndexedWrites, TakeAlongDimBroadcastsAndWraps) {
+TEST_P(IndexedWrites, TakeAlongDimBroadcastsAndChecks) {
   const Tensor x = at::arange(6, on()).view({2, 3});
-  EXPECT_EQ(values_of(x.take_along_dim(vector_of({-1, 4}).view({1, 2}), 1)), (List{2, 1, 5, 4}));
+  EXPECT_EQ(values_of(x.take_along_dim(vector_of({-1, 1}).view({1, 2}), 1)), (List{2, 1, 5, 4}));
+  for (const double bad : {3, -4}) {
+    EXPECT_ERROR(c10::IndexError, x.take_along_dim(vector_of({0, bad}).view({1, 2}), 1).cpu(),
+                 c10::str("index ", bad), "dimension 1 of size 3", "element [0, 1]");
+  }
   EXPECT_EQ(values_of(x.t().take_along_dim(vector_of({1, 2}))), (List{3, 1}));
 }
 

@@ -43,6 +43,18 @@ Tensor select_slices(const Tensor& self, int64_t dim, const Tensor& index, IntAr
   return out;
 }
 
+Tensor gather_along(const Tensor& self, int64_t dim, const Tensor& index,
+                    bool negative_counts_from_end) {
+  const Device device = common_device({&self, &index});
+  dim = maybe_wrap_dim(dim, self.dim());
+  Tensor out = allocate(index.sizes(), self.scalar_type(), device);
+  if (index.numel() == 0) return out;
+  IndexProblem problem = elementwise_index_problem(IndexAction::Gather, self, dim, index, &out);
+  problem.negative_counts_from_end = negative_counts_from_end;
+  run_index_loop(device, problem);
+  return out;
+}
+
 }  // namespace
 
 Tensor index_select(const Tensor& self, int64_t dim, const Tensor& index) {
@@ -65,13 +77,7 @@ Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t /*padding_
 }
 
 Tensor gather(const Tensor& self, int64_t dim, const Tensor& index, bool /*sparse_grad*/) {
-  const Device device = common_device({&self, &index});
-  dim = maybe_wrap_dim(dim, self.dim());
-  Tensor out = allocate(index.sizes(), self.scalar_type(), device);
-  if (index.numel() == 0) return out;
-  IndexProblem problem = elementwise_index_problem(IndexAction::Gather, self, dim, index, &out);
-  run_index_loop(device, problem);
-  return out;
+  return gather_along(self, dim, index, /*negative_counts_from_end=*/false);
 }
 
 Tensor take_along_dim(const Tensor& self, const Tensor& indices, std::optional<int64_t> dim) {
@@ -85,10 +91,10 @@ Tensor take_along_dim(const Tensor& self, const Tensor& indices, std::optional<i
   DimVector sizes(self.sizes());
   sizes[along] = indices.size(along);
   sizes = broadcast_sizes(sizes, indices.sizes());
-  // In PyTorch every index wraps around, however far out it lies.
-  const Tensor picks = (length != 0 ? indices.remainder(length) : indices).expand(sizes);
+  const Tensor picks = indices.expand(sizes);
   sizes[along] = length;
-  return native::gather(self.expand(sizes), along, picks, false);
+  // PyTorch also wraps an index that is out of range, which would hide bad data.
+  return gather_along(self.expand(sizes), along, picks, /*negative_counts_from_end=*/true);
 }
 
 }  // namespace at::inline sconce::native
