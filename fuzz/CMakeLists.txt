@@ -10,6 +10,8 @@ cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
 set(aten ${root}/aten/src/ATen)
 
 find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(minizip REQUIRED IMPORTED_TARGET minizip)
 configure_file(${root}/c10/macros/Config.h.in generated/c10/macros/Config.h)
 include_directories(${root} ${root}/aten/src ${PROJECT_BINARY_DIR}/generated)
 add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
@@ -21,16 +23,28 @@ target_link_libraries(c10 PUBLIC fmt::fmt)
 link_libraries(c10)
 
 file(GLOB io_sources ${aten}/io/internal/*.cpp)
-add_executable(safetensors Safetensors.cpp ${io_sources})
+add_library(io STATIC ${io_sources})
+target_link_libraries(io PRIVATE PkgConfig::minizip)
+link_libraries(io)
+add_executable(safetensors Safetensors.cpp)
 add_executable(cache_entry CacheEntry.cpp ${aten}/cuda/jit/BlobEntry.cpp)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_custom_target(generate
   COMMAND Python3::Interpreter -B ${root}/tools/codegen/generate.py ${PROJECT_BINARY_DIR}/generated
   BYPRODUCTS generated/ATen/core/TensorMethods.inc)
-add_executable(schema Schema.cpp
-  ${aten}/core/function_schema.cpp ${aten}/core/ivalue.cpp ${aten}/core/TensorBase.cpp)
-# Drops the tensor methods that the parser never calls, and with them the rest of the library.
-target_compile_options(schema PRIVATE -ffunction-sections)
-target_link_options(schema PRIVATE LINKER:--gc-sections)
-add_dependencies(schema generate)
+file(GLOB_RECURSE core_sources ${aten}/core/*.cpp)
+file(GLOB program_sources ${aten}/program/graph/*.cpp ${aten}/program/passes/*.cpp)
+add_library(readers STATIC ${core_sources} ${program_sources})
+add_dependencies(readers generate)
+# Drops the tensor methods that no reader calls, and with them the rest of the library.
+target_compile_options(readers PRIVATE -ffunction-sections)
+target_link_options(readers INTERFACE LINKER:--gc-sections)
+link_libraries(readers)
+
+add_library(schemas OBJECT Schemas.cpp)
+target_compile_definitions(schemas PRIVATE SCONCE_FAMILIES="${aten}/native")
+add_executable(schema Schema.cpp)
+add_executable(formula Formula.cpp)
+add_executable(graph Graph.cpp $<TARGET_OBJECTS:schemas>)
+add_executable(archive Archive.cpp $<TARGET_OBJECTS:schemas>)

@@ -4,21 +4,18 @@
 #include <ATen/io/internal/Header.h>
 #include <ATen/io/internal/ShardIndex.h>
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <optional>
+
+#include "MemoryFile.h"
 
 namespace {
 
 template <class Result>
 std::optional<Result> try_read(Result (*read)(const at::io::InputFile&), std::string_view bytes) {
-  static const int memory = memfd_create("input", 0);
-  TORCH_CHECK(ftruncate(memory, 0) == 0 &&
-              pwrite(memory, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
+  const std::string path = memory_file(bytes);
   try {
-    return read(at::io::InputFile("/proc/self/fd/" + std::to_string(memory)));
+    return read(at::io::InputFile(path));
   } catch (const c10::Error&) {
     return std::nullopt;
   }
