@@ -1,6 +1,8 @@
-// A small network serves a few requests. Two are bad: each fails alone and names its line.
+// A small network in C++, then an exported one, serve a few requests. The bad ones fail alone, and
+// name their lines.
 
 #include <ATen/ATen.h>
+#include <ATen/Program.h>
 
 #include <iostream>
 #include <vector>
@@ -35,6 +37,24 @@ struct Request {
   bool valid;
 };
 
+bool serves_exported_model(at::Device device) {
+  const at::Program model = at::Program::load(DEMO_MODEL, {.device = device});
+  std::vector<int64_t> served;
+  for (const int64_t token : {50300, 7}) {
+    const at::Tensor ids = at::tensor({int64_t{3}, token}).view({1, 2});
+    std::cout << "\nThe exported model on [3, " << token << "]\n  ";
+    try {
+      const at::Tensor logits = model({ids.to(device), at::ones_like(ids).to(device)})[1];
+      const auto next = logits[0][-1].argmax().item<int64_t>();
+      std::cout << "the next token is " << next << "\n";
+      served.push_back(token);
+    } catch (const c10::IndexError& error) {
+      std::cout << error.what() << "\n";
+    }
+  }
+  return served == std::vector<int64_t>{7};
+}
+
 }  // namespace
 
 int main() try {
@@ -66,7 +86,8 @@ int main() try {
       as_expected &= !valid;
     }
   }
-  std::cout << (as_expected ? "\nThe two bad requests failed, and all others were served.\n"
+  as_expected &= serves_exported_model(device);
+  std::cout << (as_expected ? "\nThe three bad requests failed, and all others were served.\n"
                             : "\nA request did not end as it should have.\n");
   return as_expected ? 0 : 1;
 } catch (const std::exception& error) {

@@ -1,4 +1,5 @@
 sconce_add_test(program INTERNAL)
+target_sources(program_test PRIVATE ${PROJECT_SOURCE_DIR}/examples/embed/Service.cpp)
 target_compile_definitions(program_test PRIVATE
   SCONCE_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/programs")
 if(TARGET sconce_command)

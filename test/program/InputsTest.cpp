@@ -21,7 +21,7 @@ TEST(ProgramInputs, AndOutputsAreFlattenedAndNamed) {
   EXPECT_TRUE(mentions(limits.inputs()[0].description, {"Float[", "7 <= ", " <= 41"}));
   EXPECT_EQ(limits.inputs()[2].sizes, (std::vector<int64_t>{-1, 2}));
   EXPECT_EQ(limits.inputs()[3].kind, at::ProgramPort::Kind::Number);
-  EXPECT_EQ(c10::str(names(load_program("encoder").outputs())), "[pooled, logits]");
+  EXPECT_EQ(c10::str(names(load_program("encoder").outputs())), "[hidden, logits]");
 }
 
 TEST(ProgramInputs, ComeByPositionOrByName) {

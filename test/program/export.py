@@ -75,7 +75,7 @@ class Encoder(nn.Module):
         hidden = (1.0 - attention_mask[:, None, None, :]) * torch.finfo(torch.float32).min
         attended = nn.functional.scaled_dot_product_attention(q, k, v, hidden)
         x = self.norm(x + attended.transpose(1, 2).flatten(2))
-        return {"pooled": x.mean(1), "logits": self.head(x)}
+        return {"hidden": x, "logits": self.head(x)}
 
 
 class Controls(nn.Module):
