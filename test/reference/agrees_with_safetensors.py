@@ -40,31 +40,30 @@ class Agreement(ConvertTest):
         want = {name: array.astype(np.float64) for name, array in TENSORS.items()}
         self.assert_same(load_file(self.convert("double", self.save())), want)
 
+    def copy_and_widen(self, header: dict, data: bytes) -> dict[str, np.ndarray]:
+        """For the dtypes that NumPy lacks: checks a copy of the file, and returns it as doubles."""
+        text = json.dumps(header).encode()
+        original = struct.pack("<Q", len(text)) + text + data
+        source = self.folder / "in.safetensors"
+        source.write_bytes(original)
+        copy = self.convert("copy", source).read_bytes()
+        self.assertEqual(dict(deserialize(copy)), dict(deserialize(original)))
+        return load_file(self.convert("double", source))
+
     def test_unpadded_unaligned_bfloat16(self) -> None:
         header = {
             "byte": {"dtype": "U8", "shape": [1], "data_offsets": [0, 1]},
             "bf16": {"dtype": "BF16", "shape": [2], "data_offsets": [1, 5]},
         }
-        text = json.dumps(header).encode()
-        original = struct.pack("<Q", len(text)) + text + b"\x07\xc0\x3f\x00\xc0"
-        source = self.folder / "in.safetensors"
-        source.write_bytes(original)
-        copy = self.convert("copy", source).read_bytes()
-        self.assertEqual(dict(deserialize(copy)), dict(deserialize(original)))
-        self.assertEqual(load_file(self.convert("double", source))["bf16"].tolist(), [1.5, -2])
+        doubles = self.copy_and_widen(header, b"\x07\xc0\x3f\x00\xc0")
+        self.assertEqual(doubles["bf16"].tolist(), [1.5, -2])
 
     def test_eight_bit_floats(self) -> None:
         header = {
             "e4m3": {"dtype": "F8_E4M3", "shape": [2], "data_offsets": [0, 2]},
             "e5m2": {"dtype": "F8_E5M2", "shape": [2], "data_offsets": [2, 4]},
         }
-        text = json.dumps(header).encode()
-        original = struct.pack("<Q", len(text)) + text + b"\x7e\xb8\x7b\xbc"
-        source = self.folder / "in.safetensors"
-        source.write_bytes(original)
-        copy = self.convert("copy", source).read_bytes()
-        self.assertEqual(dict(deserialize(copy)), dict(deserialize(original)))
-        doubles = load_file(self.convert("double", source))
+        doubles = self.copy_and_widen(header, b"\x7e\xb8\x7b\xbc")
         self.assertEqual(doubles["e4m3"].tolist(), [448, -1])
         self.assertEqual(doubles["e5m2"].tolist(), [57344, -1])
 
