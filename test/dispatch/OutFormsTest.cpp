@@ -32,6 +32,10 @@ std::optional<c10::IValue> shape_sample(const std::string& op, const c10::Argume
   if (is_tensor && (op.ends_with("shuffle") || op == "aten::im2col"))
     return at::randn({4, 2, 2}, device);
   if (op == "aten::col2im" && name == "output_size") return std::vector<int64_t>{1, 2};
+  if (op == "aten::linspace" && is_tensor) return at::randn({});
+  if (op == "aten::_unsafe_view" && name == "size") return std::vector<int64_t>{4};
+  if (op == "aten::as_strided_scatter" && name == "src") return at::randn({1, 1}, device);
+  if (name == "physical_layout") return std::vector<int64_t>{1, 0};
   if (op == "aten::roll" && name == "shifts") return std::vector<int64_t>{1};
   if (op == "aten::select_scatter" && name == "index") return 1;
   if (name == "src" && (op == "aten::select_scatter" || op == "aten::diagonal_scatter"))
@@ -147,6 +151,8 @@ c10::Stack call_with_samples(const c10::OperatorHandle& op, at::Device device,
 void check_against(const c10::OperatorHandle& plain, const c10::OperatorHandle& form,
                    at::Device device) {
   const c10::Stack wanted = call_with_samples(plain, device);
+  const bool has_values =
+      !device.is_meta() && plain.schema().name().find("empty") == std::string::npos;
   for (const bool resized : {true, false}) {
     c10::Stack outs;
     for (const c10::IValue& result : wanted) {
@@ -160,7 +166,7 @@ void check_against(const c10::OperatorHandle& plain, const c10::OperatorHandle& 
       const Tensor& out = outs[i].toTensor();
       EXPECT_TRUE(returned[i].toTensor().is_same(out));
       ASSERT_EQ(out.sizes(), wanted[i].toTensor().sizes());
-      EXPECT_TRUE(device.is_meta() || close(out, wanted[i].toTensor()));
+      EXPECT_TRUE(!has_values || close(out, wanted[i].toTensor()));
     }
   }
 }

@@ -143,6 +143,7 @@ inline const std::vector<OpRow> kOpRows = {
     {"round", kNumbers, IS(std::nearbyint(a))},
     {"rsqrt", kPositiveNumbers, IS(1 / std::sqrt(a))},
     {"rsub.Scalar", kNumbers, IS(9 - 2 * a), {9, 2}},
+    {"rsub.Tensor", kNumbers, IS(b - 2 * a), {2}},
     {"selu", kFloats, IS(1.0507009873554805 * (a > 0 ? a : 1.6732632423543772 * std::expm1(a)))},
     {"sigmoid", kNumbers, IS(1 / (1 + std::exp(-a)))},
     {"sign", kNumbers, IS((a > 0) - (a < 0))},

@@ -95,7 +95,32 @@ TEST_P(StorageOnlyDtypes, AreMovedAsFloatsAre) {
                        x.index({rows}),
                        x.masked_select(mask),
                        x.clone().index_put_({rows}, x[1]),
-                       x.clone().index_put_({mask}, x[0][0])};
+                       x.clone().index_put_({mask}, x[0][0]),
+                       x.index_copy(0, rows, x.slice(0, 1)),
+                       x.index_fill(0, rows, 7),
+                       x.index_fill(0, rows, x[0][0]),
+                       x.masked_scatter(mask, x),
+                       x.take(rows),
+                       x.take_along_dim(columns, 0),
+                       x.put(rows, x[1].slice(0, 2)),
+                       x.repeat_interleave(2, 1),
+                       x.slice(0, 1).repeat_interleave(rows, 0),
+                       x.roll(5),
+                       x.tile({2}),
+                       x[0].diag(1),
+                       at::vstack({x[0], x}),
+                       at::meshgrid({x[0], x[1]})[1],
+                       x.select_scatter(x[0], 0, 2),
+                       x.slice_scatter(x.slice(0, 1), 0, 0, 2),
+                       x.diagonal_scatter(x[0].slice(0, 1)),
+                       x.as_strided_scatter(x[0], {4}, {3}),
+                       at::pad(x, {1, 2}, "reflect"),
+                       at::pad(x, {1, 2}, "replicate"),
+                       at::pad(x, {1, 2}, "circular"),
+                       at::pad_sequence({x[0], values[1].slice(0, 1)}, true, 5),
+                       at::pixel_shuffle(x.view({4, 3, 1}), 2),
+                       at::channel_shuffle(x.view({1, 6, 2}), 2),
+                       at::im2col(x.unsqueeze(0), {2, 2}, {1, 1}, {1, 0}, {1, 1})};
   };
   const std::vector<Tensor> want = moves(values);
   for (const at::ScalarType dtype : kStorageOnly) {
@@ -104,6 +129,15 @@ TEST_P(StorageOnlyDtypes, AreMovedAsFloatsAre) {
       EXPECT_EQ(got[i].scalar_type(), dtype);
       EXPECT_TRUE(same(got[i], want[i])) << dtype << ", move " << i;
     }
+  }
+}
+
+TEST_P(StorageOnlyDtypes, AnswerWhatExportedProgramsAsk) {
+  for (const at::ScalarType dtype : kStorageOnly) {
+    const Tensor x = at::full({2, 3}, 6, on(dtype));
+    EXPECT_EQ(at::sym_size(x, 1), 3);
+    EXPECT_EQ(at::_local_scalar_dense(x).toInt(), 6);
+    EXPECT_NO_THROW(at::_assert_tensor_metadata(x, {2, 3}, {3, 1}, dtype));
   }
 }
 
@@ -137,6 +171,11 @@ TEST_P(StorageOnlyDtypes, AreRefusedByOpsThatCompute) {
     EXPECT_ERROR(Refusal, at::rand(2, on(dtype)), "rand", name);
     EXPECT_ERROR(Refusal, x.scatter(0, index, x, "add"), "scatter", name);
     EXPECT_ERROR(Refusal, x.clone().index_put_({index[0]}, x, true), "index_put_", name);
+    EXPECT_ERROR(Refusal, x.put(index, x, true), "put", name);
+    EXPECT_ERROR(Refusal, x.sort(), "sort", name);
+    EXPECT_ERROR(Refusal, x.topk(1), "topk", name);
+    EXPECT_ERROR(Refusal, at::searchsorted(x, x), "searchsorted", name);
+    EXPECT_ERROR(Refusal, at::_unique(x), "_unique", name);
     EXPECT_ERROR(c10::Error, floats.gather(0, x), "gather", name);
     EXPECT_ERROR(c10::Error, at::cat({x, index}), "cat", name, "Long");
 

@@ -141,5 +141,19 @@ TEST_P(Sampling, DropoutActsOnlyInTraining) {
   EXPECT_ERROR(c10::Error, at::dropout(x, 2, false), "probability 2");
 }
 
+TEST_P(Sampling, OtherDropoutsTakeWholeChannelsOrKeepTheMoments) {
+  Tensor x = at::randn({100, 100, 2}, on());
+  EXPECT_TRUE(at::alpha_dropout(x, 0.5, false).is_same(x));
+  EXPECT_TRUE(at::feature_dropout(x, 0.5, false).is_same(x));
+  for (const Tensor& y :
+       {at::alpha_dropout(x, 0.25, true), at::feature_alpha_dropout(x, 0.25, true)}) {
+    EXPECT_NEAR(y.mean().item<double>(), 0, 0.05);
+    EXPECT_NEAR(y.var().item<double>(), 1, 0.08);
+  }
+  x.fill_(0.75);
+  expect_shares(at::feature_dropout_(x, 0.25, true).sum(2), {0.25, 0, 0.75});
+  EXPECT_ERROR(c10::Error, at::feature_dropout(x[0][0], 0.5, true), "no channels");
+}
+
 }  // namespace
 }  // namespace sconce_test

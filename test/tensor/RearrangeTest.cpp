@@ -33,6 +33,41 @@ TEST_P(Rearranging, ViewsShareTheirBase) {
   EXPECT_ERROR(c10::Error, x.movedim({0, 1}, {2, -1}), "twice");
 }
 
+TEST_P(Rearranging, OtherSpellingsOfViewsAgree) {
+  const Tensor x = counting({2, 3, 5}, device());
+  EXPECT_EQ(x.numpy_T().strides(), at::IntArrayRef({1, 5, 15}));
+  EXPECT_EQ(x.mH().strides(), at::IntArrayRef({15, 1, 5}));
+  EXPECT_TRUE(same(x.adjoint()[1], x[1].matrix_H()));
+  EXPECT_TRUE(x.resolve_conj().resolve_neg().is_same(x));
+  const Tensor row = x[0][0];
+  for (const std::vector<Tensor>& parts :
+       {row.unsafe_chunk(2), row.unsafe_split(3), row.unsafe_split_with_sizes({3, 2}),
+        row.tensor_split(at::tensor({3}, at::kLong)), row.tensor_split(at::full({}, 2))}) {
+    EXPECT_EQ(values_of(parts.at(1)), (Values{3, 4}));
+    EXPECT_TRUE(parts[1].is_alias_of(x));
+  }
+  EXPECT_ERROR(c10::Error, x.matrix_H(), "[2, 3, 5]");
+  EXPECT_ERROR(c10::Error, row.tensor_split(at::ones(1)), "Long", "Float");
+}
+
+TEST_P(Rearranging, OtherSpellingsOfCopiesAndFactoriesAgree) {
+  const Tensor x = counting({2, 3}, device());
+  EXPECT_EQ(values_of(at::hstack({x[1][2], x[0]})), (Values{5, 0, 1, 2}));
+  EXPECT_TRUE(same(at::hstack({x, x}), at::concat({x, x}, 1)));
+  EXPECT_TRUE(same(at::vstack({x[1], x}), at::concatenate({x.slice(0, 1), x})));
+  EXPECT_EQ(values_of(x[1].as_strided_scatter(x[0].slice(0, 1), {2}, {2})), (Values{1, 4, 2}));
+  EXPECT_EQ(values_of(x[1].as_strided_scatter(x[0].slice(0, 1), {2}, {2}, 2)), (Values{3, 2, 5}));
+  EXPECT_EQ(values_of(x), (Values{0, 1, 2, 3, 4, 5}));
+  EXPECT_EQ(values_of(at::_unsafe_index(x, {at::tensor({-1}, on(at::kLong))})), (Values{3, 4, 5}));
+  EXPECT_EQ(values_of(at::linspace(x[0][1], x[1][2], 3, on())), (Values{1, 3, 5}));
+  EXPECT_EQ(at::empty_permuted({2, 3, 5}, {1, 2, 0}, on()).strides(), at::IntArrayRef({1, 10, 2}));
+  EXPECT_TRUE(x[0][1].is_nonzero());
+  EXPECT_FALSE(x[0][0].is_nonzero());
+  EXPECT_ERROR(c10::Error, x.is_nonzero(), "[2, 3]");
+  EXPECT_ERROR(c10::Error, at::empty_permuted({2, 3}, {1, 1}, on()), "[1, 1]");
+  EXPECT_ERROR(c10::Error, at::linspace(0, x, 3, on()), "[2, 3]");
+}
+
 TEST_P(Rearranging, CopiesHaveKnownValues) {
   const Tensor x = counting({2, 3}, device());
   const Tensor nines = at::full({2}, 9, on());

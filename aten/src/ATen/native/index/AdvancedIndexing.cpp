@@ -4,6 +4,7 @@
 #include <ATen/NativeFunctions.h>
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/ArgumentChecks.h>
+#include <ATen/native/common/DataMovers.h>
 #include <ATen/native/index/IndexProblem.h>
 
 namespace at::inline sconce::native {
@@ -149,6 +150,10 @@ Tensor index(const Tensor& self, const IndexList& indices) {
   return out;
 }
 
+Tensor _unsafe_index(const Tensor& self, const IndexList& indices) {
+  return native::index(self, indices);
+}
+
 Tensor& index_put_(Tensor& self, const IndexList& indices, const Tensor& values, bool accumulate) {
   const bool is_number = values.dim() == 0 && values.is_cpu();
   if (!is_number) common_device({&self, &values});
@@ -207,7 +212,8 @@ Tensor& masked_scatter_(Tensor& self, const Tensor& mask, const Tensor& source) 
   if (source.numel() == 0) return self.copy_(self.clone());  // for the check's failure to reach it
   const Tensor picks = (taken - 1).clamp_(0, std::min(source.numel(), self.numel()) - 1);
   const Tensor values = source.reshape({-1}).index_select(0, picks).view(self.sizes());
-  return self.copy_(at::where(mask, values, self));
+  const ScalarType moved = movable_as(self.scalar_type());
+  return self.copy_(at::where(mask, values.view(moved), self.view(moved)).view(self.scalar_type()));
 }
 
 Tensor masked_scatter(const Tensor& self, const Tensor& mask, const Tensor& source) {

@@ -22,10 +22,6 @@ Tensor checked_chances(math::Chances kind, const Tensor& chances) {
   return dense;
 }
 
-void check_probability(double p) {
-  TORCH_CHECK(p >= 0 && p <= 1, "the probability ", p, " is not in [0, 1]");
-}
-
 Tensor picks_with_replacement(const Tensor& weights, int64_t count,
                               const OptionalGenerator& generator) {
   DimVector sizes(weights.sizes());
@@ -111,25 +107,6 @@ Tensor multinomial(const Tensor& self, int64_t num_samples, bool replacement,
   const Tensor scores = allocate(self.sizes(), compute, self.device());
   draw(FunctorId::RaceScore, compute, scores, generator, {weights});
   return num_samples == 1 ? scores.argmax(-1, true) : std::get<1>(scores.topk(num_samples));
-}
-
-std::tuple<Tensor, Tensor> native_dropout(const Tensor& input, double p,
-                                          std::optional<bool> train) {
-  const Tensor kept = allocate(input.sizes(), strides_like(input), kBool, input.device());
-  if (!train.value_or(true)) return {input.clone(), kept.fill_(true)};
-  check_floating(input.scalar_type());
-  check_probability(p);
-  kept.bernoulli_(1 - p);
-  return {input.mul(kept).mul_(p < 1 ? 1 / (1 - p) : 0), kept};
-}
-
-Tensor dropout(const Tensor& input, double p, bool train) {
-  check_probability(p);
-  return train && p > 0 ? std::get<0>(native::native_dropout(input, p, true)) : input;
-}
-
-Tensor& dropout_(Tensor& self, double p, bool train) {
-  return self.copy_(native::dropout(self, p, train));
 }
 
 }  // namespace at::inline sconce::native

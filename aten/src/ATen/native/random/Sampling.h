@@ -5,6 +5,10 @@
 
 namespace at::inline sconce::native {
 
+inline void check_probability(double p) {
+  TORCH_CHECK(p >= 0 && p <= 1, "the probability ", p, " is not in [0, 1]");
+}
+
 /// Fails the op unless the chances are valid.
 struct ChancesProblem {
   math::Chances kind;

@@ -125,7 +125,8 @@ Tensor contiguous(const Tensor& self, MemoryFormat memory_format) {
   return native::clone(self, memory_format);
 }
 
-Tensor pin_memory(const Tensor& self) {
+Tensor pin_memory(const Tensor& self, std::optional<Device> device) {
+  TORCH_CHECK(!device || device->is_cuda(), "memory is pinned for CUDA, not for ", *device);
   return self.is_pinned() ? self : native::_to_copy(self, {}, {}, {}, true, false, {});
 }
 

@@ -15,6 +15,16 @@ void replace(const Tensor& part, const Tensor& src) {
   part.copy_(src);
 }
 
+// A copy of the whole storage, so that offsets and strides keep their meaning.
+Tensor clone_with_storage(const Tensor& self) {
+  for (int64_t dim = 0; dim < self.dim(); ++dim) {
+    if (self.sizes()[dim] > 1 && self.strides()[dim] == 0) return self.clone();
+  }
+  const auto count = static_cast<int64_t>(self.storage().nbytes() / self.itemsize());
+  return make_view(make_view(self, count, 1, 0).clone(), self.sizes(), self.strides(),
+                   self.storage_offset());
+}
+
 }  // namespace
 
 Tensor copy(const Tensor& self, const Tensor& src, bool non_blocking) {
@@ -23,6 +33,13 @@ Tensor copy(const Tensor& self, const Tensor& src, bool non_blocking) {
 
 Tensor fill(const Tensor& self, const Scalar& value) { return blank_like(self).fill_(value); }
 Tensor fill(const Tensor& self, const Tensor& value) { return blank_like(self).fill_(value); }
+
+Tensor as_strided_scatter(const Tensor& self, const Tensor& src, IntArrayRef size,
+                          IntArrayRef stride, std::optional<int64_t> storage_offset) {
+  Tensor result = clone_with_storage(self);
+  replace(native::as_strided(result, size, stride, storage_offset), src);
+  return result;
+}
 
 Tensor select_scatter(const Tensor& self, const Tensor& src, int64_t dim, int64_t index) {
   Tensor result = self.clone();

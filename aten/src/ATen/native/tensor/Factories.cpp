@@ -4,7 +4,9 @@
 #include <ATen/native/common/Options.h>
 #include <ATen/native/elementwise/Elementwise.h>
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace at::inline sconce::native {
 namespace {
@@ -22,6 +24,11 @@ int64_t integer_range_length(int64_t start, int64_t end, int64_t step) {
   return static_cast<int64_t>(std::min<Wide>(length, INT64_MAX));
 }
 
+Scalar end_of_range(const Tensor& end) {
+  TORCH_CHECK(end.dim() == 0, "an end must have no dimensions, but its sizes are ", end.sizes());
+  return end.item();
+}
+
 }  // namespace
 
 Tensor empty(IntArrayRef size, SCONCE_FACTORY_PARAMETERS, Format memory_format) {
@@ -30,6 +37,15 @@ Tensor empty(IntArrayRef size, SCONCE_FACTORY_PARAMETERS, Format memory_format) 
 
 Tensor empty_strided(IntArrayRef size, IntArrayRef stride, SCONCE_FACTORY_PARAMETERS) {
   return SCONCE_FACTORY_OPTIONS.allocate(size, stride);
+}
+
+Tensor empty_permuted(IntArrayRef size, IntArrayRef physical_layout, SCONCE_FACTORY_PARAMETERS) {
+  DimVector dims(size.size());
+  std::iota(dims.begin(), dims.end(), 0);
+  TORCH_CHECK(std::ranges::is_permutation(physical_layout, dims), physical_layout,
+              " is not an order of the dimensions of ", size);
+  std::ranges::reverse_copy(physical_layout, dims.begin());
+  return SCONCE_FACTORY_OPTIONS.allocate(size, strides_in_order(size, dims));
 }
 
 Tensor zeros(IntArrayRef size, SCONCE_FACTORY_PARAMETERS) {
@@ -132,6 +148,18 @@ Tensor linspace(const Scalar& start, const Scalar& end, int64_t steps, SCONCE_FA
   elementwise(Computation{FunctorId::Linspace, kDouble, kDouble, range.scalar_type()},
               in_place(range), {position(), Scalar(steps), end_point(start), end_point(end)});
   return range;
+}
+
+Tensor linspace(const Scalar& start, const Tensor& end, int64_t steps, SCONCE_FACTORY_PARAMETERS) {
+  return native::linspace(start, end_of_range(end), steps, SCONCE_FACTORY_ARGUMENTS);
+}
+
+Tensor linspace(const Tensor& start, const Scalar& end, int64_t steps, SCONCE_FACTORY_PARAMETERS) {
+  return native::linspace(end_of_range(start), end, steps, SCONCE_FACTORY_ARGUMENTS);
+}
+
+Tensor linspace(const Tensor& start, const Tensor& end, int64_t steps, SCONCE_FACTORY_PARAMETERS) {
+  return native::linspace(end_of_range(start), end, steps, SCONCE_FACTORY_ARGUMENTS);
 }
 
 Tensor eye(int64_t n, SCONCE_FACTORY_PARAMETERS) {

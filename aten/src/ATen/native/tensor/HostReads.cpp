@@ -20,6 +20,8 @@ Scalar _local_scalar_dense(const Tensor& self) {
   return native::item(make_view(self, {}, {}, self.storage_offset()));
 }
 
+bool is_nonzero(const Tensor& self) { return native::item(self).toDouble() != 0; }
+
 bool equal(const Tensor& self, const Tensor& other) {
   common_device({&self, &other});
   return self.sizes() == other.sizes() && self.eq(other).all().item<bool>();

@@ -22,6 +22,16 @@ void join(const JoinProblem& problem) {
   for (const JoinedPart& part : problem.parts) problem.copy_alone(part);
 }
 
+// Puts dimensions of size 1 before those of each tensor that has fewer than `rank`.
+std::vector<Tensor> with_rank_at_least(TensorList tensors, int64_t rank) {
+  TORCH_CHECK(!tensors.empty(), "there are no tensors to stack");
+  std::vector<Tensor> raised = tensors.vec();
+  for (Tensor& tensor : raised) {
+    while (tensor.dim() < rank) tensor = native::unsqueeze(tensor, 0);
+  }
+  return raised;
+}
+
 }  // namespace
 
 Tensor cat(TensorList tensors, int64_t dim) {
@@ -77,6 +87,15 @@ Tensor stack(TensorList tensors, int64_t dim) {
   DimVector sizes(first.sizes());
   sizes.insert(sizes.begin() + dim, static_cast<int64_t>(tensors.size()));
   return native::view(native::cat(layers, dim), sizes);
+}
+
+Tensor concat(TensorList tensors, int64_t dim) { return native::cat(tensors, dim); }
+Tensor concatenate(TensorList tensors, int64_t dim) { return native::cat(tensors, dim); }
+Tensor vstack(TensorList tensors) { return native::cat(with_rank_at_least(tensors, 2), 0); }
+
+Tensor hstack(TensorList tensors) {
+  const std::vector<Tensor> parts = with_rank_at_least(tensors, 1);
+  return native::cat(parts, parts[0].dim() == 1 ? 0 : 1);
 }
 
 Tensor pad_sequence(TensorList sequences, bool batch_first, double padding_value,

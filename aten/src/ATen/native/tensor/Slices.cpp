@@ -129,4 +129,30 @@ std::vector<Tensor> tensor_split(const Tensor& self, IntArrayRef indices, int64_
   return parts;
 }
 
+std::vector<Tensor> tensor_split(const Tensor& self, const Tensor& tensor_indices_or_sections,
+                                 int64_t dim) {
+  const Tensor& cuts = tensor_indices_or_sections;
+  TORCH_CHECK(cuts.is_cpu() && cuts.scalar_type() == kLong && cuts.dim() <= 1,
+              "expected a Long number or vector on the CPU, not ", cuts.scalar_type(), cuts.sizes(),
+              " on ", cuts.device());
+  if (cuts.dim() == 0) return native::tensor_split(self, cuts.item<int64_t>(), dim);
+  const Tensor indices = cuts.contiguous();
+  return native::tensor_split(self, IntArrayRef(indices.const_data_ptr<int64_t>(), indices.numel()),
+                              dim);
+}
+
+// These differ from the safe ones only for autograd.
+std::vector<Tensor> unsafe_chunk(const Tensor& self, int64_t chunks, int64_t dim) {
+  return native::chunk(self, chunks, dim);
+}
+
+std::vector<Tensor> unsafe_split(const Tensor& self, int64_t split_size, int64_t dim) {
+  return native::split(self, split_size, dim);
+}
+
+std::vector<Tensor> unsafe_split_with_sizes(const Tensor& self, IntArrayRef split_sizes,
+                                            int64_t dim) {
+  return native::split_with_sizes(self, split_sizes, dim);
+}
+
 }  // namespace at::inline sconce::native

@@ -166,6 +166,23 @@ Tensor mT(const Tensor& self) {
   return self.dim() == 0 ? native::alias(self) : native::transpose(self, -2, -1);
 }
 
+Tensor numpy_T(const Tensor& self) {
+  DimVector order;
+  for (int64_t dim = self.dim(); dim-- > 0;) order.push_back(dim);
+  return native::permute(self, order);
+}
+
+// No dtype is complex, and no view negates.
+Tensor mH(const Tensor& self) { return native::mT(self); }
+Tensor adjoint(const Tensor& self) { return native::mT(self); }
+Tensor resolve_conj(const Tensor& self) { return self; }
+Tensor resolve_neg(const Tensor& self) { return self; }
+
+Tensor matrix_H(const Tensor& self) {
+  TORCH_CHECK(self.dim() <= 2, "expected one matrix, but the sizes are ", self.sizes());
+  return native::mT(self);
+}
+
 Tensor diagonal(const Tensor& self, int64_t offset, int64_t dim1, int64_t dim2) {
   const uint64_t both = dimension_mask({dim1, dim2}, self.dim());
   DimVector sizes;
