@@ -119,8 +119,7 @@ TEST_P(StorageOnlyDtypes, AreMovedAsFloatsAre) {
                        at::pad(x, {1, 2}, "circular"),
                        at::pad_sequence({x[0], values[1].slice(0, 1)}, true, 5),
                        at::pixel_shuffle(x.view({4, 3, 1}), 2),
-                       at::channel_shuffle(x.view({1, 6, 2}), 2),
-                       at::im2col(x.unsqueeze(0), {2, 2}, {1, 1}, {1, 0}, {1, 1})};
+                       at::channel_shuffle(x.view({1, 6, 2}), 2)};
   };
   const std::vector<Tensor> want = moves(values);
   for (const at::ScalarType dtype : kStorageOnly) {

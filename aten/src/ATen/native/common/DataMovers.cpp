@@ -19,9 +19,9 @@ constexpr std::string_view kDataMovers[] = {
     // Copies
     "_copy_from", "_local_scalar_dense", "_to_copy", "as_strided_scatter", "cat", "channel_shuffle",
     "clone", "concat", "concatenate", "copy", "diag", "diag_embed", "diagonal_scatter", "fill",
-    "flip", "hstack", "im2col", "is_nonzero", "item", "lift_fresh_copy", "pixel_shuffle",
-    "pixel_unshuffle", "repeat", "roll", "select_scatter", "slice_scatter", "stack", "tile",
-    "type_as", "vstack", "zero",
+    "flip", "hstack", "is_nonzero", "item", "lift_fresh_copy", "pixel_shuffle", "pixel_unshuffle",
+    "repeat", "roll", "select_scatter", "slice_scatter", "stack", "tile", "type_as", "vstack",
+    "zero",
     // Padding
     "_pad_circular", "constant_pad_nd", "pad", "pad_sequence", "reflection_pad1d",
     "reflection_pad2d", "reflection_pad3d", "replication_pad1d", "replication_pad2d",
