@@ -105,7 +105,7 @@ TEST(ElementwiseSource, BoolInputsAndTheGeneratorsKernelCompile) {
   EXPECT_TRUE(compiles_everywhere(kernel_source(TakeKeyVariant{})));
 }
 
-TEST(ElementwiseSource, CastsOfTheStorageOnlyDtypesCompile) {
+TEST(ElementwiseSource, CastsOfTheStorageOnlyDtypesCompileForEveryArchitecture) {
   for (const auto& [from, to] : {std::pair{at::kFloat8_e4m3fn, at::kUInt64},
                                  {at::kUInt32, at::kFloat8_e5m2},
                                  {at::kFloat8_e4m3fnuz, at::kUInt16}}) {

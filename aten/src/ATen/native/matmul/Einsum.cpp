@@ -94,7 +94,7 @@ Tensor einsum(std::string_view equation, TensorList tensors, OptionalIntArrayRef
     factors.put(std::move(product), path.has_value() ? factors.size() : 0);
   }
 
-  const Tensor last = factors.take(0);
+  Tensor last = factors.take(0);
   DimVector summed;
   for (int64_t axis = parsed.result_rank; axis < last.dim(); ++axis) summed.push_back(axis);
   if (summed.empty()) return last;
