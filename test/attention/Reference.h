@@ -22,7 +22,7 @@ inline at::Tensor attended(Tensors in, AttentionOptions options = {}) {
 /// The definition, with all the scores at once, on the CPU in double.
 inline at::Tensor attended_by_definition(Tensors in, AttentionOptions options = {}) {
   const auto wide = [&](const at::Tensor& x) {
-    const at::Tensor host = x.cpu().to(at::kDouble);
+    at::Tensor host = x.cpu().to(at::kDouble);
     if (in[0].dim() != 4) return host;
     return host.unsqueeze(2).expand({-1, -1, in[0].size(1) / x.size(1), -1, -1}).flatten(1, 2);
   };

@@ -49,7 +49,7 @@ SCONCE_ON_EACH_DEVICE(OutForms);
 std::optional<c10::IValue> index_sample(const std::string& op, const c10::Argument& argument,
                                         at::Device device) {
   const std::string& name = argument.name();
-  const Tensor rising = at::arange(2, device);
+  Tensor rising = at::arange(2, device);
   const bool counts = op == "aten::bincount" && name == "self";
   if (counts || name == "offsets" || name == "boundaries" || name == "sorted_sequence")
     return rising;
