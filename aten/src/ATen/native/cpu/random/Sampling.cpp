@@ -10,14 +10,14 @@ namespace at::inline sconce::native::cpu {
 
 void run(const ChancesProblem& problem) {
   constexpr int64_t kPiece = 512;
-  const auto& [kind, chances] = problem;
+  const math::Chances kind = problem.kind;
+  const Tensor& chances = problem.chances;
   const bool are_weights = kind == math::Chances::Weights;
   const int64_t length = are_weights ? chances.size(-1) : chances.numel();
   const Reader<double> reader(raw_data(chances), chances.scalar_type());
   const auto fail = [&](double value, int64_t position) {
-    AT_ERROR(describe_bad_chance(
-        {static_cast<int64_t>(problem.kind), std::bit_cast<int64_t>(value), position},
-        problem.chances.sizes()));
+    AT_ERROR(problem.describe({static_cast<int64_t>(kind), std::bit_cast<int64_t>(value), position},
+                              problem.notes));
   };
   double buffer[kPiece];
   for (int64_t row = 0; row < chances.numel(); row += length) {

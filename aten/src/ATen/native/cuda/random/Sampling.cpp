@@ -24,7 +24,7 @@ KernelSource kernel_source(const PickVariant& /*variant*/) {
 }
 
 void run(const ChancesProblem& problem) {
-  const auto& [kind, chances] = problem;
+  const auto& [kind, chances, describe, notes] = problem;
   const int64_t per_block =
       kind == math::Chances::Weights ? chances.size(-1) : int64_t{kChancesInFlight} * 256;
   const int64_t threads =
@@ -34,7 +34,7 @@ void run(const ChancesProblem& problem) {
                          {.grid = sizing::dim3_of(ceil_div(chances.numel(), per_block)),
                           .block = sizing::dim3_of(threads),
                           .dependent = true,
-                          .failure_text = {describe_bad_chance, chances.sizes()}},
+                          .failure_text = {describe, notes}},
                          CheckChancesArgs{raw_data(chances), chances.numel(), per_block});
 }
 
