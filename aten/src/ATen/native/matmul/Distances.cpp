@@ -126,4 +126,8 @@ Tensor cosine_similarity(const Tensor& x1, const Tensor& x2, int64_t dim, double
   return unit(x1).mul(unit(x2)).sum(dim);
 }
 
+Tensor pairwise_distance(const Tensor& x1, const Tensor& x2, double p, double eps, bool keepdim) {
+  return at::linalg_vector_norm(x1.sub(x2).add(eps), p, -1, keepdim);
+}
+
 }  // namespace at::inline sconce::native

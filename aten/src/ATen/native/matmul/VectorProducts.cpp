@@ -50,4 +50,6 @@ Tensor cross(const Tensor& self, const Tensor& other, std::optional<int64_t> dim
   return native::linalg_cross(self, other, dim.value_or(first_of_three));
 }
 
+Tensor vdot(const Tensor& self, const Tensor& other) { return self.dot(other); }
+
 }  // namespace at::inline sconce::native
