@@ -14,11 +14,6 @@ namespace {
 
 int64_t class_dim(const Tensor& input) { return input.dim() == 1 ? 0 : 1; }
 
-void check_loss_reduction(int64_t reduction) {
-  TORCH_CHECK_VALUE(reduction >= Reduction::None && reduction <= Reduction::Sum,
-                    "reduction must be None (0), Mean (1) or Sum (2), not ", reduction);
-}
-
 void check_arguments(const Tensor& input, const Tensor& target, const Tensor* weight,
                      int64_t reduction) {
   common_device({&input, &target, weight});
@@ -108,6 +103,11 @@ Tensor probability_loss(const Tensor& input, const Tensor& target, const Tensor*
 
 }  // namespace
 
+void check_loss_reduction(int64_t reduction) {
+  TORCH_CHECK_VALUE(reduction >= Reduction::None && reduction <= Reduction::Sum,
+                    "reduction must be None (0), Mean (1) or Sum (2), not ", reduction);
+}
+
 Tensor nll_loss_nd(const Tensor& self, const Tensor& target, const std::optional<Tensor>& weight,
                    int64_t reduction, int64_t ignore_index) {
   check_arguments(self, target, given(weight), reduction);
@@ -145,16 +145,6 @@ Tensor cross_entropy_loss(const Tensor& self, const Tensor& target,
   dtype = promoteTypes(dtype, target.scalar_type());
   if (weights != nullptr) dtype = promoteTypes(dtype, weights->scalar_type());
   return probability_loss(input, target, weights, reduction, label_smoothing).to(dtype);
-}
-
-Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
-  check_loss_reduction(reduction);
-  const ScalarType dtype = promoted_type({self, target});
-  check_floating(dtype);
-  const ScalarType wide = toOpMathType(dtype);
-  const Tensor squares = (self.to(wide) - target.to(wide)).square();
-  if (reduction == Reduction::None) return squares.to(dtype);
-  return (reduction == Reduction::Mean ? squares.mean() : squares.sum()).to(dtype);
 }
 
 }  // namespace at::inline sconce::native

@@ -13,6 +13,8 @@ struct NllProblem {
   DimVector target_notes;  ///< For describe_bad_index.
 };
 
+void check_loss_reduction(int64_t reduction);
+
 namespace cpu {
 void run(const NllProblem& problem);
 }

@@ -38,4 +38,12 @@ Tensor nonzero(const Tensor& self) {
   return out;
 }
 
+Tensor argwhere(const Tensor& self) { return self.nonzero(); }
+
+std::vector<Tensor> nonzero_numpy(const Tensor& self) {
+  return (self.dim() == 0 ? self.unsqueeze(0) : self).nonzero().unbind(1);
+}
+
+std::vector<Tensor> where(const Tensor& condition) { return native::nonzero_numpy(condition); }
+
 }  // namespace at::inline sconce::native
