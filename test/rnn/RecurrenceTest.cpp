@@ -37,6 +37,28 @@ Tensor gru_step(const Tensor& x, const Tensor& h, at::TensorList p) {
   return (1 - update) * (of_x[2] + (of_x[0] + of_h[0]).sigmoid() * of_h[2]).tanh() + update * h;
 }
 
+TEST_P(Recurrences, PlainNetworksAndTheirCells) {
+  std::vector<Tensor> p;
+  add_cell(p, 1, 3, on());
+  const Tensor x = at::randn({2, 5, 3}, on());
+  const Tensor h = at::randn({1, 5, kUnits}, on());
+  const Tensor batch_sizes = at::full(2, 5, at::kLong);
+  const auto sum = [&](int64_t step, const Tensor& hidden) {
+    return affine(x[step], p[0], p[2]) + affine(hidden, p[1], p[3]);
+  };
+  const auto expect = [](const std::tuple<Tensor, Tensor>& got, const Tensor& last) {
+    EXPECT_TRUE(close(std::get<1>(got), last, 4));
+  };
+  EXPECT_TRUE(close(at::rnn_tanh_cell(x[0], h[0], p[0], p[1], p[2], p[3]), sum(0, h[0]).tanh(), 4));
+  EXPECT_TRUE(close(at::rnn_relu_cell(x[0], h[0], p[0], p[1], p[2], p[3]), sum(0, h[0]).relu(), 4));
+  const Tensor by_tanh = sum(1, sum(0, h).tanh()).tanh();
+  const Tensor by_relu = sum(1, sum(0, h).relu()).relu();
+  expect(at::rnn_tanh(x, h, p, true, 1, 0.0, false, false, false), by_tanh);
+  expect(at::rnn_relu(x, h, p, true, 1, 0.0, false, false, false), by_relu);
+  expect(at::rnn_tanh(x.flatten(0, 1), batch_sizes, h, p, true, 1, 0.0, false, false), by_tanh);
+  expect(at::rnn_relu(x.flatten(0, 1), batch_sizes, h, p, true, 1, 0.0, false, false), by_relu);
+}
+
 TEST_P(Recurrences, CellsInEachDtypeAndLayout) {
   for (const at::ScalarType dtype : kFloatTypes) {
     std::vector<Tensor> operands = {at::randn({2, 3}).to(dtype), at::randn({2, kUnits}).to(dtype),

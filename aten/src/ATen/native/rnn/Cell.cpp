@@ -10,7 +10,9 @@
 namespace at::inline sconce::native {
 namespace {
 
-constexpr int64_t gate_count(CellKind kind) { return kind == CellKind::Lstm ? 4 : 3; }
+constexpr int64_t gate_count(CellKind kind) {
+  return kind == CellKind::Lstm ? 4 : kind == CellKind::Gru ? 3 : 1;
+}
 
 Tensor in_full_precision(const Tensor& tensor) {
   return tensor.to(toOpMathType(tensor.scalar_type()));
@@ -93,6 +95,7 @@ RecurrentState Cell::step(const Tensor& weighed_input, const RecurrentState& sta
                                        gate(weighed, 2), hidden)};
   }
   const Tensor sums = at::fused_linear(hidden, hidden_weight, hidden_bias, "none", weighed_input);
+  if (kind != CellKind::Lstm) return {kind == CellKind::Relu ? sums.relu() : sums.tanh()};
   const auto [output, cell] = fused_gating<lstm_gating>()(
       gate(sums, 0), gate(sums, 1), gate(sums, 2), gate(sums, 3), state.back());
   return {projection.defined() ? at::linear(output, projection) : output, cell};
@@ -116,6 +119,18 @@ std::tuple<Tensor, Tensor> lstm_cell(const Tensor& input, TensorList hx, const T
   const Cell cell{CellKind::Lstm, w_ih, w_hh, b_ih.value_or(Tensor()), b_hh.value_or(Tensor()), {}};
   const RecurrentState next = step_once(cell, input, lstm_state(hx));
   return {next.front(), next.back()};
+}
+
+Tensor rnn_relu_cell(const Tensor& input, const Tensor& hx, const Tensor& w_ih, const Tensor& w_hh,
+                     const std::optional<Tensor>& b_ih, const std::optional<Tensor>& b_hh) {
+  const Cell cell{CellKind::Relu, w_ih, w_hh, b_ih.value_or(Tensor()), b_hh.value_or(Tensor()), {}};
+  return step_once(cell, input, {hx}).front();
+}
+
+Tensor rnn_tanh_cell(const Tensor& input, const Tensor& hx, const Tensor& w_ih, const Tensor& w_hh,
+                     const std::optional<Tensor>& b_ih, const std::optional<Tensor>& b_hh) {
+  const Cell cell{CellKind::Tanh, w_ih, w_hh, b_ih.value_or(Tensor()), b_hh.value_or(Tensor()), {}};
+  return step_once(cell, input, {hx}).front();
 }
 
 }  // namespace at::inline sconce::native

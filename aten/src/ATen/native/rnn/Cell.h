@@ -4,7 +4,7 @@
 
 namespace at::inline sconce::native {
 
-enum class CellKind : uint8_t { Gru, Lstm };
+enum class CellKind : uint8_t { Relu, Tanh, Gru, Lstm };
 
 /// The hidden state and, for an LSTM, the cell state. Each has a row for each sequence.
 using RecurrentState = SmallVector<Tensor, 2>;

@@ -108,15 +108,50 @@ struct Network {
   }
 };
 
+std::tuple<Tensor, Tensor> with_hidden(const RecurrentResult& result) {
+  return {result.output, result.state.front()};
+}
+
 }  // namespace
+
+std::tuple<Tensor, Tensor> rnn_relu(const Tensor& input, const Tensor& hx, TensorList params,
+                                    bool has_biases, int64_t num_layers, double dropout, bool train,
+                                    bool bidirectional, bool batch_first) {
+  const Network network{CellKind::Relu,      {hx},         params, has_biases, num_layers,
+                        train ? dropout : 0, bidirectional};
+  return with_hidden(network.on_padded(input, batch_first));
+}
+
+std::tuple<Tensor, Tensor> rnn_relu(const Tensor& data, const Tensor& batch_sizes, const Tensor& hx,
+                                    TensorList params, bool has_biases, int64_t num_layers,
+                                    double dropout, bool train, bool bidirectional) {
+  const Network network{CellKind::Relu,      {hx},         params, has_biases, num_layers,
+                        train ? dropout : 0, bidirectional};
+  return with_hidden(network.on_packed(data, batch_sizes));
+}
+
+std::tuple<Tensor, Tensor> rnn_tanh(const Tensor& input, const Tensor& hx, TensorList params,
+                                    bool has_biases, int64_t num_layers, double dropout, bool train,
+                                    bool bidirectional, bool batch_first) {
+  const Network network{CellKind::Tanh,      {hx},         params, has_biases, num_layers,
+                        train ? dropout : 0, bidirectional};
+  return with_hidden(network.on_padded(input, batch_first));
+}
+
+std::tuple<Tensor, Tensor> rnn_tanh(const Tensor& data, const Tensor& batch_sizes, const Tensor& hx,
+                                    TensorList params, bool has_biases, int64_t num_layers,
+                                    double dropout, bool train, bool bidirectional) {
+  const Network network{CellKind::Tanh,      {hx},         params, has_biases, num_layers,
+                        train ? dropout : 0, bidirectional};
+  return with_hidden(network.on_packed(data, batch_sizes));
+}
 
 std::tuple<Tensor, Tensor> gru(const Tensor& input, const Tensor& hx, TensorList params,
                                bool has_biases, int64_t num_layers, double dropout, bool train,
                                bool bidirectional, bool batch_first) {
   const Network network{CellKind::Gru,       {hx},         params, has_biases, num_layers,
                         train ? dropout : 0, bidirectional};
-  const auto [output, state] = network.on_padded(input, batch_first);
-  return {output, state.front()};
+  return with_hidden(network.on_padded(input, batch_first));
 }
 
 std::tuple<Tensor, Tensor> gru(const Tensor& data, const Tensor& batch_sizes, const Tensor& hx,
@@ -124,8 +159,7 @@ std::tuple<Tensor, Tensor> gru(const Tensor& data, const Tensor& batch_sizes, co
                                double dropout, bool train, bool bidirectional) {
   const Network network{CellKind::Gru,       {hx},         params, has_biases, num_layers,
                         train ? dropout : 0, bidirectional};
-  const auto [output, state] = network.on_packed(data, batch_sizes);
-  return {output, state.front()};
+  return with_hidden(network.on_packed(data, batch_sizes));
 }
 
 std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input, TensorList hx, TensorList params,

@@ -138,6 +138,10 @@ ScalarType autocast_dtype(const Node& call, const std::vector<Value>& values) {
                                                     "mm",
                                                     "mv",
                                                     "prelu",
+                                                    "rnn_relu",
+                                                    "rnn_relu_cell",
+                                                    "rnn_tanh",
+                                                    "rnn_tanh_cell",
                                                     "scaled_dot_product_attention"};
   const FunctionSchema& schema = call.op.value().schema();
   if (call.results.empty() || call.results[0].slots.empty() ||
