@@ -124,7 +124,13 @@ c10::IValue numeric_sample(const std::string& op, const c10::Argument& argument,
                            at::Device device) {
   const std::string& name = argument.name();
   if (op.ends_with("cross") && argument.type_name() == "Tensor") return at::randn({3, 2}, device);
-  if (op == "aten::outer" ||
+  if (op == "aten::normal" && argument.type_name() == "Tensor") return at::rand({2}, device);
+  if (op == "aten::_trilinear" && argument.type_name() == "int[]") return std::vector<int64_t>{0};
+  if (op == "aten::linalg_norm" && name == "dim") return std::vector<int64_t>{0};
+  if (op.ends_with("with_logits") && name == "target") return at::rand({2}, device);
+  if (op == "aten::max_unpool2d" && argument.type_name() == "Tensor")
+    return at::zeros({1, 1, 1}, at::device(device).dtype(name == "self" ? at::kFloat : at::kLong));
+  if (op == "aten::outer" || op == "aten::vdot" ||
       (op == "aten::addmv" && name != "mat" && argument.type_name() == "Tensor") ||
       name.starts_with("running_"))
     return at::rand({2}, device);

@@ -48,6 +48,15 @@ Tensor linalg_vector_norm(const Tensor& self, const Scalar& ord, OptionalIntArra
   return vector_norm(self, ord.toDouble(), dims, type);
 }
 
+Tensor linalg_norm(const Tensor& self, const std::optional<Scalar>& ord, OptionalIntArrayRef dim,
+                   bool keepdim, std::optional<ScalarType> dtype) {
+  const int64_t dims = dim ? std::ssize(*dim) : ord ? self.dim() : 1;
+  TORCH_CHECK(dims == 1 || dims == 2, "a norm is over 1 or 2 dimensions, not ", dims);
+  TORCH_CHECK_NOT_IMPLEMENTED(dims == 1 || !ord,
+                              "the only norm of a matrix is the Frobenius norm; leave ord out");
+  return native::linalg_vector_norm(self, ord.value_or(2), dim, keepdim, dtype);
+}
+
 Tensor norm(const Tensor& self, const Scalar& p) {
   return native::linalg_vector_norm(self, p, std::nullopt, false, std::nullopt);
 }
