@@ -158,6 +158,13 @@ void GraphReader::read_node(const Json& node) {
   if (target.starts_with(kHigherOrder)) {
     const std::string name = target.substr(kHigherOrder.size());
     if (read_higher_order(name, node)) return;
+  } else if (target == "torch.ops.transformers.grouped_mm_fallback.default") {
+    // Every mixture of experts in transformers calls this for the dtypes that PyTorch's refuses.
+    const auto& inputs = items_of(field(node, "inputs"));
+    if (inputs.size() != 3) refuse(excerpt(target), " takes 3 operands, not ", inputs.size());
+    const auto operand = [&](size_t i) { return operand_of(field(inputs[i], "arg")); };
+    return add_call(find_operator("torch.ops.aten._grouped_mm.default").value(),
+                    {{"self", operand(0)}, {"mat2", operand(1)}, {"offs", operand(2)}}, outputs);
   } else if (target.starts_with("torch.ops.")) {
     if (const std::optional<OperatorHandle> op = find_operator(target)) {
       NamedOperands operands;
@@ -179,7 +186,8 @@ void GraphReader::read_node(const Json& node) {
 std::optional<OperatorHandle> GraphReader::find_operator(const std::string& target) {
   const OperatorName name = operator_name_of(target);
   ++model_.calls[str(name)];
-  const std::optional<OperatorHandle> op = c10::Dispatcher::singleton().findSchema(name);
+  const std::optional<OperatorHandle> op =
+      c10::Dispatcher::singleton().findSchema(name);
   const DispatchKey key = device_.is_cuda()   ? DispatchKey::CUDA
                           : device_.is_meta() ? DispatchKey::Meta
                                               : DispatchKey::CPU;
