@@ -1,6 +1,7 @@
 #include <ATen/program/graph/GraphReader.h>
 
 #include <ATen/program/graph/Origin.h>
+#include <ATen/program/graph/Synonyms.h>
 
 #include <numeric>
 
@@ -187,7 +188,7 @@ std::optional<OperatorHandle> GraphReader::find_operator(const std::string& targ
   const OperatorName name = operator_name_of(target);
   ++model_.calls[str(name)];
   const std::optional<OperatorHandle> op =
-      c10::Dispatcher::singleton().findSchema(name);
+      c10::Dispatcher::singleton().findSchema(usual_name_of(name));
   const DispatchKey key = device_.is_cuda()   ? DispatchKey::CUDA
                           : device_.is_meta() ? DispatchKey::Meta
                                               : DispatchKey::CPU;
