@@ -155,6 +155,8 @@ void GraphReader::read_node(const Json& node) {
   const auto& outputs = items_of(field(node, "outputs"));
   // It repeats what the export saw, devices included, and the inputs' checks imply the rest.
   if (target == "torch.ops.aten._assert_tensor_metadata.default") return;
+  // Its answer is already written into the nodes that need it.
+  if (target == "torch.ops.aten.promote_types.default") return;
 
   if (target.starts_with(kHigherOrder)) {
     const std::string name = target.substr(kHigherOrder.size());
