@@ -1,6 +1,7 @@
 #include <ATen/program/graph/GraphReader.h>
 
 #include <ATen/program/graph/Origin.h>
+#include <ATen/program/graph/Synonyms.h>
 
 #include <numeric>
 
@@ -154,10 +155,19 @@ void GraphReader::read_node(const Json& node) {
   const auto& outputs = items_of(field(node, "outputs"));
   // It repeats what the export saw, devices included, and the inputs' checks imply the rest.
   if (target == "torch.ops.aten._assert_tensor_metadata.default") return;
+  // Its answer is already written into the nodes that need it.
+  if (target == "torch.ops.aten.promote_types.default") return;
 
   if (target.starts_with(kHigherOrder)) {
     const std::string name = target.substr(kHigherOrder.size());
     if (read_higher_order(name, node)) return;
+  } else if (target == "torch.ops.transformers.grouped_mm_fallback.default") {
+    // Every mixture of experts in transformers calls this for the dtypes that PyTorch's refuses.
+    const auto& inputs = items_of(field(node, "inputs"));
+    if (inputs.size() != 3) refuse(excerpt(target), " takes 3 operands, not ", inputs.size());
+    const auto operand = [&](size_t i) { return operand_of(field(inputs[i], "arg")); };
+    return add_call(find_operator("torch.ops.aten._grouped_mm.default").value(),
+                    {{"self", operand(0)}, {"mat2", operand(1)}, {"offs", operand(2)}}, outputs);
   } else if (target.starts_with("torch.ops.")) {
     if (const std::optional<OperatorHandle> op = find_operator(target)) {
       NamedOperands operands;
@@ -179,7 +189,8 @@ void GraphReader::read_node(const Json& node) {
 std::optional<OperatorHandle> GraphReader::find_operator(const std::string& target) {
   const OperatorName name = operator_name_of(target);
   ++model_.calls[str(name)];
-  const std::optional<OperatorHandle> op = c10::Dispatcher::singleton().findSchema(name);
+  const std::optional<OperatorHandle> op =
+      c10::Dispatcher::singleton().findSchema(usual_name_of(name));
   const DispatchKey key = device_.is_cuda()   ? DispatchKey::CUDA
                           : device_.is_meta() ? DispatchKey::Meta
                                               : DispatchKey::CPU;
