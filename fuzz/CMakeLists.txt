@@ -37,9 +37,8 @@ file(GLOB_RECURSE core_sources ${aten}/core/*.cpp)
 file(GLOB program_sources ${aten}/program/graph/*.cpp ${aten}/program/passes/*.cpp)
 add_library(readers STATIC ${core_sources} ${program_sources})
 add_dependencies(readers generate)
-# Drops the tensor methods that no reader calls, and with them the rest of the library.
-target_compile_options(readers PRIVATE -ffunction-sections)
-target_link_options(readers INTERFACE LINKER:--gc-sections)
+# Tensor's methods name operators that no reader calls. One that did would crash.
+target_link_options(readers INTERFACE -no-pie LINKER:--unresolved-symbols=ignore-all)
 link_libraries(readers)
 
 add_library(schemas OBJECT Schemas.cpp)

@@ -36,7 +36,13 @@ struct Result {
   bool is_list = false;
 };
 
-struct Block;
+struct Node;
+
+struct Block {
+  std::vector<Slot> parameters;
+  std::vector<Node> nodes;
+  std::vector<Operand> results;
+};
 
 struct Node {
   enum class Kind : uint8_t {
@@ -57,12 +63,6 @@ struct Node {
   ScalarType autocast = ScalarType::Undefined;
   const char* origin = nullptr;  ///< As c10::detail::current_origin.
   std::vector<Slot> last_uses{};
-};
-
-struct Block {
-  std::vector<Slot> parameters;
-  std::vector<Node> nodes;
-  std::vector<Operand> results;
 };
 
 /// What the export recorded of a value.
