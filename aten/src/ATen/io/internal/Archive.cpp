@@ -1,6 +1,7 @@
 #include <ATen/io/internal/Archive.h>
 
 #include <ATen/io/internal/OtherFormats.h>
+#include <ATen/io/internal/Zip64.h>
 
 #include <unzip.h>
 
@@ -61,6 +62,11 @@ void Archive::list_members() {
     if (++count > kMaxMembers) file_.refuse("it has more than ", kMaxMembers, " members");
     const std::string name = buffer.data();
     const bool stored = info.compression_method == 0;
+    const std::optional<Zip64Member> wide = read_zip64_member(file_, place.pos_in_zip_directory);
+    if (wide) {
+      info.uncompressed_size = wide->size;
+      info.compressed_size = wide->compressed_size;
+    }
     if (info.compressed_size > static_cast<uint64_t>(file_.size()) ||
         info.uncompressed_size > info.compressed_size * (stored ? 1 : kMostDeflation)) {
       file_.refuse("the size of its member ", excerpt(name), " is damaged");
@@ -68,8 +74,12 @@ void Archive::list_members() {
     if ((info.flag & 1) != 0) file_.refuse("the zip archive is encrypted");
     const size_t slash = name.rfind('/') + 1;
     if (std::string_view(name).substr(slash) == "archive_format") top = name.substr(0, slash);
-    all[name] = {place.pos_in_zip_directory, place.num_of_file,
-                 static_cast<int64_t>(info.uncompressed_size), stored, info.crc != 0};
+    all[name] = {place.pos_in_zip_directory,
+                 place.num_of_file,
+                 static_cast<int64_t>(info.uncompressed_size),
+                 stored,
+                 info.crc != 0,
+                 wide && stored ? std::optional(wide->start) : std::nullopt};
   }
   for (const auto& [name, member] : all) {
     const size_t cut = top ? top->size() : name.find('/') + 1;
@@ -132,6 +142,7 @@ const Archive::Member& Archive::member(const std::string& name) const {
 
 const Archive::Member& Archive::open(const std::string& name) const {
   const Member& found = member(name);
+  if (found.start) return found;
   const unz64_file_pos place{found.directory_offset, found.number};
   if (unzGoToFilePos64(zip_.get(), &place) != UNZ_OK || unzOpenCurrentFile(zip_.get()) != UNZ_OK) {
     file_.refuse("its member ", excerpt(name), " is damaged, or compressed other than by deflate");
@@ -142,7 +153,7 @@ const Archive::Member& Archive::open(const std::string& name) const {
 std::optional<int64_t> Archive::offset(const std::string& name) const {
   const Member& found = open(name);
   if (!found.stored) return std::nullopt;
-  const uint64_t start = unzGetCurrentFileZStreamPos64(zip_.get());
+  const uint64_t start = found.start ? *found.start : unzGetCurrentFileZStreamPos64(zip_.get());
   if (start > static_cast<uint64_t>(file_.size() - found.size)) {
     file_.refuse("its member ", excerpt(name), " runs past the end of the file; fetch it again");
   }
@@ -152,15 +163,20 @@ std::optional<int64_t> Archive::offset(const std::string& name) const {
 void Archive::unpack(const std::string& name,
                      const std::function<void(std::string_view)>& take) const {
   const Member& found = open(name);
+  const std::optional<int64_t> start = found.start ? offset(name) : std::nullopt;
   std::string buffer;
   bool whole = true;
   for (int64_t left = found.size; whole && left > 0; left -= std::ssize(buffer)) {
     buffer.resize(std::min(left, kUnpackedAtOnce));
-    whole = unzReadCurrentFile(zip_.get(), buffer.data(), buffer.size()) == std::ssize(buffer);
+    if (start) {
+      file_.read(*start + found.size - left, std::ssize(buffer), buffer.data());
+    } else {
+      whole = unzReadCurrentFile(zip_.get(), buffer.data(), buffer.size()) == std::ssize(buffer);
+    }
     if (whole) take(buffer);
   }
   // PyTorch can be told to leave checksums out.
-  if (!whole || (unzCloseCurrentFile(zip_.get()) != UNZ_OK && found.has_checksum)) {
+  if (!whole || (!start && unzCloseCurrentFile(zip_.get()) != UNZ_OK && found.has_checksum)) {
     file_.refuse("its member ", excerpt(name), " is damaged; fetch the file again");
   }
 }

@@ -36,6 +36,7 @@ class Archive {
     uint64_t directory_offset, number;
     int64_t size;
     bool stored, has_checksum;
+    std::optional<uint64_t> start;  ///< Of a stored zip64 member, which is read without minizip
   };
   struct Close {
     void operator()(void* zip) const;
