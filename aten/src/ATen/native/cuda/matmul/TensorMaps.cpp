@@ -3,14 +3,12 @@
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/DriverAPI.h>
 
+#include <bit>
+
 namespace at::inline sconce::native::cuda {
 namespace {
 
 using c10::cuda::driver;
-
-static_assert(sizeof(TensorMap) == sizeof(CUtensorMap));
-
-CUtensorMap* vendor(TensorMap& map) { return reinterpret_cast<CUtensorMap*>(&map); }
 
 // Any aligned address will do until bind() gives the real one.
 void* const kUnbound = reinterpret_cast<void*>(uintptr_t{1} << 20);
@@ -40,12 +38,12 @@ TensorMap tiled_map(int64_t width, std::initializer_list<MapAxis> axes) {
     sizes[rank] = static_cast<cuuint64_t>(axis.size);
     box[rank++] = axis.box;
   }
-  TensorMap map{};
+  CUtensorMap map{};
   C10_CUDA_DRIVER_CHECK(driver().cuTensorMapEncodeTiled(
-      vendor(map), CU_TENSOR_MAP_DATA_TYPE_UINT16, rank, kUnbound, sizes, strides, box, steps,
+      &map, CU_TENSOR_MAP_DATA_TYPE_UINT16, rank, kUnbound, sizes, strides, box, steps,
       CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
       CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
-  return map;
+  return std::bit_cast<TensorMap>(map);
 }
 
 bool can_gather(const ConvAxis& axis) {
@@ -65,16 +63,19 @@ TensorMap gather_map(const ConvShape& shape, unsigned pixels) {
                        static_cast<int>(far_corner(shape.height))};
   const cuuint32_t steps[] = {1, static_cast<cuuint32_t>(shape.width.stride),
                               static_cast<cuuint32_t>(shape.height.stride), 1};
-  TensorMap map{};
+  CUtensorMap map{};
   C10_CUDA_DRIVER_CHECK(driver().cuTensorMapEncodeIm2col(
-      vendor(map), CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, kUnbound, sizes, strides, lower, upper,
-      kBoxWidth, pixels, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+      &map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, kUnbound, sizes, strides, lower, upper, kBoxWidth,
+      pixels, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
       CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
-  return map;
+  return std::bit_cast<TensorMap>(map);
 }
 
 void bind(TensorMap& map, const void* data) {
-  C10_CUDA_DRIVER_CHECK(driver().cuTensorMapReplaceAddress(vendor(map), const_cast<void*>(data)));
+  // The driver needs 64-byte alignment, which GCC 12 does not give every value that is returned.
+  auto aligned = std::bit_cast<CUtensorMap>(map);
+  C10_CUDA_DRIVER_CHECK(driver().cuTensorMapReplaceAddress(&aligned, const_cast<void*>(data)));
+  map = std::bit_cast<TensorMap>(aligned);
 }
 
 }  // namespace at::inline sconce::native::cuda
