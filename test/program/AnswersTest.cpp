@@ -19,7 +19,8 @@ testing::AssertionResult all_close(Tensors got, Tensors want, double slack) {
 }
 
 TEST_P(Programs, GivePyTorchsAnswersPlainOrDecomposed) {
-  for (const std::string name : {"encoder", "controls", "strided", "cache", "custom"}) {
+  for (const std::string name :
+       {"encoder", "controls", "strided", "spellings", "cache", "custom"}) {
     for (const std::string suffix : {"", "+core"}) {
       const at::Program program = load_program(name + suffix, device());
       ASSERT_FALSE(recorded(name, 0, "in").empty());
@@ -132,6 +133,11 @@ TEST_P(Programs, LoadFromAnArchiveThatWasZippedAgain) {
       at::Program::load(EditedProgram("encoder").save(true), {.device = device()});
   EXPECT_TRUE(
       all_close(program(recorded("encoder", 0, "in", device())), recorded("encoder", 0, "out"), 5));
+}
+
+TEST(Zip64, IsReadLikeAnyArchive) {
+  EXPECT_TRUE(all_close(load_program("strided-zip64")(recorded("strided", 0, "in")),
+                        recorded("strided", 0, "out"), 0));
 }
 
 TEST(SavedOnAGpu, RunsOnTheCpu) {

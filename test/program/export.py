@@ -6,6 +6,7 @@ import re
 import tempfile
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import torch
 from safetensors.torch import save_file
@@ -101,6 +102,11 @@ class Strided(nn.Module):
         return x.view(-1), (x * 2).as_strided((2, 2), (1, 4)), x.as_strided((3,), (2,), 1)
 
 
+class Spellings(nn.Module):
+    def forward(self, x):
+        return x.multiply(2).clip(0, 1).swapdims(0, 1), torch.tensor([x.shape[0], x.shape[1]])
+
+
 class Cache(nn.Module):
     """Counts calls before its lookup, and writes in every way after it."""
 
@@ -153,6 +159,7 @@ def main():
     rows = [(torch.rand(3, 4) - 0.2,), (-torch.rand(5, 4),), (torch.rand(2, 4),)]
     record("controls", Controls, rows, (ANY,))
     record("strided", Strided, [(torch.rand(3, 4),)])
+    record("spellings", Spellings, rows[:2], (ANY,))
     record("cache", Cache, [(torch.tensor([token]),) for token in (3, 5, 7)])
     record("custom", Custom, [(torch.rand(3),)])
     save("cache-writer", Cache(aliased=True), (torch.tensor([0]),))
@@ -161,6 +168,13 @@ def main():
     sized = {"odd": torch.ones(9), "plain": torch.ones(4), "Free": torch.ones(5, 2)}
     dynamic = ({"odd": {0: 2 * half + 1}, "plain": {0: half}, "Free": ANY}, Dim.DYNAMIC, None, None)
     save("limits", Limits(), (sized, 3, 2.5, None), dynamic)
+    with (
+        mock.patch("zipfile.ZIP64_LIMIT", 0),
+        zipfile.ZipFile(FOLDER / "strided.pt2") as narrow,
+        zipfile.ZipFile(FOLDER / "strided-zip64.pt2", "w") as wide,
+    ):
+        for member in narrow.namelist():
+            wide.writestr(zipfile.ZipInfo(member), narrow.read(member))
     save_file(
         {name: tensor.contiguous() for name, tensor in answers.items()},
         FOLDER / "answers.safetensors",
