@@ -69,7 +69,7 @@ TEST(BadProgram, ListsAllThatIsMissingAtOnce) {
   EditedProgram edited("encoder");
   edited.node("aten.sin.default")["target"] = "torch.ops.mine.wave.default";
   edited.node("aten.layer_norm.default")["target"] = "torch.ops.aten.layer_norm.odd";
-  edited.node("aten.mean.dim")["target"] = "torch.ops.higher_order.scan";
+  edited.node("aten.rsub.Scalar")["target"] = "torch.ops.higher_order.scan";
   EXPECT_TRUE(refuses_path(edited.save(), {"lacks 3", "mine::wave", "aten::layer_norm.odd",
                                            "higher_order::scan", "run_decompositions"}));
   const at::ProgramSummary summary = at::Program::inspect(edited.save());
