@@ -4,6 +4,9 @@
 
 #include <ATen/ATen.h>
 #include <ATen/Program.h>
+#if SCONCE_WITH_CUDA
+#include <c10/cuda/CUDAStream.h>
+#endif
 
 #include <dlfcn.h>
 #include <fmt/ranges.h>
@@ -58,6 +61,11 @@ void run_one(const at::Program& program, const std::string& input, const std::st
     if (result.defined()) results[std::to_string(position)] = result.cpu();
     ++position;
   }
+#if SCONCE_WITH_CUDA
+  // A call that only writes to its state has no result to fail.
+  if (program.device().is_cuda())
+    c10::cuda::getCurrentCUDAStream(program.device().index()).synchronize();
+#endif
   at::io::save_safetensors(output, results);
 }
 
