@@ -71,6 +71,10 @@ void Archive::list_members() {
         info.uncompressed_size > info.compressed_size * (stored ? 1 : kMostDeflation)) {
       file_.refuse("the size of its member ", excerpt(name), " is damaged");
     }
+    if (!stored && info.compression_method != Z_DEFLATED) {
+      file_.refuse("its member ", excerpt(name),
+                   " is compressed other than by deflate; zip it again, or use PyTorch's file");
+    }
     if ((info.flag & 1) != 0) file_.refuse("the zip archive is encrypted");
     const size_t slash = name.rfind('/') + 1;
     if (std::string_view(name).substr(slash) == "archive_format") top = name.substr(0, slash);
@@ -145,7 +149,7 @@ const Archive::Member& Archive::open(const std::string& name) const {
   if (found.start) return found;
   const unz64_file_pos place{found.directory_offset, found.number};
   if (unzGoToFilePos64(zip_.get(), &place) != UNZ_OK || unzOpenCurrentFile(zip_.get()) != UNZ_OK) {
-    file_.refuse("its member ", excerpt(name), " is damaged, or compressed other than by deflate");
+    file_.refuse("its member ", excerpt(name), " is damaged; fetch the file again");
   }
   return found;
 }
