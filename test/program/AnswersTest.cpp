@@ -19,8 +19,8 @@ testing::AssertionResult all_close(Tensors got, Tensors want, double slack) {
 }
 
 TEST_P(Programs, GivePyTorchsAnswersPlainOrDecomposed) {
-  for (const std::string name :
-       {"encoder", "controls", "strided", "spellings", "cache", "custom"}) {
+  for (const std::string name : {"encoder", "controls", "strided", "spellings", "cache", "custom",
+                                 "rewrites", "shift", "casts"}) {
     for (const std::string suffix : {"", "+core"}) {
       const at::Program program = load_program(name + suffix, device());
       ASSERT_FALSE(recorded(name, 0, "in").empty());
@@ -36,11 +36,16 @@ TEST_P(Programs, GivePyTorchsAnswersPlainOrDecomposed) {
 }
 
 TEST_P(Programs, TakeInputsInAnyLayout) {
-  const at::Program program = load_program("strided", device());
-  const at::Tensor x = recorded("strided", 0, "in")[0];
-  for (const Layout layout : {Layout::Offset, Layout::Transposed, Layout::Gapped}) {
-    EXPECT_TRUE(all_close(program({Placed(x, layout, device()).tensor()}),
-                          recorded("strided", 0, "out"), 0));
+  for (const std::string name : {"strided", "rewrites"}) {
+    const std::vector<at::Tensor> want = recorded(name, 0, "out");
+    for (const std::string suffix : {"", "+core"}) {
+      const at::Program program = load_program(name + suffix, device());
+      for (const Layout layout : {Layout::Offset, Layout::Transposed, Layout::Gapped}) {
+        const at::Tensor x = Placed(recorded(name, 0, "in")[0], layout, device()).tensor();
+        EXPECT_TRUE(all_close(program({x}), want, 0)) << name << suffix;
+        EXPECT_TRUE(name != "rewrites" || same(x, want.back())) << suffix;
+      }
+    }
   }
 }
 
@@ -68,6 +73,22 @@ TEST_P(Programs, RunInSixteenBitsWhereWeightsOrInputsTakePart) {
   }
   EXPECT_ERROR(c10::ValueError, at::Program::load(program_path("encoder"), {.dtype = at::kInt}),
                "Half or BFloat16");
+}
+
+TEST_P(Programs, KeepTheirMeaningInSixteenBits) {
+  for (const char* name : {"casts", "casts+core"}) {
+    const at::Program program =
+        at::Program::load(program_path(name), {.device = device(), .dtype = at::kHalf});
+    EXPECT_EQ(c10::str(program.state()), "[total]");
+    for (int call = 0; call < 2; ++call) {
+      const std::vector<at::Tensor> got = program(recorded("casts", call, "in", device()));
+      const std::vector<at::Tensor> want = recorded("casts", call, "out");
+      EXPECT_TRUE(all_close({got.begin(), got.end() - 1}, {want.begin(), want.end() - 1}, 4))
+          << name;
+      // An answer past the range must not pass for 65,504.
+      EXPECT_EQ(got.back().item<double>(), INFINITY);
+    }
+  }
 }
 
 TEST_P(Programs, ServeManyThreadsAtOnce) {

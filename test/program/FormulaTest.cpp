@@ -69,9 +69,11 @@ TEST(Origins, NameTheInnermostLineOfTheModelsOwn) {
       "   ^^^^\n"
       "  File \"/b/site-packages/torch/nn/modules/sparse.py\", line 9, in forward\n    return "
       "F.embedding(";
-  EXPECT_STREQ(at::program::origin_of(trace, "L__self__,,Top;L__self__m.e,m.e,Embedding"),
-               "in m.e, at model.py:104: y = self.e(x?)");
-  EXPECT_EQ(at::program::origin_of(trace, ""), at::program::origin_of(trace, "L__self__,,Top"));
+  EXPECT_EQ(at::program::module_path("L__self__,,Top;L__self__m.e,m.e,Embedding"), "m.e");
+  EXPECT_EQ(at::program::module_path("L__self__,,Top"), "");
+  EXPECT_STREQ(at::program::origin_of(trace, "m.e"), "in m.e, at model.py:104: y = self.e(x?)");
+  EXPECT_STREQ(at::program::origin_of("File \"<eval_with_key>.3\", line 5, in f\n a = b", "m"),
+               "in m");
   EXPECT_STREQ(at::program::origin_of("File \"<stdin>\", line 2, in f", ""), "at <stdin>:2");
   EXPECT_EQ(at::program::origin_of("", ""), nullptr);
 }

@@ -32,6 +32,7 @@ TEST(ProgramInputs, ComeByPositionOrByName) {
   for (const std::vector<at::Tensor>& outputs : {
            limits({odd, plain, free, 2}),
            limits({odd, plain, free, 2, 2.5, std::nullopt}),
+           limits({odd, plain, std::optional(free), at::Scalar(2), 2.5, at::Tensor()}),
            limits({odd, {"count", 2}, {"sized_free", free}, {"sized_plain", plain}}),
            limits(std::map<std::string, c10::IValue>{
                {"sized_odd", odd}, {"sized_plain", plain}, {"sized_free", free}, {"count", 2}}),
@@ -78,6 +79,23 @@ TEST(ProgramInputs, AreCheckedAgainstEveryLimit) {
   EXPECT_ERROR(ValueError, limits({odd, plain, free, -1}), "count must be at least 0, but is -1");
   EXPECT_ERROR(ValueError, limits({odd, plain, free, 2, {"scale", 3.0}}),
                "'scale' was fixed at 2.5");
+}
+
+TEST(ProgramInputs, AreFoundByTheirGuardsWhateverTheirKeys) {
+  const at::Program keys = load_program("keys");
+  const std::string last = keys.inputs().back().name;
+  const auto call = [&](int64_t a, int64_t other, int64_t plain) {
+    return keys({at::ones({a}), at::ones({other}), "sum", {last, at::ones({plain})}})[0];
+  };
+  EXPECT_EQ(call(9, 5, 3).item<double>(), 17);
+  EXPECT_ERROR(ValueError, call(3, 5, 9), "the export holds only where");
+  EXPECT_ERROR(ValueError, call(9, 6, 3), "!= 6");
+}
+
+TEST(ProgramInputs, KeepTheLeastSizeThatTheUserGave) {
+  const at::Program longer = load_program("longer");
+  EXPECT_EQ(longer({at::ones({4})})[0].numel(), 4);
+  EXPECT_ERROR(ValueError, longer({at::ones({3})}), "at least 4, but is 3");
 }
 
 TEST(ProgramInputs, OfADerivedSizeAreSolvedFor) {

@@ -61,6 +61,21 @@ TEST_P(ProgramState, TakesNoWriteAfterAFailure) {
   }
 }
 
+TEST_P(ProgramState, MayBeTheCallersOwn) {
+  const at::Program program = load_program("stateless", device());
+  const at::Tensor steps = at::zeros({1}, on());
+  const auto call = [&](int64_t token) {
+    program({at::ones({4, 2}, on()), at::full({1}, token, on().dtype(at::kLong)), steps})[0].cpu();
+  };
+  EXPECT_ERROR(c10::IndexError, call(4), "index 4");
+  call(3);
+  EXPECT_EQ(steps.item<double>(), 1);
+}
+
+TEST(ProgramStateNames, LeaveOutWeightsThatAreOnlyRead) {
+  EXPECT_EQ(c10::str(load_program("shift").state()), "[current, gapped, previous]");
+}
+
 TEST_P(ProgramState, ServesOthersBeforeAFailureIsRead) {
   const at::Program cache = load_program("cache", device());
   const auto fail_around_another = [&] {
@@ -111,12 +126,23 @@ TEST_P(ProgramState, IsSharedBetweenProgramsOfOneModel) {
   EXPECT_ERROR(c10::ValueError, writer.sharing(bystander), "the other program has no");
 }
 
+TEST(ProgramSharing, KeepsViewsOfOneBufferTogether) {
+  const at::Program writer = load_program("window-writer");
+  const at::Program reader = at::Program::load(program_path("window-reader"), {.share = &writer});
+  writer({at::full({1}, 2.0)});
+  EXPECT_TRUE(same(reader({at::full({1}, 3.0)})[0], at::tensor({6, 6})));
+}
+
 TEST(ProgramSharing, RefusesADifferentTensorOrDtype) {
   const at::Program cache = load_program("cache");
   EditedProgram shorter("cache");
   shorter.weights["config"]["words.weight"]["tensor_meta"]["sizes"][0]["as_int"] = 9;
+  EXPECT_ERROR(c10::Error, shorter.load(),
+               "is Float[9, 1], but the graph was exported for Float[10, 1]");
+  shorter.model["graph_module"]["graph"]["tensor_values"]["p_words_weight"]["sizes"][0]["as_int"] =
+      9;
   EXPECT_ERROR(c10::Error, at::Program::load(shorter.save(), {.share = &cache}), "'words.weight'",
-               "[9, 1]", "[10, 1]");
+               "[9, 1]", "shares with has Float[10, 1]");
   EXPECT_ERROR(c10::ValueError,
                at::Program::load(program_path("cache"), {.dtype = at::kHalf, .share = &cache}),
                "same dtype");

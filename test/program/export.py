@@ -150,6 +150,82 @@ class Custom(nn.Module):
         return x * 2
 
 
+class Rewrites(nn.Module):
+    """Writes through what is a view only in the example's layout."""
+
+    def forward(self, x):
+        y = (x * 2).contiguous()
+        y.reshape(-1).add_(1)
+        x.contiguous().view(-1)[1:].mul_(3)
+        return y, (x - 1).relu_().view(-1), x * 1
+
+
+class Shift(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(torch.rand(3, 3))
+        self.register_buffer("current", torch.rand(3))
+        self.register_buffer("previous", torch.rand(3))
+        self.register_buffer("gapped", torch.rand(4, 8)[1:, 2:5])
+
+    def forward(self, x):
+        self.previous.copy_(self.current)
+        self.current.copy_(x)
+        bump(self.gapped[1], 1.0)
+        y = torch.einsum("i,oi->o", x, self.weight)
+        y += self.previous
+        return y, self.previous, self.gapped * 1
+
+
+class Casts(nn.Module):
+    """Passes through values that a half cannot hold, and writes to what casts give."""
+
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(torch.rand(4), requires_grad=False)
+        self.register_buffer("total", torch.zeros(4))
+
+    def forward(self, x):
+        self.total.float().add_(x)
+        large = x * 1000
+        return (
+            self.total * 1,
+            self.weight.half().mul_(2).float() + x,
+            large / large.float().pow(2).sum() * 1000,
+            large / 1e9 * 1e6,
+            x.masked_fill(x > 0.6, 1 - 2**32).softmax(0),
+            (x * 1).masked_fill_(x > 0.6, -1e5).softmax(0),
+            x.clamp(-1e6, 1e6),
+            torch.ones_like(x).half().view(torch.int16),
+            large.float().pow(2).sum(),
+        )
+
+
+class Window(nn.Module):
+    def __init__(self, has_tail):
+        super().__init__()
+        self.has_tail = has_tail
+        self.register_buffer("whole", torch.zeros(3))
+        if has_tail:
+            self.register_buffer("tail", self.whole[1:])
+
+    def forward(self, x):
+        return self.tail * x if self.has_tail else self.whole.add_(x)
+
+
+class Stateless(nn.Module):
+    def forward(self, table, token, steps):
+        row = nn.functional.embedding(token, table)
+        steps += 1
+        return table + 1, row
+
+
+class Keys(nn.Module):
+    def forward(self, d, flag, d_a):
+        ordered = d["a"].shape[0] > d_a.shape[0] and d[-1].shape[0] != 6
+        return d["a"].sum() + d[-1].sum() + d_a.sum() if ordered and flag == "sum" else d_a
+
+
 def main():
     torch.manual_seed(1)
     batch = {0: Dim("batch"), 1: Dim("length", max=12)}
@@ -162,6 +238,15 @@ def main():
     record("spellings", Spellings, rows[:2], (ANY,))
     record("cache", Cache, [(torch.tensor([token]),) for token in (3, 5, 7)])
     record("custom", Custom, [(torch.rand(3),)])
+    record("rewrites", Rewrites, [(torch.rand(3, 4),)])
+    record("shift", Shift, [(torch.rand(3),) for _ in range(3)])
+    record("casts", Casts, [(torch.tensor([0.25, 0.5, 0.75, n]),) for n in (1.0, 2.0)])
+    save("window-writer", Window(False), (torch.ones(1),))
+    save("window-reader", Window(True), (torch.ones(1),))
+    save("stateless", Stateless(), (torch.ones(4, 2), torch.tensor([0]), torch.zeros(1)))
+    keyed = ({"a": torch.ones(5), -1: torch.ones(7)}, "sum", torch.ones(4))
+    save("keys", Keys(), keyed, ({"a": ANY, -1: ANY}, None, ANY))
+    save("longer", nn.ReLU(), (torch.ones(8),), ({0: Dim("extra", min=1, max=8) + 3},))
     save("cache-writer", Cache(aliased=True), (torch.tensor([0]),))
     save("cache-reader", Cache(writes=False, aliased=True), (torch.tensor([0]),))
     half = Dim("half", min=3, max=20)

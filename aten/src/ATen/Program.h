@@ -5,6 +5,7 @@
 #include <ATen/core/ivalue.h>
 #include <ATen/io/Safetensors.h>
 
+#include <concepts>
 #include <map>
 #include <memory>
 #include <optional>
@@ -53,12 +54,15 @@ struct ProgramSummary {
 /// A copy is the same instance. Any number of threads may call it, each on its current stream.
 class TORCH_API Program {
  public:
-  /// A tensor or a number, by position or by name.
+  /// A tensor, a number, a string or None, by position or by name.
   struct Argument {
     Argument(const Tensor& tensor) : value(tensor) {}
+    Argument(const std::optional<Tensor>& tensor) : value(tensor) {}
     template <class Number>
-      requires std::is_arithmetic_v<Number>
+      requires std::is_arithmetic_v<Number> || std::is_same_v<Number, Scalar>
     Argument(Number number) : value(number) {}
+    template <std::convertible_to<std::string_view> Text>
+    Argument(const Text& text) : value(std::string_view(text)) {}
     Argument(std::nullopt_t /*none*/) {}
     Argument(IValue given) : value(std::move(given)) {}
     Argument(std::string input, IValue given) : name(std::move(input)), value(std::move(given)) {}

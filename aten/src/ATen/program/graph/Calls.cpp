@@ -120,6 +120,7 @@ ScalarType autocast_dtype(const Node& call, const std::vector<Value>& values) {
                                                     "addmv",
                                                     "addr",
                                                     "baddbmm",
+                                                    "bilinear",
                                                     "bmm",
                                                     "conv1d",
                                                     "conv2d",
@@ -142,7 +143,8 @@ ScalarType autocast_dtype(const Node& call, const std::vector<Value>& values) {
                                                     "rnn_relu_cell",
                                                     "rnn_tanh",
                                                     "rnn_tanh_cell",
-                                                    "scaled_dot_product_attention"};
+                                                    "scaled_dot_product_attention",
+                                                    "tensordot"};
   const FunctionSchema& schema = call.op.value().schema();
   if (call.results.empty() || call.results[0].slots.empty() ||
       schema.returns()[0].alias_info() != nullptr || !schema.name().starts_with("aten::")) {

@@ -202,7 +202,8 @@ class FormulaParser {
     Reference reference{Reference::Kind::Value, {root}};
     while (sees("[") || sees(".")) {
       if (takes("[")) {
-        reference.path.push_back(sees_quote() ? quoted() : word());
+        const std::string sign = takes("-") ? "-" : "";
+        reference.path.push_back(sees_quote() ? quoted() : sign + word());
         expect("]");
         continue;
       }

@@ -6,6 +6,9 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/program/graph/Arithmetic.h>
 
+#include <algorithm>
+#include <utility>
+
 namespace at::inline sconce::program {
 
 using Slot = uint32_t;
@@ -50,7 +53,9 @@ struct Node {
     Calculate,  ///< `arithmetic`
     Branch,     ///< The first operand picks the first block or the second, which gets the rest.
     Loop,       ///< The blocks are a test and a body, whose results replace the first operands.
-    Arrange,    ///< Its operand, with no gaps or offset and the dimensions in its result's `order`.
+    /// Its first operand, with no gaps and the dimensions in its result's `order`. The second says
+    /// whether it must start its storage too.
+    Arrange,
   };
 
   Kind kind = Kind::Call;
@@ -63,12 +68,23 @@ struct Node {
   ScalarType autocast = ScalarType::Undefined;
   const char* origin = nullptr;  ///< As c10::detail::current_origin.
   std::vector<Slot> last_uses{};
+
+  /// Of a call: the operand for an argument of its schema, or null.
+  const Operand* operand_named(std::string_view name) const {
+    const auto& arguments = op.value().schema().arguments();
+    const auto found = std::ranges::find(arguments, name, &Argument::name);
+    return found != arguments.end() ? &operands[found - arguments.begin()] : nullptr;
+  }
+  Operand* operand_named(std::string_view name) {
+    return const_cast<Operand*>(std::as_const(*this).operand_named(name));
+  }
 };
 
 /// What the export recorded of a value.
 struct Value {
   bool is_tensor = false;
   ScalarType dtype = ScalarType::Undefined;
+  bool on_cpu = false;
   /// If it was dense and had no offset: its dimensions, slowest first.
   std::optional<std::vector<int64_t>> order{};
 };
@@ -76,6 +92,11 @@ struct Value {
 struct Graph {
   std::vector<Value> values;  ///< By slot.
   Block main;
+
+  Slot add_value_like(Slot slot) {
+    values.push_back(Value(values[slot]));
+    return static_cast<Slot>(values.size() - 1);
+  }
 };
 
 /// Visits the nodes of `block`, and of the blocks within it.

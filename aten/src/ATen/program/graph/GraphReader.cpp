@@ -28,13 +28,10 @@ std::optional<std::vector<int64_t>> recorded_order(const Json& meta) {
   return order;
 }
 
-const char* origin_of_node(const Json& node) {
+std::string_view metadata_of(const Json& node, std::string_view key) {
   const Json* const metadata = optional_field(node, "metadata");
-  const auto entry = [&](std::string_view key) {
-    const Json* const text = metadata != nullptr ? optional_field(*metadata, key) : nullptr;
-    return text != nullptr ? std::string_view(text_of(*text)) : std::string_view();
-  };
-  return origin_of(entry("stack_trace"), entry("nn_module_stack"));
+  const Json* const text = metadata != nullptr ? optional_field(*metadata, key) : nullptr;
+  return text != nullptr ? std::string_view(text_of(*text)) : std::string_view();
 }
 
 }  // namespace
@@ -50,7 +47,8 @@ GraphReader::GraphReader(GraphReader& outer, const Json& graph, Block& block)
       total_nodes_(outer.total_nodes_),
       depth_(outer.depth_ + 1),
       in_autocast_(outer.in_autocast_),
-      outer_origin_(outer.origin_) {
+      outer_origin_(outer.origin_),
+      outer_module_(outer.module_) {
   if (depth_ > kMaxBlockDepth) refuse("its graphs nest more than ", kMaxBlockDepth, " deep");
 }
 
@@ -62,6 +60,7 @@ Slot GraphReader::define_named(const std::string& name, bool is_tensor) {
     value.dtype = dtype_of(field(*meta, "dtype"));
     if (value.dtype == ScalarType::Undefined)
       model_.missing.insert(dtype_name_of(field(*meta, "dtype")));
+    value.on_cpu = text_of(field(field(*meta, "device"), "type")) == "cpu";
     value.order = recorded_order(*meta);
   }
   const auto slot = static_cast<Slot>(model_.graph.values.size());
@@ -142,8 +141,11 @@ void GraphReader::read_nodes() {
   *total_nodes_ += std::ssize(nodes);
   if (*total_nodes_ > kMaxNodes) refuse("it has more than ", kMaxNodes, " nodes");
   for (const Json& node : nodes) {
-    const char* const own = origin_of_node(node);
-    origin_ = own != nullptr ? own : outer_origin_;
+    const std::string_view trace = metadata_of(node, "stack_trace");
+    module_ = module_path(metadata_of(node, "nn_module_stack"));
+    const bool says_where = !trace.empty() || !module_.empty();
+    if (module_.empty()) module_ = outer_module_;
+    origin_ = says_where ? origin_of(trace, module_) : outer_origin_;
     read_node(node);
   }
   origin_ = outer_origin_;

@@ -35,12 +35,21 @@ class GraphReader {
   Node& add(Node node);
 
   // In HigherOrder.cpp.
+  static ArrayRef<Json> inputs_of(const Json& node, size_t at_least);
   bool read_higher_order(std::string_view name, const Json& node);
   std::vector<Operand> flat_operands(ArrayRef<Json> inputs);
   void bind_outputs(ArrayRef<Json> outputs, ArrayRef<Operand> results);
   std::vector<Operand> read_inner(const Json& input, Block& block, ArrayRef<Operand> operands,
                                   bool autocast);
   void add_control_flow(Node::Kind kind, const Json& node);
+
+  // In Functionalized.cpp.
+  struct BaseCopy {
+    Operand tensor;
+    std::optional<int64_t> lost_offset;  // None if the copy lacks the export's strides.
+  };
+  BaseCopy copy_base(const std::string& name);
+  Operand offset_in(const BaseCopy& base, const Operand& recorded);
   bool add_functionalized(const Json& node);
 
   Model& model_;
@@ -53,6 +62,7 @@ class GraphReader {
   bool in_autocast_ = false;
   const char* origin_ = nullptr;
   const char* outer_origin_ = nullptr;
+  std::string module_, outer_module_;
   std::unordered_map<std::string, Operand> names_;
 };
 

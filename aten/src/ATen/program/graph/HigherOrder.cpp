@@ -1,15 +1,9 @@
-// The nodes that hold graphs or operators. Regions are inlined, and only control flow stays nested.
+// The nodes that hold graphs. Regions are inlined, and only control flow stays nested.
 
 #include <ATen/program/graph/GraphReader.h>
 
 namespace at::inline sconce::program {
 namespace {
-
-ArrayRef<Json> inputs_of(const Json& node, size_t at_least) {
-  const auto& inputs = items_of(field(node, "inputs"));
-  if (inputs.size() < at_least) refuse(excerpt(text_of(field(node, "target"))), " lacks operands");
-  return inputs;
-}
 
 void append_flat(std::vector<Operand>& flat, Operand operand) {
   if (operand.list == Operand::List::No) {
@@ -25,6 +19,12 @@ void check_count(const char* what, size_t count, size_t expected) {
 }
 
 }  // namespace
+
+ArrayRef<Json> GraphReader::inputs_of(const Json& node, size_t at_least) {
+  const auto& inputs = items_of(field(node, "inputs"));
+  if (inputs.size() < at_least) refuse(excerpt(text_of(field(node, "target"))), " lacks operands");
+  return inputs;
+}
 
 bool GraphReader::read_higher_order(std::string_view name, const Json& node) {
   const bool autocast = name == "wrap_with_autocast";
@@ -117,68 +117,6 @@ void GraphReader::add_control_flow(Node::Kind kind, const Json& node) {
     check_count("results", made.results.size(), flat_operands(inputs.slice(2, 1)).size());
   }
   add(std::move(made));
-}
-
-// A decomposed program calls an operator that writes as one that returns changed copies of
-// `_all_bases`. Further arguments say which view of which base each written argument is.
-bool GraphReader::add_functionalized(const Json& node) {
-  const ArrayRef<Json> inputs = inputs_of(node, 1);
-  const std::string& target = text_of(field(field(inputs[0], "arg"), "as_operator"));
-  if (!target.starts_with("torch.ops.")) refuse(excerpt(target), " is no operator");
-  const std::optional<OperatorHandle> op = find_operator(target);
-  if (!op) return false;
-
-  NamedOperands operands;
-  for (const Json& input : inputs.slice(1))
-    operands[text_of(field(input, "name"))] = operand_of(field(input, "arg"));
-  const auto take = [&](const std::string& name) {
-    auto found = operands.extract(name);
-    return found ? std::move(found.mapped()) : Operand();
-  };
-  std::vector<Operand> bases = take("_all_bases").items;
-  for (Operand& base : bases) base = emit("aten::clone", "", {{"self", base}}, base);
-
-  const auto view = [&](const std::string& prefix) {
-    const IValue index = take(prefix + "_base_index").constant;
-    if (index.isNone()) return Operand();
-    if (!index.isInt() || static_cast<size_t>(index.toInt()) >= bases.size())
-      refuse(op->operator_name(), " writes to a tensor that is not there");
-    const Operand& base = bases[index.toInt()];
-    take(prefix + "_alias");
-    if (operands.contains(prefix + "_size")) {
-      return emit("aten::as_strided", "",
-                  {{"self", base},
-                   {"size", take(prefix + "_size")},
-                   {"stride", take(prefix + "_stride")},
-                   {"storage_offset", take(prefix + "_storage_offset")}},
-                  {});
-    }
-    if (!operands.contains(prefix + "_slice_dim")) return base;
-    return emit("aten::slice", "Tensor",
-                {{"self", base},
-                 {"dim", take(prefix + "_slice_dim")},
-                 {"start", take(prefix + "_slice_start")},
-                 {"end", take(prefix + "_slice_end")}},
-                {});
-  };
-  for (const Argument& argument : op->schema().arguments()) {
-    if (!argument.is_write()) continue;
-    const std::string prefix = '_' + argument.name();
-    Operand written = view(prefix);
-    if (take(prefix + "_length").constant.isInt()) {
-      written = {.list = Operand::List::Tensors};
-      while (operands.contains(str(prefix, '_', written.items.size(), "_base_index"))) {
-        written.items.push_back(view(str(prefix, '_', written.items.size())));
-      }
-    }
-    operands[argument.name()] = std::move(written);
-  }
-
-  const ArrayRef<Json> outputs = items_of(field(node, "outputs"));
-  const size_t own = std::min(std::max<size_t>(op->schema().returns().size(), 1), outputs.size());
-  add_call(*op, std::move(operands), outputs.slice(0, own));
-  bind_outputs(outputs.slice(own), bases);
-  return true;
 }
 
 }  // namespace at::inline sconce::program

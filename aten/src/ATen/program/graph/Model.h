@@ -21,6 +21,7 @@ struct Weight {
   std::string name;
   Slot slot;
   bool in_state_dict;
+  std::vector<int64_t> sizes_in_graph{};  ///< -1 where it varies.
   std::string member{};
   ScalarType dtype = ScalarType::Undefined;
   std::vector<int64_t> sizes{}, strides{};
@@ -71,6 +72,8 @@ struct Signature {
 struct Model {
   std::string torch_version;
   Graph graph;  ///< Its main block's results are the outputs.
+  /// How many copy_ nodes end the main block, to store what a decomposed program returns as state.
+  int64_t final_updates = 0;
   Signature signature;
   std::vector<Weight> weights;
   std::map<std::string, int64_t> calls;  ///< How many nodes have each target.

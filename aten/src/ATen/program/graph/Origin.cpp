@@ -26,9 +26,8 @@ std::string_view cut_line(std::string_view& text) {
 }
 
 bool is_pytorchs_own(std::string_view path) {
-  return path.starts_with("<eval_with_key") || path.starts_with("torch/") ||
-         path.find("-packages/torch/") != kNowhere || path.find("-packages\\torch\\") != kNowhere ||
-         path.find("/torch/nn/") != kNowhere;
+  return path.starts_with("torch/") || path.find("-packages/torch/") != kNowhere ||
+         path.find("-packages\\torch\\") != kNowhere || path.find("/torch/nn/") != kNowhere;
 }
 
 // The innermost frame of the model's own code. Each reads: File "PATH", line N, in NAME \n SOURCE
@@ -42,7 +41,8 @@ std::string python_line(std::string_view trace) {
     const size_t middle = line.rfind(kMiddle);
     if (!line.starts_with(kStart) || middle == kNowhere || middle < kStart.size()) continue;
     const std::string_view path = line.substr(kStart.size(), middle - kStart.size());
-    if (best_is_own && is_pytorchs_own(path)) continue;
+    const bool is_generated = path.starts_with("<eval_with_key");
+    if (is_generated || (best_is_own && is_pytorchs_own(path))) continue;
     best_is_own = !is_pytorchs_own(path);
     const std::string_view number = line.substr(middle + kMiddle.size());
     best = printable(path.substr(path.find_last_of("/\\") + 1)) + ':' +
@@ -52,15 +52,6 @@ std::string python_line(std::string_view trace) {
     if (!source.empty() && !source.starts_with(kStart)) best += ": " + printable(source);
   }
   return best;
-}
-
-// The stack ends in ";KEY,PATH,CLASS".
-std::string module_path(std::string_view stack) {
-  stack = stack.substr(stack.rfind(';') + 1);
-  const size_t end = stack.rfind(',');
-  if (end == kNowhere) return {};
-  stack = stack.substr(0, end);
-  return printable(stack.substr(stack.rfind(',') + 1));
 }
 
 const char* kept(std::string text) {
@@ -76,8 +67,16 @@ const char* kept(std::string text) {
 
 }  // namespace
 
-const char* origin_of(std::string_view stack_trace, std::string_view module_stack) {
-  const std::string module = module_path(module_stack);
+// The stack ends in ";KEY,PATH,CLASS".
+std::string module_path(std::string_view stack) {
+  stack = stack.substr(stack.rfind(';') + 1);
+  const size_t end = stack.rfind(',');
+  if (end == kNowhere) return {};
+  stack = stack.substr(0, end);
+  return printable(stack.substr(stack.rfind(',') + 1));
+}
+
+const char* origin_of(std::string_view stack_trace, const std::string& module) {
   const std::string line = python_line(stack_trace);
   if (line.empty()) return module.empty() ? nullptr : kept("in " + module);
   return kept((module.empty() ? "at " : "in " + module + ", at ") + line);

@@ -33,6 +33,15 @@ void for_each_spec(const Json& module, const std::string& side, const Visit& vis
   for (size_t i = 0; i < specs.size(); ++i) visit(choice_of(specs[i]), arguments[i]);
 }
 
+std::vector<int64_t> fixed_sizes_of(const Json& graph, const std::string& tensor) {
+  std::vector<int64_t> sizes;
+  for (const Json& size : items_of(field(field(field(graph, "tensor_values"), tensor), "sizes"))) {
+    const Json* const fixed = optional_field(size, "as_int");
+    sizes.push_back(fixed != nullptr ? integer_of(*fixed) : -1);
+  }
+  return sizes;
+}
+
 }  // namespace
 
 Model read_graph(std::string_view json, Device device) {
@@ -67,7 +76,10 @@ Model read_graph(std::string_view json, Device device) {
       model.weights.push_back(
           {name, slot,
            spec.tag == "parameter" ||
-               (spec.tag == "buffer" && truth_of(field(spec.value, "persistent")))});
+               (spec.tag == "buffer" && truth_of(field(spec.value, "persistent"))),
+           fixed_sizes_of(field(module, "graph"), *value_name_of(argument))});
+    } else if (spec.tag == "token") {
+      model.missing.insert("operators with side effects, such as print");
     } else if (spec.tag == "custom_obj") {
       refuse("it holds a pickled object of a custom class, and nothing is ever unpickled");
     } else {
@@ -91,7 +103,8 @@ Model read_graph(std::string_view json, Device device) {
       const auto target = targets.find(name);
       if (target == targets.end()) refuse("it writes to ", excerpt(name), ", which is not there");
       graph.emit("aten::copy_", "", {{"self", {.slot = target->second}}, {"src", result}}, {});
-    } else {
+      ++model.final_updates;
+    } else if (spec.tag != "token") {
       refuse("it has an output of the kind ", excerpt(spec.tag),
              "; export the model for inference");
     }

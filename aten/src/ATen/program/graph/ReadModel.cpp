@@ -38,6 +38,14 @@ void check_inside(const Weight& weight, int64_t bytes) {
   }
 }
 
+void check_as_in_graph(const Weight& weight, ScalarType dtype) {
+  const auto fits = [](int64_t size, int64_t wanted) { return size == wanted || wanted < 0; };
+  if (weight.dtype == dtype && std::ranges::equal(weight.sizes, weight.sizes_in_graph, fits))
+    return;
+  refuse("the weight ", excerpt(weight.name), " is ", weight.dtype, weight.sizes,
+         ", but the graph was exported for ", dtype, weight.sizes_in_graph);
+}
+
 void describe_weight(Weight& weight, const Json& entry, const std::string& folder,
                      const io::Archive& archive, Model& model) {
   if (truth_of(field(entry, "use_pickle"))) {
@@ -57,6 +65,7 @@ void describe_weight(Weight& weight, const Json& entry, const std::string& folde
     model.missing.insert(dtype_name_of(field(meta, "dtype")));
   } else {
     check_inside(weight, bytes);
+    check_as_in_graph(weight, model.graph.values[weight.slot].dtype);
   }
 }
 

@@ -48,15 +48,14 @@ std::vector<Path> leaves_of(const Json& call, std::string_view key, size_t most)
   return leaves;
 }
 
-std::string joined(ArrayRef<std::string> parts) { return fmt::to_string(fmt::join(parts, "_")); }
-
 // As the export names an input after its path.
-std::string as_input_name(std::string path) {
-  for (char& c : path) {
+std::string as_input_name(const Path& path) {
+  std::string name = fmt::to_string(fmt::join(path, "_"));
+  for (char& c : name) {
     const auto byte = static_cast<unsigned char>(c);
     c = std::isalnum(byte) != 0 ? static_cast<char>(std::tolower(byte)) : '_';
   }
-  return path;
+  return name;
 }
 
 }  // namespace
@@ -83,8 +82,29 @@ size_t SignatureReader::number_symbol(const Reference& reference) {
 Extent SignatureReader::extent_of(const Json& size) {
   const auto [tag, value] = choice_of(size);
   if (tag != "as_expr") return {integer_of(value)};
-  return {.formula = Formula(text_of(field(value, "expr_str")),
-                             [&](const Reference& reference) { return number_symbol(reference); })};
+  Formula formula(text_of(field(value, "expr_str")),
+                  [&](const Reference& reference) { return number_symbol(reference); });
+  if (formula.variables().size() == 1) find_true_least(formula);
+  return {.formula = std::move(formula)};
+}
+
+// The file raises a symbol's least to 2. The user's own survives in the range of a size that is
+// derived from it, under a key such as "2*s7 + 3".
+void SignatureReader::find_true_least(const Formula& size) try {
+  Symbol& symbol = signature_.symbols[size.variables()[0]];
+  if (symbol.least != 2) return;
+  const auto with = [&](int64_t value) { return size([&](size_t) { return Scalar(value); }); };
+  const int64_t offset = with(0).toLong();
+  const int64_t slope = calculate(Arithmetic::Subtract, {with(1), offset}).toLong();
+  const std::string key =
+      (slope == 1 ? "" : str(slope, '*')) + symbol.name + (offset == 0 ? "" : str(" + ", offset));
+  const Json* const range = optional_field(field(program_, "range_constraints"), key);
+  const Json* const least = range != nullptr ? optional_field(*range, "min_val") : nullptr;
+  for (const int64_t lower : {0, 1}) {
+    if (least != nullptr && with(lower).equal(integer_of(*least))) symbol.least = lower;
+  }
+} catch (const c10::Error&) {
+  // Ignored: a size that divides by its symbol, or overflows, is not of that form.
 }
 
 Port SignatureReader::port_of(std::string name, const Json& argument, const Operand& operand) {
@@ -124,10 +144,10 @@ std::optional<size_t> SignatureReader::find_input(const Path& path) const {
   }
   // The second try is for an entry of **kwargs, which the export names without them.
   for (size_t first = 1; first < std::min<size_t>(path.size(), 3); ++first) {
-    const std::string name = joined(ArrayRef(path).slice(first));
-    if (const auto found = inputs_by_path_.find(name); found != inputs_by_path_.end())
+    const Path rest = ArrayRef(path).slice(first).vec();
+    if (const auto found = inputs_by_path_.find(rest); found != inputs_by_path_.end())
       return found->second;
-    if (const auto found = inputs_by_name_.find(as_input_name(name));
+    if (const auto found = inputs_by_name_.find(as_input_name(rest));
         found != inputs_by_name_.end())
       return found->second;
   }
@@ -182,7 +202,7 @@ void SignatureReader::finish() {
       const size_t position = std::strtoull(path[1].c_str(), nullptr, 10);
       if (path[0] == "0" && names != nullptr && position < items_of(*names).size())
         path[1] = text_of((*names)[position]).substr(0, kLongestKey);
-      inputs_by_path_.emplace(joined(ArrayRef(path).slice(1)), i);
+      inputs_by_path_.emplace(ArrayRef(path).slice(1).vec(), i);
     }
   }
   if (const Json* guards = optional_field(program_, "guards_code")) {

@@ -17,6 +17,7 @@ class SignatureReader {
 
  private:
   Extent extent_of(const Json& size);
+  void find_true_least(const Formula& size);
   size_t number_symbol(const Reference& reference);
   std::optional<size_t> find_input(const std::vector<std::string>& path) const;
   void read_guard(const std::string& text);
@@ -25,7 +26,7 @@ class SignatureReader {
   const Json& program_;
   const Json& graph_;
   std::map<std::string, size_t> symbols_;
-  std::map<std::string, size_t> inputs_by_path_;
+  std::map<std::vector<std::string>, size_t> inputs_by_path_;
   std::map<std::string, size_t> inputs_by_name_;
 };
 

@@ -7,7 +7,7 @@ namespace at::inline sconce::program {
 namespace {
 
 // These may give back an operand, or a view of it, though their schemas do not say so.
-bool aliases_silently(const FunctionSchema& schema) {
+bool aliases_silently(const Node& call) {
   static const std::set<std::string_view> kNames{"aten::_unsafe_view",
                                                  "aten::alpha_dropout",
                                                  "aten::atleast_1d",
@@ -15,7 +15,6 @@ bool aliases_silently(const FunctionSchema& schema) {
                                                  "aten::atleast_3d",
                                                  "aten::broadcast_tensors",
                                                  "aten::dropout",
-                                                 "aten::einsum",
                                                  "aten::feature_alpha_dropout",
                                                  "aten::feature_dropout",
                                                  "aten::meshgrid",
@@ -24,29 +23,50 @@ bool aliases_silently(const FunctionSchema& schema) {
                                                  "aten::unsafe_chunk",
                                                  "aten::unsafe_split",
                                                  "aten::unsafe_split_with_sizes"};
-  return kNames.contains(schema.name());
+  const std::string& name = call.op.value().schema().name();
+  return name == "aten::einsum" ? call.operands[1].items.size() == 1 : kNames.contains(name);
 }
 
 // Nor do the norms' say that they update their running statistics.
 bool updates_statistics(const Node& node) {
-  const auto& arguments = node.op.value().schema().arguments();
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (arguments[i].name() != "training" && arguments[i].name() != "use_input_stats") continue;
-    return !node.operands[i].constant.isBool() || node.operands[i].constant.toBool();
+  for (const char* name : {"training", "use_input_stats"}) {
+    if (const Operand* const flag = node.operand_named(name))
+      return !flag->constant.isBool() || flag->constant.toBool();
   }
   return false;
 }
 
 }  // namespace
 
-bool may_return_operand(const FunctionSchema& schema) {
-  return aliases_silently(schema) || std::ranges::any_of(schema.returns(), &Argument::alias_info);
+RecordedCast recorded_cast(const Node& node, const std::vector<Value>& values) {
+  if (node.kind != Node::Kind::Call) return RecordedCast::Unknown;
+  const std::string& name = node.op.value().schema().name();
+  if ((name != "aten::to" && name != "aten::type_as") || node.operands[0].slot == kNoSlot ||
+      node.results[0].slots.empty()) {
+    return RecordedCast::Unknown;
+  }
+  const Value& from = values[node.operands[0].slot];
+  const Value& to = values[node.results[0].slots[0]];
+  const Operand* const copy = node.operand_named("copy");
+  const Operand* const format = node.operand_named("memory_format");
+  if (from.dtype != to.dtype || from.on_cpu != to.on_cpu ||
+      (copy != nullptr && copy->constant.isBool() && copy->constant.toBool())) {
+    return RecordedCast::Copied;
+  }
+  return format == nullptr || format->constant.isNone() ? RecordedCast::Kept
+                                                        : RecordedCast::Unknown;
+}
+
+bool may_return_operand(const Node& call, const std::vector<Value>& values) {
+  return recorded_cast(call, values) != RecordedCast::Copied &&
+         (aliases_silently(call) ||
+          std::ranges::any_of(call.op.value().schema().returns(), &Argument::alias_info));
 }
 
 Aliases::Aliases(const Graph& graph) : groups_(graph.values.size()), written_(groups_.size()) {
   std::iota(groups_.begin(), groups_.end(), 0);
   for_each_node(graph.main, [&](const Node& node) {
-    if (node.kind == Node::Kind::Call) add_call(node);
+    if (node.kind == Node::Kind::Call) add_call(node, graph.values);
     if (node.kind == Node::Kind::Arrange) join(node.operands[0], node.results[0].slots[0]);
     if (!node.blocks.empty()) add_control_flow(node);
   });
@@ -66,12 +86,13 @@ void Aliases::join(const Operand& operand, Slot slot) {
   operand.for_each_slot([&](Slot other) { groups_[find(slot)] = find(other); });
 }
 
-void Aliases::add_call(const Node& node) {
+void Aliases::add_call(const Node& node, const std::vector<Value>& values) {
   const FunctionSchema& schema = node.op.value().schema();
-  const bool silently = aliases_silently(schema);
+  const bool silently = aliases_silently(node);
+  const bool returns_operand = may_return_operand(node, values);
   const bool updates = updates_statistics(node);
   Slot shared = kNoSlot;
-  for (size_t i = 0; may_return_operand(schema) && i < node.results.size(); ++i) {
+  for (size_t i = 0; returns_operand && i < node.results.size(); ++i) {
     for (const Slot slot : node.results[i].slots) join({.slot = slot}, std::exchange(shared, slot));
   }
   for (size_t i = 0; i < node.operands.size(); ++i) {

@@ -16,7 +16,7 @@ class Aliases {
  private:
   Slot find(Slot slot);
   void join(const Operand& operand, Slot slot);
-  void add_call(const Node& node);
+  void add_call(const Node& node, const std::vector<Value>& values);
   void add_control_flow(const Node& node);
 
   std::vector<Slot> groups_;
@@ -24,6 +24,10 @@ class Aliases {
 };
 
 /// Whether a result of this call may share memory with an operand.
-bool may_return_operand(const FunctionSchema& schema);
+bool may_return_operand(const Node& call, const std::vector<Value>& values);
+
+/// What a node did with its operand in the export, if it is a cast such as `to`.
+enum class RecordedCast : uint8_t { Unknown, Kept, Copied };
+RecordedCast recorded_cast(const Node& node, const std::vector<Value>& values);
 
 }  // namespace at::inline sconce::program

@@ -1,50 +1,78 @@
+#include <ATen/program/graph/Calls.h>
 #include <ATen/program/passes/Aliases.h>
 #include <ATen/program/passes/Passes.h>
 
 namespace at::inline sconce::program {
 namespace {
 
+// How much of the export's layout the values of a group must have.
+enum class Need : uint8_t { Nothing, Strides, StridesAndOffset };
+
+// In some layouts these give a view, and in others a copy or an error.
+bool views_in_some_layouts(const std::string& name) {
+  static const std::set<std::string_view> kNames{
+      "aten::contiguous", "aten::flatten", "aten::reshape", "aten::reshape_as",
+      "aten::to",         "aten::view",    "aten::view_as"};
+  return kNames.contains(name);
+}
+
+OperatorHandle builtin(const char* name) {
+  return c10::Dispatcher::singleton().findSchemaOrThrow(name, "");
+}
+
 class LayoutPass {
  public:
   explicit LayoutPass(Model& model)
-      : model_(model), aliases_(model.graph), strided_(model.graph.values.size()) {}
+      : model_(model), aliases_(model.graph), needs_(model.graph.values.size()) {}
 
   void run() {
-    const OperatorHandle reshape =
-        c10::Dispatcher::singleton().findSchemaOrThrow("aten::reshape", "");
-    for_each_node(model_.graph.main, [&](Node& node) {
-      if (node.kind != Node::Kind::Call || node.operands.empty() ||
-          node.operands[0].slot == kNoSlot)
-        return;
-      const OperatorName& name = node.op.value().operator_name();
-      const Slot self = node.operands[0].slot;
-      if (name.name.starts_with("aten::as_strided")) strided_[aliases_.group_of(self)] = true;
-      // Where nothing writes, a copy is as good as a view.
-      const bool views = name == OperatorName{"aten::view", ""} && !aliases_.is_written(self);
-      if (views || name.name == "aten::_unsafe_view") node.op = reshape;
-    });
-
     Block& main = model_.graph.main;
+    for_each_node(main, [&](Node& node) { relax_or_note(node); });
+
     std::vector<Node> first;
+    std::vector<Node> last;
     std::map<Slot, Slot> renamed;
     for (Port& input : model_.signature.inputs) {
       const Slot slot = input.slot;
-      if (slot != kNoSlot && !input.written) arrange(input.slot, nullptr, first);
+      if (slot != kNoSlot) arrange(input.slot, nullptr, first);
       renamed[slot] = input.slot;
+      if (!input.written || input.slot == slot) continue;
+      // This does nothing where the input had the layout already.
+      last.push_back(make_call(builtin("aten::copy_"),
+                               {{"self", {.slot = input.slot}}, {"src", {.slot = slot}}},
+                               model_.graph.values, kCPU));
     }
     for (Slot& slot : main.parameters) slot = renamed.contains(slot) ? renamed[slot] : slot;
     rewrite(main, std::move(first));
+    std::ranges::move(last, std::back_inserter(main.nodes));
   }
 
  private:
-  // as_strided counts on the very strides that the export saw, so its bases are given those.
+  void relax_or_note(Node& node) {
+    if (node.kind != Node::Kind::Call || node.operands.empty() || node.operands[0].slot == kNoSlot)
+      return;
+    const OperatorName name = node.op.value().operator_name();
+    const Slot self = node.operands[0].slot;
+    Need& need = needs_[aliases_.group_of(self)];
+    if (name.name.starts_with("aten::as_strided")) need = Need::StridesAndOffset;
+    if (name.name == "aten::_unsafe_view") node.op = builtin("aten::reshape");
+    if (!views_in_some_layouts(name.name) || !may_return_operand(node, model_.graph.values)) return;
+    // Where nothing writes, a copy is as good as a view.
+    if (aliases_.is_written(self) || name == OperatorName{"aten::view", "dtype"}) {
+      need = std::max(need, Need::Strides);
+    } else if (name.name == "aten::view") {
+      node.op = builtin("aten::reshape");
+    } else if (name.name == "aten::view_as") {
+      node.op = builtin("aten::reshape_as");
+    }
+  }
+
   void arrange(Slot& slot, const char* origin, std::vector<Node>& nodes) {
-    std::vector<Value>& values = model_.graph.values;
-    if (!strided_[aliases_.group_of(slot)] || !values[slot].order) return;
-    const auto unarranged = static_cast<Slot>(values.size());
-    values.push_back(Value(values[slot]));
+    const Need need = needs_[aliases_.group_of(slot)];
+    if (need == Need::Nothing || !model_.graph.values[slot].order) return;
+    const Slot unarranged = model_.graph.add_value_like(slot);
     nodes.push_back({.kind = Node::Kind::Arrange,
-                     .operands = {{.slot = unarranged}},
+                     .operands = {{.slot = unarranged}, {need == Need::StridesAndOffset}},
                      .results = {{{slot}}},
                      .origin = origin});
     slot = unarranged;
@@ -55,7 +83,7 @@ class LayoutPass {
       for (Block& inner : node.blocks) rewrite(inner, {});
       std::vector<Node> after;
       const bool is_fresh =
-          node.kind == Node::Kind::Call && !may_return_operand(node.op.value().schema());
+          node.kind == Node::Kind::Call && !may_return_operand(node, model_.graph.values);
       for (Result& result : node.results) {
         for (Slot& slot : result.slots) {
           if (is_fresh || !aliases_.is_written(slot)) arrange(slot, node.origin, after);
@@ -69,7 +97,7 @@ class LayoutPass {
 
   Model& model_;
   const Aliases aliases_;
-  std::vector<bool> strided_;
+  std::vector<Need> needs_;
 };
 
 }  // namespace

@@ -4,6 +4,14 @@
 
 namespace at::inline sconce::program {
 
+/// A decomposed program's updates happen at once, so none may read what another has written, and
+/// no result may.
+void isolate_updates(Model& model);
+
+/// A cast gives a copy or its operand itself, and on another device or in 16 bits that may change.
+/// Where a write would tell, this makes it do as it did in the export.
+void settle_casts(Graph& graph);
+
 /// Finds the weights and inputs that a call may write to.
 void mark_writes(Model& model);
 
@@ -16,6 +24,8 @@ void mark_last_uses(Graph& graph);
 
 /// All of them, in order.
 inline void prepare(Model& model) {
+  isolate_updates(model);
+  settle_casts(model.graph);
   mark_writes(model);
   allow_any_layout(model);
   mark_last_uses(model.graph);

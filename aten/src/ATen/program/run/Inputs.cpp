@@ -13,13 +13,23 @@ std::string names_of(const std::vector<Port>& inputs) {
   return fmt::to_string(fmt::join(std::views::transform(inputs, &Port::name), ", "));
 }
 
+// A program returns None as an undefined tensor, so it takes that back.
+bool is_none(const IValue& value) {
+  return value.isNone() || (value.isTensor() && !value.toTensor().defined());
+}
+
 // Inputs that the export fixed may be left out.
 Stack in_order(const std::vector<Port>& inputs, ArrayRef<Program::Argument> arguments) {
   const auto is_fixed = [](const Port& input) { return input.kind == Port::Kind::Constant; };
+  const auto needs_position = [&](const Port& input) {
+    return !is_fixed(input) &&
+           std::ranges::find(arguments, input.name, &Program::Argument::name) == arguments.end();
+  };
   const auto by_position = std::ranges::count(arguments, "", &Program::Argument::name);
-  const bool skips_fixed =
-      by_position == std::ssize(inputs) - std::ranges::count_if(inputs, is_fixed) &&
-      std::ranges::none_of(arguments, [](const auto& argument) { return argument.value.isNone(); });
+  const bool skips_fixed = by_position == std::ranges::count_if(inputs, needs_position) &&
+                           std::ranges::none_of(arguments, [](const Program::Argument& argument) {
+                             return argument.name.empty() && is_none(argument.value);
+                           });
   std::vector<const IValue*> given(inputs.size());
   size_t next = 0;
   for (size_t i = 0; const Program::Argument& argument : arguments) {
@@ -41,15 +51,15 @@ Stack in_order(const std::vector<Port>& inputs, ArrayRef<Program::Argument> argu
   for (size_t i = 0; i < inputs.size(); ++i) {
     TORCH_CHECK_TYPE(given[i] != nullptr || is_fixed(inputs[i]), "input '", inputs[i].name,
                      "' is missing; the inputs are ", names_of(inputs));
-    values.push_back(given[i] != nullptr ? *given[i] : inputs[i].constant);
+    const IValue& value = given[i] != nullptr ? *given[i] : inputs[i].constant;
+    values.push_back(is_none(value) ? IValue() : value);
   }
   return values;
 }
 
 void check_tensor(const Port& input, const IValue& value, Device device,
                   std::optional<ScalarType> narrow) {
-  TORCH_CHECK_TYPE(value.isTensor() && value.toTensor().defined(), "input '", input.name,
-                   "' must be a tensor, but is ", value);
+  TORCH_CHECK_TYPE(value.isTensor(), "input '", input.name, "' must be a tensor, but is ", value);
   const Tensor& tensor = value.toTensor();
   const ScalarType runs_in = input.dtype == kFloat ? narrow.value_or(kFloat) : input.dtype;
   TORCH_CHECK_TYPE(
@@ -65,7 +75,8 @@ void check_tensor(const Port& input, const IValue& value, Device device,
 void check_number(const Port& input, IValue& value) {
   if (input.dtype == kDouble && value.isInt()) value = value.toScalar().toDouble();
   TORCH_CHECK_TYPE(value.isScalar() && value.toScalar().type() == input.dtype, "input '",
-                   input.name, "' must be a number of the type ", input.dtype, ", but is ", value);
+                   input.name, "' must be a number of the type ", input.dtype, ", but is ", value,
+                   value.isScalar() ? str(", a ", value.toScalar().type()) : "");
 }
 
 void check_constant(const Port& input, const IValue& value) {

@@ -29,7 +29,6 @@ std::shared_ptr<const Instance::Bound> Instance::bind(const Memory::Turn& turn) 
       if (turn.weights()->is_state(source.name)) bound->state.push_back(storage_of(tensor));
     }
     std::ranges::sort(bound->storages);
-    std::ranges::sort(bound->state);
     bound_ = bound;
     streams_.clear();
   }
@@ -43,8 +42,9 @@ Tensor Instance::as_output(const IValue& result, const Bound& bound, CallSite si
                              TensorOptions(result.toScalar().type()).device(loaded->device), site);
   }
   if (!result.isTensor() || !result.toTensor().defined()) return {};
-  const Tensor tensor =
-      loaded->narrow ? narrowed(result.toTensor(), *loaded->narrow, site) : result.toTensor();
+  Tensor tensor = result.toTensor();
+  if (loaded->narrow && tensor.scalar_type() == kFloat)
+    tensor = tensor.to(*loaded->narrow, false, false, std::nullopt, site);
   // The caller may write to it, and no later call may.
   return std::ranges::binary_search(bound.storages, storage_of(tensor))
              ? tensor.clone(std::nullopt, site)
@@ -61,19 +61,21 @@ std::vector<Tensor> Instance::call(ArrayRef<Program::Argument> arguments, CallSi
   const DeviceGuard guard(loaded->device);
   std::optional<Memory::Turn> turn(std::in_place, *memory);
   const std::shared_ptr<const Bound> bound = bind(*turn);
-  std::optional<c10::detail::FailureChain> chain;
-  if (bound->state.empty()) {
-    turn.reset();
-  } else {
-    chain.emplace(bound->state);
+  if (bound->state.empty()) turn.reset();
+  std::vector<const StorageImpl*> lasting = bound->state;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (model.signature.inputs[i].written && inputs[i].isTensor())
+      lasting.push_back(storage_of(inputs[i].toTensor()));
   }
+  std::ranges::sort(lasting);
+  c10::detail::FailureChain chain(lasting);
 
   Interpreter interpreter(model.graph, loaded->narrow, site);
   std::vector<const StorageImpl*> callers;
   for (size_t i = 0; i < inputs.size(); ++i) {
     IValue input = inputs[i];
     if (input.isTensor()) {
-      if (chain) chain->start_from(*input.toTensor().unsafeGetTensorImpl());
+      chain.start_from(*input.toTensor().unsafeGetTensorImpl());
       callers.push_back(storage_of(input.toTensor()));
       if (loaded->narrow) input = narrowed(input.toTensor(), *loaded->narrow, site);
     }
@@ -85,10 +87,8 @@ std::vector<Tensor> Instance::call(ArrayRef<Program::Argument> arguments, CallSi
   std::vector<Tensor> outputs;
   for (const IValue& result : interpreter.run()) {
     const Tensor& output = outputs.emplace_back(as_output(result, *bound, site));
-    if (chain && output.defined() &&
-        std::ranges::find(callers, storage_of(output)) == callers.end()) {
-      chain->end_in(*output.unsafeGetTensorImpl());
-    }
+    if (output.defined() && std::ranges::find(callers, storage_of(output)) == callers.end())
+      chain.end_in(*output.unsafeGetTensorImpl());
   }
   return outputs;
 }

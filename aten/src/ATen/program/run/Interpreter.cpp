@@ -40,7 +40,9 @@ void Interpreter::run_node(const Node& node, Stack& stack) {
       if (node.autocast != ScalarType::Undefined) {
         autocast(stack, node.autocast, site_);
       } else if (narrow_) {
-        reconcile(stack, op.schema(), *narrow_, site_);
+        const Slot first = node.operands.empty() ? kNoSlot : node.operands[0].slot;
+        reconcile(stack, op.schema(), first != kNoSlot ? graph_.values[first].dtype : kFloat,
+                  *narrow_, site_);
       }
       return op.callBoxed(stack, site_);
     }
@@ -59,8 +61,8 @@ void Interpreter::run_node(const Node& node, Stack& stack) {
         std::ranges::move(run_with(node.blocks[1], stack), stack.begin());
       return;
     case Node::Kind::Arrange:
-      stack[0] =
-          arranged(stack[0].toTensor(), graph_.values[node.results[0].slots[0]].order.value());
+      stack[0] = arranged(stack[0].toTensor(),
+                          graph_.values[node.results[0].slots[0]].order.value(), stack[1].toBool());
       return;
   }
 }
@@ -95,9 +97,9 @@ bool Interpreter::is_true(const IValue& test) const {
   return !(test.isTensor() ? test.toTensor().item(site_) : test.toScalar()).equal(0);
 }
 
-Tensor Interpreter::arranged(const Tensor& tensor, IntArrayRef order) const {
+Tensor Interpreter::arranged(const Tensor& tensor, IntArrayRef order, bool at_start) const {
   const Tensor permuted = tensor.permute(order, site_);
-  if (permuted.is_contiguous() && tensor.storage_offset() == 0) return tensor;
+  if (permuted.is_contiguous() && (!at_start || tensor.storage_offset() == 0)) return tensor;
   DimVector back(order.size());
   for (size_t i = 0; i < order.size(); ++i) back[order[i]] = static_cast<int64_t>(i);
   return permuted.clone(MemoryFormat::Contiguous, site_).permute(back, site_);

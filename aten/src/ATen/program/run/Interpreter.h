@@ -24,7 +24,7 @@ class Interpreter {
   void store(const Result& result, IValue value);
   IValue value_of(const Operand& operand) const;
   bool is_true(const IValue& test) const;
-  Tensor arranged(const Tensor& tensor, IntArrayRef order) const;
+  Tensor arranged(const Tensor& tensor, IntArrayRef order, bool at_start) const;
 
   const Graph& graph_;
   std::optional<ScalarType> narrow_;

@@ -1,19 +1,24 @@
 #include <ATen/program/run/Precision.h>
 
 #include <ATen/Functions.h>
+#include <ATen/Fuse.h>
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace at::inline sconce::program {
 namespace {
 
-// A number this large hides a score, and the dtype's largest will do as well.
-constexpr double kMaskValue = 1e9;
+// A value this low is there to hide a score, and the dtype's lowest will do as well.
+constexpr double kMaskValue = -1e9;
 
 double largest(ScalarType narrow) { return narrow == kHalf ? 65504 : 0x1.FEp127; }
 
-bool is_wrapped(const Tensor& tensor) { return tensor.unsafeGetTensorImpl()->is_wrapped_number(); }
+bool is_wrapped(const IValue& operand) {
+  return operand.isTensor() && operand.toTensor().defined() &&
+         operand.toTensor().unsafeGetTensorImpl()->is_wrapped_number();
+}
 
 template <class Cast>
 void cast_tensors(IValue& operand, const Cast& cast) {
@@ -24,14 +29,51 @@ void cast_tensors(IValue& operand, const Cast& cast) {
   operand = std::move(list);
 }
 
-void saturate_number(IValue& operand, ScalarType narrow, CallSite site) {
-  const bool wrapped =
-      operand.isTensor() && operand.toTensor().defined() && is_wrapped(operand.toTensor());
-  if (!wrapped && !operand.isDouble()) return;
-  const double value = wrapped ? operand.toTensor().item(site).toDouble() : operand.toDouble();
-  if (!std::isfinite(value) || std::abs(value) < std::max(kMaskValue, largest(narrow))) return;
-  const double limit = std::copysign(largest(narrow), value);
-  operand = wrapped ? IValue(at::detail::wrap_number(limit)) : IValue(limit);
+// The value of a finite number that `narrow` cannot hold. Sizes and dimensions are no such values.
+std::optional<double> number_past(ScalarType narrow, const IValue& operand,
+                                  const Argument& argument, CallSite site) {
+  const bool is_value =
+      operand.isDouble() || (operand.isInt() && argument.type_name().starts_with("Scalar"));
+  if (!is_value && !is_wrapped(operand)) return std::nullopt;
+  const double value = (is_value ? operand.toScalar() : operand.toTensor().item(site)).toDouble();
+  if (!std::isfinite(value) || std::abs(value) <= largest(narrow)) return std::nullopt;
+  return value;
+}
+
+// These take any two floating dtypes, and give the wider.
+bool promotes(const FunctionSchema& schema) {
+  static const std::set<std::string_view> kNames{
+      "aten::add",          "aten::addcdiv",     "aten::addcmul", "aten::atan2",     "aten::clamp",
+      "aten::clamp_max",    "aten::clamp_min",   "aten::div",     "aten::eq",        "aten::fmod",
+      "aten::floor_divide", "aten::ge",          "aten::gt",      "aten::hypot",     "aten::le",
+      "aten::lt",           "aten::masked_fill", "aten::max",     "aten::maximum",   "aten::min",
+      "aten::minimum",      "aten::mul",         "aten::ne",      "aten::remainder", "aten::rsub",
+      "aten::sub",          "aten::true_divide", "aten::where"};
+  return !schema.is_mutable() && kNames.contains(schema.name());
+}
+
+struct Mixture {
+  bool has_narrow = false;
+  bool has_wide = false;  // A float32 tensor, or a number that needs one.
+  bool has_wide_with_dims = false;
+  bool writes_wide = false;
+};
+
+Mixture mixture_of(const Stack& operands, const FunctionSchema& schema, ScalarType narrow,
+                   CallSite site) {
+  Mixture found;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const Argument& argument = schema.arguments()[i];
+    found.has_wide |= number_past(narrow, operands[i], argument, site).has_value();
+    operands[i].for_each_tensor([&](const Tensor& tensor) {
+      found.has_narrow |= tensor.scalar_type() == narrow;
+      if (tensor.scalar_type() != kFloat) return;
+      found.has_wide = true;
+      found.has_wide_with_dims |= tensor.dim() > 0;
+      found.writes_wide |= argument.is_write();
+    });
+  }
+  return found;
 }
 
 }  // namespace
@@ -49,36 +91,47 @@ void autocast(Stack& operands, ScalarType dtype, CallSite site) {
 
 Tensor narrowed(const Tensor& tensor, ScalarType narrow, CallSite site) {
   if (tensor.scalar_type() != kFloat) return tensor;
-  const Tensor finite = tensor.clamp(-largest(narrow), largest(narrow), site);
-  return at::where(tensor.isinf(site), tensor, finite, site)
-      .to(narrow, false, false, std::nullopt, site);
+  static const auto cast = at::fuse([](const Tensor& wide, bool to_half) {
+    const ScalarType dtype = to_half ? kHalf : kBFloat16;
+    const Tensor is_mask = wide.le(kMaskValue).logical_and(wide.gt(-INFINITY));
+    return at::where(is_mask, wide.clamp_min(-largest(dtype)), wide).to(dtype);
+  });
+  return cast({tensor, site}, narrow == kHalf);
 }
 
-void reconcile(Stack& operands, const FunctionSchema& schema, ScalarType narrow, CallSite site) {
+void reconcile(Stack& operands, const FunctionSchema& schema, ScalarType recorded,
+               ScalarType narrow, CallSite site) {
+  const std::string& name = schema.name();
   // Squares overflow a half, and a view of the bits needs all 32.
-  if (schema.name() == "aten::pow" || schema.name() == "aten::square" ||
-      schema.operator_name() == OperatorName{"aten::view", "dtype"}) {
-    return autocast(operands, kFloat, site);
-  }
+  const bool needs_all = name == "aten::pow" || name == "aten::square" ||
+                         (name == "aten::view" && schema.overload_name() == "dtype");
+  if (needs_all && recorded == kFloat) return autocast(operands, kFloat, site);
   if (!schema.is_mutable() && std::ranges::any_of(schema.returns(), &Argument::alias_info)) return;
 
-  bool has_narrow = false;
-  bool writes_wide = false;
-  for (size_t i = 0; i < operands.size(); ++i) {
-    operands[i].for_each_tensor([&](const Tensor& tensor) {
-      has_narrow = has_narrow || tensor.scalar_type() == narrow;
-      writes_wide =
-          writes_wide || (tensor.scalar_type() == kFloat && schema.arguments()[i].is_write());
-    });
+  const Mixture mixture = mixture_of(operands, schema, narrow, site);
+  if (!mixture.has_narrow || !mixture.has_wide) return;
+  if (promotes(schema)) {
+    if (!mixture.has_wide_with_dims) autocast(operands, kFloat, site);
+    return;
   }
-  for (size_t i = 0; has_narrow && i < operands.size(); ++i) {
-    if (schema.arguments()[i].is_write()) continue;
-    if (!writes_wide) saturate_number(operands[i], narrow, site);
-    cast_tensors(operands[i], [&](const Tensor& tensor) {
-      if (!writes_wide) return narrowed(tensor, narrow, site);
-      return tensor.scalar_type() == narrow ? tensor.to(kFloat, false, false, std::nullopt, site)
-                                            : tensor;
-    });
+  // A factor or a divisor may be out of range where the result is not.
+  if (name == "aten::mul_" || name == "aten::div_") return;
+
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const Argument& argument = schema.arguments()[i];
+    if (argument.is_write()) continue;
+    IValue& operand = operands[i];
+    if (mixture.writes_wide) {
+      cast_tensors(operand, [&](const Tensor& tensor) {
+        return tensor.scalar_type() == narrow ? tensor.to(kFloat, false, false, std::nullopt, site)
+                                              : tensor;
+      });
+    } else if (const std::optional<double> number = number_past(narrow, operand, argument, site)) {
+      const double limit = std::copysign(largest(narrow), *number);
+      operand = is_wrapped(operand) ? IValue(at::detail::wrap_number(limit)) : IValue(limit);
+    } else {
+      cast_tensors(operand, [&](const Tensor& tensor) { return narrowed(tensor, narrow, site); });
+    }
   }
 }
 

@@ -11,9 +11,11 @@ void autocast(Stack& operands, ScalarType dtype, CallSite site);
 
 /// In a float32 program whose weights and inputs are now `narrow`, whatever is computed without
 /// them stays float32, as positions and masks must. This casts the operands where the two meet.
-void reconcile(Stack& operands, const FunctionSchema& schema, ScalarType narrow, CallSite site);
+/// `recorded` is the dtype that the export saw for the first.
+void reconcile(Stack& operands, const FunctionSchema& schema, ScalarType recorded,
+               ScalarType narrow, CallSite site);
 
-/// A cast from float32 in which finite values stay finite.
+/// A cast from float32 in which masks stay finite.
 Tensor narrowed(const Tensor& tensor, ScalarType narrow, CallSite site);
 
 }  // namespace at::inline sconce::program

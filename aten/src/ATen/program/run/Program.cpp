@@ -22,16 +22,28 @@ void check_complete(const program::Model& model, const io::Archive& archive) {
   if (model.missing.empty()) return;
   std::string list;
   for (const std::string& name : model.missing) list += "\n    " + program::excerpt(name);
-  throw c10::NotImplementedError(str("cannot load ", archive.file().path(), ": Sconce lacks ",
-                                     model.missing.size(), " of the things that it needs:", list,
-                                     "\n  Register your own operators before the load. For "
-                                     "PyTorch's, save the program after run_decompositions()."));
+  throw c10::NotImplementedError(
+      str("cannot load ", archive.file().path(), ": Sconce lacks ", model.missing.size(),
+          " of the things that it needs:", list,
+          "\n  Register your own operators before the load. For "
+          "PyTorch's, save the program after run_decompositions(), or before if you did."));
 }
 
 void check_shareable(const Loaded& other, Device device, std::optional<ScalarType> dtype) {
   TORCH_CHECK_VALUE(other.device == device, "a program on ", device, " cannot share with one on ",
                     other.device);
   TORCH_CHECK_VALUE(other.narrow == dtype, "programs that share need the same dtype option");
+}
+
+void check_narrowable(const program::Model& model, ScalarType narrow) {
+  const auto has = [&](ScalarType dtype) {
+    return std::ranges::any_of(model.weights, [&](const program::Weight& weight) {
+      return weight.in_state_dict && weight.dtype == dtype;
+    });
+  };
+  const ScalarType other = narrow == kHalf ? kBFloat16 : kHalf;
+  TORCH_CHECK_VALUE(has(kFloat) || has(narrow) || !has(other), "only a float32 program can run in ",
+                    narrow, ", and this one was exported in ", other);
 }
 
 // The weights, in a turn and on the current stream.
@@ -60,6 +72,7 @@ Program Program::load(const std::string& path, const ProgramOptions& given) {
   options.device = at::empty({0}, options.device).device();
   program::Model model = program::read_model(archive, options.device);
   check_complete(model, archive);
+  if (options.dtype) check_narrowable(model, *options.dtype);
   program::prepare(model);
 
   if (options.share != nullptr)

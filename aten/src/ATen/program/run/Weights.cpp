@@ -15,6 +15,11 @@ Tensor elements_of(const Tensor& bytes, ScalarType dtype) {
   return bytes.slice(0, 0, bytes.numel() / width * width).view(dtype);
 }
 
+Tensor view_of(const Tensor& bytes, std::optional<ScalarType> narrow, const Weight& weight) {
+  return elements_of(bytes, narrow.value_or(weight.dtype))
+      .as_strided(weight.sizes, weight.strides, weight.offset);
+}
+
 Tensor read_member(const io::Archive& archive, const std::string& member, Device device,
                    io::Loader& loader) {
   Tensor bytes;
@@ -38,6 +43,17 @@ Tensor read_member(const io::Archive& archive, const std::string& member, Device
     loader.advance(std::ssize(part));
   });
   return bytes;
+}
+
+// The cast's temporaries would be several times the size of a whole weight.
+Tensor narrowed_in_parts(const Tensor& wide, ScalarType narrow) {
+  constexpr int64_t kPart = 1 << 20;
+  Tensor result = at::empty_like(wide, narrow);
+  for (int64_t start = 0; start < wide.numel() && !wide.is_meta(); start += kPart) {
+    result.slice(0, start, start + kPart)
+        .copy_(narrowed(wide.slice(0, start, start + kPart), narrow, {}));
+  }
+  return result;
 }
 
 // A model often writes to a buffer through a numbered tensor, which then goes by the buffer's name.
@@ -80,6 +96,7 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
   std::vector<WeightSource> sources;
   sources.reserve(model.weights.size());
   std::map<std::string, Sharers> members;
+  std::map<std::string, size_t> present;  // The allocations of members that are here already.
   for (const Weight& weight : model.weights) {
     sources.push_back({lasting_name(weight, named[weight.member])});
     const Tensor* const shared = find(sources.back().name);
@@ -87,8 +104,14 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
       members[weight.member].push_back(&weight);
     } else if (sources.back().name == weight.name) {
       check_alike(weight, *shared, archive, options.dtype);
+      present[weight.member] = views_.at(weight.name).allocation;
     }
   }
+  std::erase_if(members, [&](const auto& entry) {
+    const auto found = present.find(entry.first);
+    return found != present.end() &&
+           add_views(entry.second, found->second, archive.size(entry.first));
+  });
   int64_t total = 0;
   for (const auto& [member, sharers] : members) total += archive.size(member);
   const io::LoadOptions how{options.progress, options.route};
@@ -99,10 +122,9 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
   for (const auto& [member, sharers] : members) {
     Tensor bytes = read_member(archive, member, options.device, loader);
     const std::optional<ScalarType> narrow = can_narrow(sharers) ? options.dtype : std::nullopt;
-    if (narrow) bytes = narrowed(elements_of(bytes, kFloat), *narrow, {}).view(kByte);
+    if (narrow) bytes = narrowed_in_parts(elements_of(bytes, kFloat), *narrow).view(kByte);
     for (const Weight* weight : sharers) {
-      Tensor tensor = elements_of(bytes, narrow.value_or(weight->dtype))
-                          .as_strided(weight->sizes, weight->strides, weight->offset);
+      const Tensor tensor = view_of(bytes, narrow, *weight);
       WeightSource& source = sources[weight - model.weights.data()];
       if (source.name.empty()) source.constant = tensor;
       if (source.name == weight->name) views_[weight->name] = {allocations_.size(), tensor};
@@ -122,13 +144,25 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
   return sources;
 }
 
+bool Weights::add_views(const Sharers& weights, size_t allocation, int64_t member_bytes) {
+  const Tensor& bytes = allocations_[allocation].bytes;
+  const std::optional<ScalarType> narrow = allocations_[allocation].narrow;
+  const bool fits = std::ranges::all_of(
+      weights, [&](const Weight* weight) { return !narrow || weight->dtype == kFloat; });
+  if (!fits || bytes.numel() != (narrow ? member_bytes / 2 : member_bytes)) return false;
+  for (const Weight* weight : weights) {
+    if (!weight->is_numbered())
+      views_[weight->name] = {allocation, view_of(bytes, narrow, *weight)};
+  }
+  return true;
+}
+
 Tensor Weights::tensor_of(const Weight& weight, const WeightSource& source) const {
   if (source.constant.defined()) return source.constant;
   const View& view = views_.at(source.name);
   if (source.name == weight.name) return view.tensor;
   const Allocation& allocation = allocations_[view.allocation];
-  return elements_of(allocation.bytes, allocation.narrow.value_or(weight.dtype))
-      .as_strided(weight.sizes, weight.strides, weight.offset);
+  return view_of(allocation.bytes, allocation.narrow, weight);
 }
 
 void Weights::make_state(const std::set<size_t>& which) {

@@ -42,6 +42,9 @@ class Weights {
     Tensor tensor;
   };
 
+  // False if the allocation is not what the member that holds `weights` would have become.
+  bool add_views(const std::vector<const Weight*>& weights, size_t allocation,
+                 int64_t member_bytes);
   void copy_allocations(const std::set<size_t>& which);
   void make_state(const std::set<size_t>& which);
 
