@@ -3,5 +3,6 @@
 #include <torch/library.h>
 
 TORCH_LIBRARY_FRAGMENT(sconce_test, library) {
-  library.def("bump(Tensor(a!) x, float by) -> ()", [](at::Tensor x, double by) { x.add_(by); });
+  library.def("bump(Tensor(a!) x, float by) -> ()",
+              [](const at::Tensor& x, double by) { x.add_(by); });
 }
