@@ -37,6 +37,7 @@ std::optional<c10::IValue> shape_sample(const std::string& op, const c10::Argume
   if (op == "aten::as_strided_scatter" && name == "src") return at::randn({1, 1}, device);
   if (name == "physical_layout") return std::vector<int64_t>{1, 0};
   if (op == "aten::roll" && name == "shifts") return std::vector<int64_t>{1};
+  if (op == "aten::rot90" && name == "dims") return std::vector<int64_t>{0, 1};
   if (op == "aten::select_scatter" && name == "index") return 1;
   if (name == "src" && (op == "aten::select_scatter" || op == "aten::diagonal_scatter"))
     return at::randn({2}, device);

@@ -20,7 +20,7 @@ testing::AssertionResult all_close(Tensors got, Tensors want, double slack) {
 
 TEST_P(Programs, GivePyTorchsAnswersPlainOrDecomposed) {
   for (const std::string name : {"encoder", "controls", "strided", "spellings", "cache", "custom",
-                                 "rewrites", "shift", "casts"}) {
+                                 "rewrites", "shift", "casts", "sundries"}) {
     for (const std::string suffix : {"", "+core"}) {
       const at::Program program = load_program(name + suffix, device());
       ASSERT_FALSE(recorded(name, 0, "in").empty());

@@ -226,6 +226,32 @@ class Keys(nn.Module):
         return d["a"].sum() + d[-1].sum() + d_a.sum() if ordered and flag == "sum" else d_a
 
 
+class Sundries(nn.Module):
+    """Calls that a plain export keeps as they were written."""
+
+    def forward(self, x):
+        row, tall = x[0], x.ravel().view(-1, 2).clone()
+        tall.ravel().add_(1)
+        return (
+            *torch.atleast_3d(x[0, 0], row, x),
+            *x.hsplit(2),
+            *x.vsplit([1]),
+            torch.dstack([x.fliplr(), x.flipud()]).dsplit(2)[1],
+            torch.column_stack([row, x.t()]),
+            torch.block_diag(x, row, x[0, 0]),
+            torch.cartesian_prod(row, x[:, 0]),
+            x.rot90(-1),
+            tall.fill_diagonal_(7, wrap=True),
+            x.inner(x).trace(),
+            x.kron(row),
+            torch.linalg.vecdot(x, row),
+            (x * 100).logcumsumexp(1),
+            x.log().nanmean(0).isposinf(),
+            x.deg2rad().sinc().rad2deg(),
+            torch.rrelu(x) * torch.hann_window(4) + torch.hamming_window(4, False),
+        )
+
+
 def main():
     torch.manual_seed(1)
     batch = {0: Dim("batch"), 1: Dim("length", max=12)}
@@ -241,6 +267,7 @@ def main():
     record("rewrites", Rewrites, [(torch.rand(3, 4),)])
     record("shift", Shift, [(torch.rand(3),) for _ in range(3)])
     record("casts", Casts, [(torch.tensor([0.25, 0.5, 0.75, n]),) for n in (1.0, 2.0)])
+    record("sundries", Sundries, [(torch.linspace(-2, 3, 12).view(3, 4),)])
     save("window-writer", Window(False), (torch.ones(1),))
     save("window-reader", Window(True), (torch.ones(1),))
     save("stateless", Stateless(), (torch.ones(4, 2), torch.tensor([0]), torch.zeros(1)))

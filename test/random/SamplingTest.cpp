@@ -141,6 +141,14 @@ TEST_P(Sampling, DropoutActsOnlyInTraining) {
   EXPECT_ERROR(c10::Error, at::dropout(x, 2, false), "probability 2");
 }
 
+TEST_P(Sampling, RandomReluDrawsItsSlopesOnlyInTraining) {
+  Tensor x = at::full({4000}, -1, on());
+  expect_shares(at::rrelu(x, 1, 3).neg(), {0, 0, 1});
+  expect_shares(at::rrelu(x.neg(), 1, 3, true), {0, 1});
+  expect_shares(at::rrelu_(x, 1, 3, true).neg().floor(), {0, 0.5, 0.5});
+  EXPECT_ERROR(c10::Error, at::rrelu(x, 3, 1), "from 3 to 1");
+}
+
 TEST_P(Sampling, OtherDropoutsTakeWholeChannelsOrKeepTheMoments) {
   Tensor x = at::randn({100, 100, 2}, on());
   EXPECT_TRUE(at::alpha_dropout(x, 0.5, false).is_same(x));

@@ -68,6 +68,29 @@ TEST_P(NormsAndScans, LogSumExpNeitherOverflowsNorLosesInfinities) {
   }
 }
 
+TEST_P(NormsAndScans, RunningLogSumExpKeepsValuesFarBelowTheLargest) {
+  const Tensor x =
+      doubles({-kInfinity, -kInfinity, -1000, -1000, 1000, kInfinity, kInfinity, NAN, 1});
+  EXPECT_TRUE(close(x.to(on()).logcumsumexp(0),
+                    doubles({-kInfinity, -kInfinity, -1000, std::log(2.0) - 1000, 1000, kInfinity,
+                             kInfinity, NAN, NAN})));
+  for (const at::ScalarType dtype : kFloatTypes) {
+    for (const int64_t dim : {0, 1}) {
+      check_against_float64(
+          device(), {at::rand({6, 40}).add(1).to(dtype)},
+          [&](Tensors in) { return in[0].logcumsumexp(dim); }, 2,
+          [&](Tensors in) { return in[0].exp().cumsum(dim).log(); });
+    }
+  }
+  EXPECT_THROW(x.to(on(at::kLong)).logcumsumexp(0), c10::Error);
+}
+
+TEST_P(NormsAndScans, MeansPastNanOutliveASumThatOverflows) {
+  const Tensor x = doubles({60'000, NAN, 60'000, NAN, NAN, NAN}).view({2, 3}).to(on(at::kHalf));
+  EXPECT_TRUE(same(x.nanmean(1), doubles({60'000, NAN})));
+  EXPECT_EQ(x.nanmean().scalar_type(), at::kHalf);
+}
+
 TEST_P(NormsAndScans, CountsExtremesAndSumsPastNan) {
   const Tensor x = doubles({2, 0, NAN, -1, 0, 4}).view({2, 3});
   for (const at::ScalarType dtype : kFloatTypes) {

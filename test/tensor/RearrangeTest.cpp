@@ -33,6 +33,32 @@ TEST_P(Rearranging, ViewsShareTheirBase) {
   EXPECT_ERROR(c10::Error, x.movedim({0, 1}, {2, -1}), "twice");
 }
 
+TEST_P(Rearranging, NumPysAxesFollowTheRank) {
+  const Tensor x = counting({2, 4}, device());
+  EXPECT_EQ(at::atleast_3d(x[0]).sizes(), at::IntArrayRef({1, 4, 1}));
+  EXPECT_EQ(values_of(x[0].hsplit(2)[1]), (Values{2, 3}));
+  EXPECT_EQ(values_of(x.hsplit(2)[1]), (Values{2, 3, 6, 7}));
+  EXPECT_EQ(values_of(x.rot90()), (Values{3, 7, 2, 6, 1, 5, 0, 4}));
+  EXPECT_TRUE(same(x.rot90(-3).rot90(2), x.rot90(1, {1, 0})));
+  EXPECT_TRUE(x.ravel().is_alias_of(x));
+  EXPECT_TRUE(x.select(1, 0).ravel().is_contiguous());
+  EXPECT_ERROR(c10::Error, x.hsplit(3), "[2, 4]", "3 equal parts");
+  EXPECT_ERROR(c10::Error, x[0].vsplit(2), "at least 2 dimensions");
+  EXPECT_ERROR(c10::Error, x.rot90(1, {0, -2}), "twice");
+  EXPECT_ERROR(c10::Error, at::block_diag({x, x.unsqueeze(0)}), "[1, 2, 4]");
+  EXPECT_ERROR(c10::Error, at::cartesian_prod({x}), "[2, 4]");
+}
+
+TEST_P(Rearranging, ADiagonalIsFilledInAnyLayout) {
+  const Tensor tall = at::zeros({2, 7}, device()).t();
+  EXPECT_EQ(values_of(tall.fill_diagonal_(1).sum(1)), (Values{1, 1, 0, 0, 0, 0, 0}));
+  EXPECT_EQ(values_of(tall.fill_diagonal_(2, true).select(1, 0)), (Values{2, 0, 0, 2, 0, 0, 2}));
+  EXPECT_EQ(values_of(tall.select(1, 1)), (Values{0, 2, 0, 0, 2, 0, 0}));
+  EXPECT_EQ(values_of(at::zeros({2, 2, 2}, device()).fill_diagonal_(1)),
+            (Values{1, 0, 0, 0, 0, 0, 0, 1}));
+  EXPECT_ERROR(c10::Error, tall.unsqueeze(0).fill_diagonal_(1), "[1, 7, 2]");
+}
+
 TEST_P(Rearranging, OtherSpellingsOfViewsAgree) {
   const Tensor x = counting({2, 3, 5}, device());
   EXPECT_EQ(x.numpy_T().strides(), at::IntArrayRef({1, 5, 15}));

@@ -110,6 +110,7 @@ TEST(ReduceKernels, Compile) {
        at::math::Term::Power},
   });
   expect_compiles<ScanVariant>({{at::kBool, at::kLong, at::kLong, 2},
+                                {at::kFloat, at::kFloat, at::kFloat, 4, ReduceOp::LogAdd},
                                 {at::kHalf, at::kFloat, at::kHalf, 1, ReduceOp::Largest}});
 }
 

@@ -3,13 +3,13 @@
 // The arithmetic of each reduction. A back end lifts every element to a State and merges the
 // states in whatever order suits it, so merge() is associative and commutative up to rounding.
 
-#include <ATen/math/Maths.h>
+#include <ATen/math/Special.h>
 
 /// Each is a template below. Both back ends learn all that they need from it.
 // clang-format off
 #define SCONCE_FOR_EACH_REDUCER(_)                                           \
   _(Sum) _(Product) _(Largest) _(Smallest) _(All) _(Any) _(ArgMax) _(ArgMin) \
-  _(Moments) _(WideMoments) _(LogSumExp)
+  _(Moments) _(WideMoments) _(LogSumExp) _(LogAdd)
 // clang-format on
 
 namespace at::inline sconce::math {
@@ -47,7 +47,7 @@ struct Finish {
 template <class T>
 struct ReducerOf {
   using Value = T;
-  static constexpr bool kIsUsed = true;  ///< Whether any op computes it in T.
+  static constexpr bool kIsUsed = true;  ///< Whether any reduction computes it in T.
   static constexpr bool kNeedsIndex = false;
 };
 
@@ -228,6 +228,14 @@ struct LogSumExp : ReducerOf<T> {
   static SCONCE_INLINE T result(State state, const Finish& /*finish*/) {
     return state.largest + log(state.sum);
   }
+};
+
+/// The same with one number for a state, which a scan needs, at a logarithm for each merge.
+template <class T>
+struct LogAdd : Fold<T> {
+  static constexpr bool kIsUsed = false;
+  static SCONCE_INLINE T identity() { return lower_bound<T>(); }
+  static SCONCE_INLINE T merge(T a, T b) { return Logaddexp::apply(a, b); }
 };
 
 template <class Reducer>

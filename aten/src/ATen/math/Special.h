@@ -78,6 +78,15 @@ struct Logit : Functor<kToFloat | kTranscendental | kSeldom> {
   }
 };
 
+struct Sinc : Functor<kToFloat | kTranscendental | kSeldom> {
+  template <class T>
+  static SCONCE_INLINE T apply(T x) {
+    const T angle = x * T(3.14159265358979323846);
+    const T ratio = sin(angle) / angle;
+    return x == 0 ? 1 : ratio;
+  }
+};
+
 struct Xlogy : Functor<kToFloat | kTranscendental | kSeldom> {
   template <class T>
   static SCONCE_INLINE T apply(T x, T y) {

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 namespace at::inline sconce::native::pointwise {
 namespace {
@@ -142,6 +143,24 @@ Tensor signbit(Destination to, const Tensor& self) {
   check_output_is(kBool, to);
   if (self.is_floating_point()) return elementwise(Signbit, to, Operand(self));
   return elementwise(Lt, self.scalar_type(), to, {self, Scalar(0)});
+}
+
+Tensor isneginf(Destination to, const Tensor& self) {
+  check_output_is(kBool, to);
+  return elementwise(Eq, to, {self, Scalar(-std::numeric_limits<double>::infinity())});
+}
+
+Tensor isposinf(Destination to, const Tensor& self) {
+  check_output_is(kBool, to);
+  return elementwise(Eq, to, {self, Scalar(std::numeric_limits<double>::infinity())});
+}
+
+Tensor deg2rad(Destination to, const Tensor& self) {
+  return elementwise(Mul, to, {self, Scalar(std::numbers::pi / 180)});
+}
+
+Tensor rad2deg(Destination to, const Tensor& self) {
+  return elementwise(Mul, to, {self, Scalar(180 / std::numbers::pi)});
 }
 
 Tensor fmax(Destination to, const Tensor& self, const Tensor& other) {

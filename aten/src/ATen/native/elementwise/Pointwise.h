@@ -21,6 +21,10 @@ Tensor lerp(Destination to, const Tensor& self, const Tensor& end, const Operand
 Tensor round(Destination to, const Tensor& self, int64_t decimals);
 Tensor logit(Destination to, const Tensor& self, std::optional<double> eps);
 Tensor signbit(Destination to, const Tensor& self);
+Tensor isneginf(Destination to, const Tensor& self);
+Tensor isposinf(Destination to, const Tensor& self);
+Tensor deg2rad(Destination to, const Tensor& self);
+Tensor rad2deg(Destination to, const Tensor& self);
 Tensor fmax(Destination to, const Tensor& self, const Tensor& other);
 Tensor fmin(Destination to, const Tensor& self, const Tensor& other);
 

@@ -1,7 +1,9 @@
 #include <ATen/Functions.h>
 #include <ATen/NativeFunctions.h>
 #include <ATen/OpMathType.h>
+#include <ATen/native/common/ArgumentChecks.h>
 #include <ATen/native/matmul/Product.h>
+#include <ATen/native/tensor/Sizes.h>
 
 #include <algorithm>
 
@@ -51,5 +53,36 @@ Tensor cross(const Tensor& self, const Tensor& other, std::optional<int64_t> dim
 }
 
 Tensor vdot(const Tensor& self, const Tensor& other) { return self.dot(other); }
+
+Tensor linalg_vecdot(const Tensor& x, const Tensor& y, int64_t dim) {
+  check_floating(x.scalar_type());
+  check_factors(x, {&y});
+  const ScalarType wide = toOpMathType(x.scalar_type());
+  return x.to(wide).mul(y.to(wide)).sum(dim).to(x.scalar_type());
+}
+
+Tensor inner(const Tensor& self, const Tensor& other) {
+  if (self.dim() == 0 || other.dim() == 0) return self.mul(other);
+  TORCH_CHECK(self.size(-1) == other.size(-1), "the last dimensions of ", self.sizes(), " and ",
+              other.sizes(), " differ");
+  return native::tensordot(self, other, -1, -1);
+}
+
+Tensor kron(const Tensor& self, const Tensor& other) {
+  // Each dimension becomes two: which block, and where in it.
+  DimVector blocks;
+  DimVector places;
+  DimVector sizes;
+  for (int64_t dim = -std::max(self.dim(), other.dim()); dim < 0; ++dim) {
+    const int64_t count = -dim <= self.dim() ? self.size(dim) : 1;
+    const int64_t size = -dim <= other.dim() ? other.size(dim) : 1;
+    blocks.push_back(count);
+    blocks.push_back(1);
+    places.push_back(1);
+    places.push_back(size);
+    sizes.push_back(checked_product(count, size));
+  }
+  return self.view(blocks).mul(other.view(places)).contiguous().view(sizes);
+}
 
 }  // namespace at::inline sconce::native

@@ -74,6 +74,19 @@ Tensor nansum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Optiona
                 widened(type), type, {}, math::Term::UnlessNan);
 }
 
+Tensor nanmean(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, OptionalType dtype) {
+  const ScalarType type = dtype.value_or(self.scalar_type());
+  check_floating(self.scalar_type());
+  check_floating(type);
+  // The sum may be past a 16-bit dtype's range where the mean is not.
+  return self.nansum(dim, keepdim, widened(type)).div_(self.eq(self).sum(dim, keepdim)).to(type);
+}
+
+Tensor trace(const Tensor& self) {
+  TORCH_CHECK(self.dim() == 2, "expected a matrix, but the sizes are ", self.sizes());
+  return self.diagonal().sum();
+}
+
 Tensor prod(const Tensor& self, OptionalType dtype) {
   return total(ReduceOp::Product, self, {}, dtype);
 }

@@ -1,6 +1,7 @@
 #include <ATen/Functions.h>
 #include <ATen/NativeFunctions.h>
 #include <ATen/native/common/Allocate.h>
+#include <ATen/native/common/ArgumentChecks.h>
 #include <ATen/native/common/Backend.h>
 #include <ATen/native/reduce/Reduction.h>
 
@@ -61,6 +62,11 @@ Tensor cumprod(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype)
 }
 Tensor& cumprod_(Tensor& self, int64_t dim, std::optional<ScalarType> dtype) {
   return running_total_(ReduceOp::Product, self, dim, dtype);
+}
+
+Tensor logcumsumexp(const Tensor& self, int64_t dim) {
+  check_floating(self.scalar_type());
+  return scan(ReduceOp::LogAdd, self, maybe_wrap_dim(dim, self.dim()), self.scalar_type());
 }
 
 std::tuple<Tensor, Tensor> cummax(const Tensor& self, int64_t dim) {

@@ -22,16 +22,6 @@ void join(const JoinProblem& problem) {
   for (const JoinedPart& part : problem.parts) problem.copy_alone(part);
 }
 
-// Puts dimensions of size 1 before those of each tensor that has fewer than `rank`.
-std::vector<Tensor> with_rank_at_least(TensorList tensors, int64_t rank) {
-  TORCH_CHECK(!tensors.empty(), "there are no tensors to stack");
-  std::vector<Tensor> raised = tensors.vec();
-  for (Tensor& tensor : raised) {
-    while (tensor.dim() < rank) tensor = native::unsqueeze(tensor, 0);
-  }
-  return raised;
-}
-
 }  // namespace
 
 Tensor cat(TensorList tensors, int64_t dim) {
@@ -91,11 +81,36 @@ Tensor stack(TensorList tensors, int64_t dim) {
 
 Tensor concat(TensorList tensors, int64_t dim) { return native::cat(tensors, dim); }
 Tensor concatenate(TensorList tensors, int64_t dim) { return native::cat(tensors, dim); }
-Tensor vstack(TensorList tensors) { return native::cat(with_rank_at_least(tensors, 2), 0); }
 
-Tensor hstack(TensorList tensors) {
-  const std::vector<Tensor> parts = with_rank_at_least(tensors, 1);
-  return native::cat(parts, parts[0].dim() == 1 ? 0 : 1);
+Tensor block_diag(TensorList tensors) {
+  if (tensors.empty()) return allocate({1, 0}, kFloat, kCPU);
+  const std::vector<Tensor> blocks = native::atleast_2d(tensors);
+  ScalarType dtype = blocks[0].scalar_type();
+  int64_t rows = 0;
+  int64_t columns = 0;
+  for (const Tensor& block : blocks) {
+    TORCH_CHECK(block.dim() == 2, "sizes ", block.sizes(), " are not those of a matrix");
+    common_device({&blocks.front(), &block});
+    dtype = promoteTypes(dtype, block.scalar_type());
+    rows = checked_sum(rows, block.size(0));
+    columns = checked_sum(columns, block.size(1));
+  }
+  Tensor result = allocate({rows, columns}, dtype, blocks[0].device()).zero_();
+  std::vector<JoinedPart> parts;
+  int64_t corner = 0;
+  for (const Tensor& block : blocks) {
+    if (block.numel() > 0) parts.push_back({&block, corner});
+    corner += block.size(0) * columns + block.size(1);
+  }
+  join({result, result.strides(), parts});
+  return result;
+}
+
+Tensor cartesian_prod(TensorList tensors) {
+  for (const Tensor& tensor : tensors)
+    TORCH_CHECK(tensor.dim() == 1, "sizes ", tensor.sizes(), " are not those of a vector");
+  if (tensors.size() == 1) return tensors[0];
+  return native::flatten(native::stack(native::meshgrid(tensors), -1), 0, -2);
 }
 
 Tensor pad_sequence(TensorList sequences, bool batch_first, double padding_value,

@@ -72,6 +72,15 @@ Tensor flip(const Tensor& self, IntArrayRef dims) {
   return convert(reversed(self, dimension_mask(dims, self.dim())), self.scalar_type());
 }
 
+Tensor rot90(const Tensor& self, int64_t k, IntArrayRef dims) {
+  TORCH_CHECK(dims.size() == 2 && self.dim() >= 2, "sizes ", self.sizes(), " have no plane ", dims);
+  dimension_mask(dims, self.dim());
+  const int64_t turns = k & 3;
+  if (turns == 0) return self.clone(MemoryFormat::Contiguous);
+  if (turns == 2) return self.flip(dims);
+  return self.flip(dims[turns == 1 ? 1 : 0]).transpose_(dims[0], dims[1]);
+}
+
 Tensor tril(const Tensor& self, int64_t diagonal) {
   return triangle(FunctorId::Tril, self, diagonal);
 }
@@ -105,6 +114,22 @@ Tensor diag(const Tensor& self, int64_t diagonal) {
               "expected a vector or a matrix, but the sizes are ", self.sizes());
   if (self.dim() == 1) return native::diag_embed(self, diagonal, 0, 1);
   return native::diagonal(self, diagonal, 0, 1).clone(MemoryFormat::Contiguous);
+}
+
+Tensor& fill_diagonal_(Tensor& self, const Scalar& fill_value, bool wrap) {
+  TORCH_CHECK(self.dim() == 2 ||
+                  (self.dim() > 2 && std::ranges::count(self.sizes(), self.size(0)) == self.dim()),
+              "expected a matrix or a cube, but the sizes are ", self.sizes());
+  Tensor diagonal = self;
+  while (diagonal.dim() > 1) diagonal = native::diagonal(diagonal, 0, 0, 1);
+  diagonal.fill_(fill_value);
+  // Down a tall matrix, the diagonal starts again after each gap of one row.
+  const int64_t period = self.size(1) + 1;
+  if (!wrap || self.size(0) <= period) return self;
+  const int64_t whole = self.size(0) / period * period;
+  self.narrow(0, 0, whole).unflatten(0, {-1, period}).diagonal(0, 1, 2).fill_(fill_value);
+  self.slice(0, whole).diagonal().fill_(fill_value);
+  return self;
 }
 
 Tensor diff(const Tensor& self, int64_t n, int64_t dim, const std::optional<Tensor>& prepend,

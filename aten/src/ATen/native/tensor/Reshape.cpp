@@ -116,6 +116,8 @@ Tensor reshape_as(const Tensor& self, const Tensor& other) {
   return native::reshape(self, other.sizes());
 }
 
+Tensor ravel(const Tensor& self) { return native::view(self.contiguous(), -1); }
+
 Tensor flatten(const Tensor& self, int64_t start_dim, int64_t end_dim) {
   const int64_t first = maybe_wrap_dim(start_dim, self.dim());
   const int64_t last = maybe_wrap_dim(end_dim, self.dim());

@@ -132,6 +132,8 @@ ScalarType autocast_dtype(const Node& call, const std::vector<Value>& values) {
                                                     "einsum",
                                                     "gru",
                                                     "gru_cell",
+                                                    "inner",
+                                                    "linalg_vecdot",
                                                     "linear",
                                                     "lstm",
                                                     "lstm_cell",

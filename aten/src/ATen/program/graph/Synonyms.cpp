@@ -18,6 +18,7 @@ OperatorName usual_name_of(const OperatorName& name) {
       {"clip", "clamp"},
       {"divide", "div"},
       {"fix", "trunc"},
+      {"ger", "outer"},
       {"greater", "gt"},
       {"greater_equal", "ge"},
       {"less", "lt"},
@@ -39,6 +40,7 @@ OperatorName usual_name_of(const OperatorName& name) {
       {"special_log1p", "log1p"},
       {"special_logit", "logit"},
       {"special_logsumexp", "logsumexp"},
+      {"special_sinc", "sinc"},
       {"subtract", "sub"}};
   constexpr std::string_view kPrefix = "aten::";
   std::string_view plain = name.name;

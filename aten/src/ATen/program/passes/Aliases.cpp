@@ -24,6 +24,7 @@ bool aliases_silently(const Node& call) {
                                                  "aten::unsafe_split",
                                                  "aten::unsafe_split_with_sizes"};
   const std::string& name = call.op.value().schema().name();
+  if (name == "aten::cartesian_prod") return call.operands[0].items.size() == 1;
   return name == "aten::einsum" ? call.operands[1].items.size() == 1 : kNames.contains(name);
 }
 

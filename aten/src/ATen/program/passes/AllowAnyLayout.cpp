@@ -11,8 +11,8 @@ enum class Need : uint8_t { Nothing, Strides, StridesAndOffset };
 // In some layouts these give a view, and in others a copy or an error.
 bool views_in_some_layouts(const std::string& name) {
   static const std::set<std::string_view> kNames{
-      "aten::contiguous", "aten::flatten", "aten::reshape", "aten::reshape_as",
-      "aten::to",         "aten::view",    "aten::view_as"};
+      "aten::contiguous", "aten::flatten", "aten::ravel", "aten::reshape",
+      "aten::reshape_as", "aten::to",      "aten::view",  "aten::view_as"};
   return kNames.contains(name);
 }
 

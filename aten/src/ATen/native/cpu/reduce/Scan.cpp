@@ -63,6 +63,7 @@ void scan_in(const ScanProblem& problem) {
 }  // namespace
 
 void run(const ScanProblem& problem) {
+  if (problem.op == ReduceOp::LogAdd) return scan<math::LogAdd<double>>(problem);
   // A running sum cannot be a tree, so even floats are summed in double.
   if (isFloatingType(problem.result_type)) return scan_in<double>(problem);
   TORCH_INTERNAL_ASSERT(isIntegralType(problem.result_type, true), "no running total in ",
