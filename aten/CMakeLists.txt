@@ -8,9 +8,9 @@ target_link_libraries(sconce_aten_objects
 target_link_options(sconce_aten PRIVATE LINKER:--as-needed)
 
 set(generated
-  core/TensorMethods.inc core/TensorMethods.h Operators.h Functions.h NativeFunctions.h
-  math/FunctorList.h Operators.cpp Registrations.cpp ElementwiseKernels.cpp
-  OutKernels.cpp)
+  core/TensorMethods.inc core/TensorMethods.h core/InlineOperators.h Operators.h Functions.h
+  NativeFunctions.h math/FunctorList.h Operators.cpp Functions.cpp Registrations.cpp
+  ElementwiseKernels.cpp OutKernels.cpp)
 list(TRANSFORM generated PREPEND ${SCONCE_GENERATED_DIR}/ATen/)
 file(GLOB generator_inputs CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/tools/codegen/*.py src/ATen/math/*.h src/ATen/native/*/ops.schema)

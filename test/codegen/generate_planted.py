@@ -6,8 +6,8 @@ from pathlib import Path
 import catalog
 import generate
 
-PARTS = ["Operators.h", "Functions.h", "NativeFunctions.h"]
-PARTS += ["Operators.cpp", "Registrations.cpp", "OutKernels.cpp"]
+PARTS = ["core/InlineOperators.h", "Operators.h", "Functions.h", "NativeFunctions.h"]
+PARTS += ["Operators.cpp", "Functions.cpp", "Registrations.cpp", "OutKernels.cpp"]
 
 ops = catalog.read([Path(__file__).with_name("planted.schema")])
 files = generate.files(ops, handles="planted_handles")

@@ -74,14 +74,34 @@ def method_definitions(ops: list[Op]) -> Iterator[str]:
             )
 
 
+def is_inline(op: Op) -> bool:
+    """Each inline op slows every client's build, so it must be quick enough to notice a call."""
+    return not op.outs and (op.is_method or op.has_options or "elementwise" in op.flags)
+
+
+def function_head(op: Op, spelling: cpp.Spelling, with_defaults: bool) -> str:
+    declared = cpp.declare([*spelling.parameters, SITE], with_defaults)
+    return f"{cpp.return_type(op)} {spelling.name}({declared})"
+
+
+def function_body(op: Op, spelling: cpp.Spelling) -> str:
+    return f"{{\n  return {call(op, spelling.forwarded)};\n}}"
+
+
 def functions(ops: list[Op]) -> Iterator[str]:
     for op in ops:
         for spelling in cpp.spellings(op) if op.is_function else []:
-            yield (
-                f"/// aten::{op}\ninline {cpp.return_type(op)} {spelling.name}"
-                f"({cpp.declare([*spelling.parameters, SITE], with_defaults=True)}) {{\n"
-                f"  return {call(op, spelling.forwarded)};\n}}"
-            )
+            head = function_head(op, spelling, with_defaults=True)
+            body = function_body(op, spelling)
+            yield f"/// aten::{op}"
+            yield f"inline {head} {body}" if is_inline(op) else f"TORCH_API {head};"
+
+
+def function_definitions(ops: list[Op]) -> Iterator[str]:
+    for op in ops:
+        for spelling in [] if is_inline(op) else cpp.spellings(op):
+            head = function_head(op, spelling, with_defaults=False)
+            yield f"{head} {function_body(op, spelling)}"
 
 
 def kernel_declarations(ops: list[Op]) -> Iterator[str]:
@@ -114,19 +134,28 @@ def functor_list() -> str:
 
 def files(ops: list[Op], handles: str = "builtin_handles") -> dict[str, str]:
     kernels = ["ATen/NativeFunctions.h"]
-    builtins = ["ATen/native/common/Builtins.h"]
+    builtins = ["ATen/Operators.h", "ATen/native/common/Builtins.h"]
+    inline = ["ATen/core/InlineOperators.h"]
     return {
         "core/TensorMethods.inc": "\n".join(method_declarations(ops)) + "\n",
-        "Operators.h": in_namespace(
-            ["ATen/core/TensorBody.h"], "::_ops", operator_declarations(ops)
+        "core/InlineOperators.h": in_namespace(
+            ["ATen/core/TensorBody.h"],
+            "::_ops",
+            operator_declarations([op for op in ops if is_inline(op)]),
         ),
-        "core/TensorMethods.h": in_namespace(["ATen/Operators.h"], "", method_definitions(ops)),
+        "Operators.h": in_namespace(
+            inline, "::_ops", operator_declarations([op for op in ops if not is_inline(op)])
+        ),
+        "core/TensorMethods.h": in_namespace(inline, "", method_definitions(ops)),
         "Functions.h": in_namespace(["ATen/core/Tensor.h"], "", functions(ops)),
         "NativeFunctions.h": in_namespace(
             ["ATen/core/Tensor.h"], "::native", kernel_declarations(ops)
         ),
         "math/FunctorList.h": functor_list(),
         "Operators.cpp": in_namespace(builtins, "::_ops", operator_definitions(ops, handles)),
+        "Functions.cpp": in_namespace(
+            ["ATen/Functions.h", "ATen/Operators.h"], "", function_definitions(ops)
+        ),
         "Registrations.cpp": in_namespace(
             kernels + builtins, "::_ops", registrations(ops, handles)
         ),
