@@ -24,7 +24,7 @@ std::vector<Tensor> split_evenly(const Tensor& self, int64_t sections, int64_t d
   return native::tensor_split(self, sections, dim);
 }
 
-const Tensor& with_rows(const Tensor& self) {
+Tensor with_rows(const Tensor& self) {
   TORCH_CHECK(self.dim() >= 2, "expected at least 2 dimensions, but the sizes are ", self.sizes());
   return self;
 }
