@@ -33,6 +33,14 @@ inline Scalar saturated(const Scalar& value, ScalarType type) {
                                       [&]<class T>() { return Scalar(static_cast<T>(wide)); });
 }
 
+inline void check_has_dimensions(const Tensor& self) {
+  TORCH_CHECK(self.dim() > 0, "the tensor has no dimensions");
+}
+
+inline void check_has_rows_and_columns(const Tensor& self) {
+  TORCH_CHECK(self.dim() >= 2, "expected at least 2 dimensions, but the sizes are ", self.sizes());
+}
+
 inline void check_floating(ScalarType type) {
   TORCH_CHECK(isFloatingType(type), "needs a floating-point dtype, but got ", type);
 }

@@ -1,5 +1,6 @@
 // NumPy's ops for vertical, horizontal and depth axes: dimensions 0, 1 and 2.
 #include <ATen/NativeFunctions.h>
+#include <ATen/native/common/ArgumentChecks.h>
 
 #include <algorithm>
 
@@ -22,11 +23,6 @@ std::vector<Tensor> split_evenly(const Tensor& self, int64_t sections, int64_t d
   TORCH_CHECK(sections > 0 && self.size(dim) % sections == 0, "dimension ", dim, " of ",
               self.sizes(), " cannot be split into ", sections, " equal parts");
   return native::tensor_split(self, sections, dim);
-}
-
-Tensor with_rows(const Tensor& self) {
-  TORCH_CHECK(self.dim() >= 2, "expected at least 2 dimensions, but the sizes are ", self.sizes());
-  return self;
 }
 
 }  // namespace
@@ -53,10 +49,12 @@ Tensor dstack(TensorList tensors) { return native::cat(native::atleast_3d(tensor
 Tensor column_stack(TensorList tensors) { return native::cat(each(tensors, as_columns), 1); }
 
 std::vector<Tensor> vsplit(const Tensor& self, int64_t sections) {
-  return split_evenly(with_rows(self), sections, 0);
+  check_has_rows_and_columns(self);
+  return split_evenly(self, sections, 0);
 }
 std::vector<Tensor> vsplit(const Tensor& self, IntArrayRef indices) {
-  return native::tensor_split(with_rows(self), indices, 0);
+  check_has_rows_and_columns(self);
+  return native::tensor_split(self, indices, 0);
 }
 std::vector<Tensor> hsplit(const Tensor& self, int64_t sections) {
   return split_evenly(self, sections, horizontal(self));
@@ -72,9 +70,12 @@ std::vector<Tensor> dsplit(const Tensor& self, IntArrayRef indices) {
 }
 
 Tensor flipud(const Tensor& self) {
-  TORCH_CHECK(self.dim() > 0, "the tensor has no dimensions");
+  check_has_dimensions(self);
   return self.flip(0);
 }
-Tensor fliplr(const Tensor& self) { return with_rows(self).flip(1); }
+Tensor fliplr(const Tensor& self) {
+  check_has_rows_and_columns(self);
+  return self.flip(1);
+}
 
 }  // namespace at::inline sconce::native

@@ -9,7 +9,7 @@ namespace at::inline sconce::native {
 namespace {
 
 Tensor& keep_triangle(FunctorId functor, const Tensor& self, int64_t diagonal, Tensor& result) {
-  TORCH_CHECK(self.dim() >= 2, "expected at least 2 dimensions, but the sizes are ", self.sizes());
+  check_has_rows_and_columns(self);
   const ScalarType dtype = self.scalar_type();
   elementwise(Computation{functor, dtype, compute_type(dtype), dtype}, in_place(result),
               {self, position(self.dim() - 2), position(self.dim() - 1), Scalar(diagonal)});
@@ -134,7 +134,7 @@ Tensor& fill_diagonal_(Tensor& self, const Scalar& fill_value, bool wrap) {
 
 Tensor diff(const Tensor& self, int64_t n, int64_t dim, const std::optional<Tensor>& prepend,
             const std::optional<Tensor>& append) {
-  TORCH_CHECK(self.dim() > 0, "the tensor has no dimensions");
+  check_has_dimensions(self);
   TORCH_CHECK(n >= 0, "the order cannot be negative, but is ", n);
   std::vector<Tensor> parts;
   for (const Tensor* part : {given(prepend), &self, given(append)}) {

@@ -1,6 +1,7 @@
 // Views of a part of one dimension.
 #include <ATen/NativeFunctions.h>
 #include <ATen/native/common/Allocate.h>
+#include <ATen/native/common/ArgumentChecks.h>
 
 namespace at::inline sconce::native {
 namespace {
@@ -16,7 +17,7 @@ Tensor part(const Tensor& self, int64_t dim, int64_t start, int64_t length, int6
 }
 
 int64_t dimension_to_split(const Tensor& self, int64_t dim) {
-  TORCH_CHECK(self.dim() > 0, "the tensor has no dimensions");
+  check_has_dimensions(self);
   return maybe_wrap_dim(dim, self.dim());
 }
 
