@@ -54,7 +54,7 @@ TEST(OpenBlas, WithRoomForOneBufferThreadsTakeTurns) {
   SCONCE_IN_CHILD_PROCESS("OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1");
   alarm(60);
   ASSERT_TRUE(multiplies(512));
-  leave_address_space(90);
+  leave_address_space(120);
   for (const int threads : {4, 1000}) {  // The stacks of the second team do not fit.
     at::set_num_threads(threads);
     EXPECT_TRUE(multiplies(1024));

@@ -5,7 +5,9 @@
 #include <support/AddressSpace.h>
 #include <support/ChildProcess.h>
 #include <support/Fork.h>
+#include <sys/mman.h>
 
+#include <atomic>
 #include <latch>
 #include <set>
 #include <thread>
@@ -87,6 +89,44 @@ TEST(ParallelFor, RunsAloneIfTheStacksAskedForDoNotFit) {
   expect_one_piece_numbered_zero();
   leave_address_space(600);
   expect_pieces_on_threads_of_their_own(3);
+}
+
+bool reserve(size_t mebibytes) {
+  return mmap(nullptr, mebibytes << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+         MAP_FAILED;
+}
+
+// Short of room, glibc makes an arena only where it happens to be aligned. So try each place.
+TEST(ParallelFor, ANewMallocArenaTakesNoRoomFromTheStacks) {
+  if (kIsSanitized) GTEST_SKIP() << "a sanitizer needs the whole address space";
+  SCONCE_IN_CHILD_PROCESS("OMP_NUM_THREADS=4", "OMP_WAIT_POLICY=passive", "OPENBLAS_NUM_THREADS=1");
+  for (size_t shift = 64; shift < 128; shift += 2) {
+    for (const size_t room : {80, 100}) {
+      expect_success_in_fork([&] {
+        ASSERT_TRUE(reserve(shift));
+        leave_address_space(room);
+        std::atomic<int64_t> done = 0;
+        at::parallel_for(0, 4, 1, [&](int64_t first, int64_t last) { done += last - first; });
+        EXPECT_EQ(done, 4);
+      });
+    }
+  }
+}
+
+TEST(ParallelFor, TheFirstPieceTakesNoRoomFromTheStacks) {
+  if (kIsSanitized) GTEST_SKIP() << "a sanitizer needs the whole address space";
+  SCONCE_IN_CHILD_PROCESS("OMP_NUM_THREADS=8", "OMP_WAIT_POLICY=passive", "OMP_STACKSIZE=8M");
+  const auto fills_the_room = [] {
+    leave_address_space(200);
+    std::atomic<int> pieces = 0;
+    at::parallel_for(0, 8, 1, [&](int64_t first, int64_t /*last*/) {
+      while (first == 0 && reserve(8)) {
+      }
+      ++pieces;
+    });
+    EXPECT_EQ(pieces, 8);
+  };
+  for (int i = 0; i < 10; ++i) expect_success_in_fork(fills_the_room);
 }
 
 TEST(ParallelFor, AForkedChildHasThreadsWhateverItsParentRan) {

@@ -15,9 +15,11 @@ inline void expect_success_in_fork(const std::function<void()>& body) {
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
+    const auto& result = *testing::UnitTest::GetInstance()->current_test_info()->result();
+    const int inherited = result.total_part_count();
     EXPECT_NO_THROW(body());
     std::fflush(nullptr);
-    _exit(testing::Test::HasFailure() ? 1 : 0);
+    _exit(result.total_part_count() > inherited ? 1 : 0);
   }
   int status = -1;
   waitpid(child, &status, 0);

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <string_view>
 #include <thread>
+#include <utility>
 
 namespace at::inline sconce::detail {
 namespace {
@@ -116,13 +117,19 @@ size_t bytes_per_thread() {
 }  // namespace
 
 bool has_room_for_team(int threads) {
+  // Starting a thread calls malloc, which may map an arena for the thread that leads.
+  constexpr size_t kMallocArena = size_t{64} << 20;
   const int missing = threads - 1 - threads_started;
-  return missing <= 0 || can_map(static_cast<size_t>(missing) * bytes_per_thread());
+  return missing <= 0 || can_map(static_cast<size_t>(missing) * bytes_per_thread() + kMallocArena);
 }
 
 void run_team(int threads, const TeamWork& work) {
-  threads_started = threads - 1;
-  if (has_survived_fork) return deputy.run(threads, work);
+  const bool grows = std::exchange(threads_started, threads - 1) < threads - 1;
+  if (has_survived_fork) {
+    // The caller does not wait for the others to start, and its work could take their room.
+    if (grows) deputy.run(threads, [](int /*member*/, int /*members*/) {});
+    return deputy.run(threads, work);
+  }
 #pragma omp parallel num_threads(threads)
   work(omp_get_thread_num(), omp_get_num_threads());
 }
