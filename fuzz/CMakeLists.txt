@@ -34,7 +34,8 @@ add_custom_target(generate
   COMMAND Python3::Interpreter -B ${root}/tools/codegen/generate.py ${PROJECT_BINARY_DIR}/generated
   BYPRODUCTS generated/ATen/core/TensorMethods.inc)
 file(GLOB_RECURSE core_sources ${aten}/core/*.cpp)
-file(GLOB program_sources ${aten}/program/graph/*.cpp ${aten}/program/passes/*.cpp)
+file(GLOB program_sources ${aten}/program/graph/*.cpp ${aten}/program/passes/*.cpp
+     ${aten}/program/optimise/*.cpp)
 add_library(readers STATIC ${core_sources} ${program_sources})
 add_dependencies(readers generate)
 # Tensor's methods name operators that no reader calls. One that did would crash.

@@ -1,6 +1,7 @@
 // A program's JSON is refused, or it passes every pass, and then no node uses an undefined value.
 
 #include <ATen/program/graph/Refuse.h>
+#include <ATen/program/optimise/Optimise.h>
 #include <ATen/program/passes/Passes.h>
 
 namespace {
@@ -36,6 +37,15 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   mark_writes(model);
   if (!model.missing.empty()) return 0;
   prepare(model);
-  check_definitions(model.graph.main, model.graph.values.size());
+  // With no constants, the optimiser calls no operator.
+  Draft draft{
+      model,
+      {.narrow = size % 2 == 0 ? std::optional(at::kHalf) : std::nullopt, .fuses_chains = true}};
+  simplify(draft);
+  specialise(draft);
+  finish(model, Exposed::AsComputed);
+  finish(draft.model, Exposed::AsExported);
+  for (const Graph* graph : {&model.graph, &draft.model.graph})
+    check_definitions(graph->main, graph->values.size());
   return 0;
 }

@@ -43,6 +43,7 @@ LAYERS = {
     "ATen/io": r"ATen/io/",
     "a program's graph": r"ATen/program/graph/",
     "a program's passes": r"ATen/program/passes/",
+    "a program's optimiser": r"ATen/program/optimise/",
     "a program's run": r"ATen/(program/run/|Program\.h)",
     "torch": r"torch/",
 }

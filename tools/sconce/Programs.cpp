@@ -12,6 +12,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <filesystem>
 
@@ -39,7 +40,8 @@ at::Program load(const ProgramRequest& request, at::Device device) {
   const at::ScalarType dtype = request.dtype == "float16"    ? at::kHalf
                                : request.dtype == "bfloat16" ? at::kBFloat16
                                                              : at::kFloat;
-  return at::Program::load(request.model, {.device = device, .dtype = dtype});
+  return at::Program::load(request.model,
+                           {.device = device, .dtype = dtype, .optimize = !request.plain});
 }
 
 // A file holds a number as a tensor of one element.
@@ -94,6 +96,38 @@ void list_ports(const char* title, const std::vector<at::ProgramPort>& ports, Ou
   }
 }
 
+void list_steps(const char* title, const std::vector<at::ProgramStep>& steps, bool timed,
+                Output& output) {
+  output.text += fmt::format("{}:\n", title);
+  Json& list = output.json[title] = Json::array();
+  for (const at::ProgramStep& step : steps) {
+    Json& entry = list.emplace_back(Json{{"name", step.name}, {"origins", step.origins}});
+    if (timed) {
+      entry["median_ms"] = step.milliseconds;
+      output.text += fmt::format("{:10.3f} ms", step.milliseconds);
+    }
+    output.text += step.origins.empty() ? fmt::format("  {}\n", step.name)
+                                        : fmt::format("  {:28} {}\n", step.name, step.origins[0]);
+  }
+}
+
+// Each step's median, the slowest first.
+std::vector<at::ProgramStep> profile_of(const at::Program& program, const Arguments& arguments) {
+  std::vector<at::ProgramStep> steps = program.plan();
+  std::vector<std::array<double, 9>> samples(steps.size());
+  for (size_t call = 0; !steps.empty() && call < samples[0].size(); ++call) {
+    program.reset();
+    for (size_t i = 0; const at::ProgramStep& step : program.profile(arguments))
+      samples[i++][call] = step.milliseconds;
+  }
+  for (size_t i = 0; i < steps.size(); ++i) {
+    std::ranges::sort(samples[i]);
+    steps[i].milliseconds = samples[i][samples[i].size() / 2];
+  }
+  std::ranges::stable_sort(steps, std::greater(), &at::ProgramStep::milliseconds);
+  return steps;
+}
+
 }  // namespace
 
 // A call that fails is reported, and the next is made, as a service would.
@@ -139,13 +173,15 @@ Output bench_program(const ProgramRequest& request) {
   std::ranges::sort(samples);
   const double median = samples[samples.size() / 2];
   const std::string device = c10::str(program.device());
-  return {{{"median_ms", median},
-           {"min_ms", samples.front()},
-           {"max_ms", samples.back()},
-           {"calls", samples.size()},
-           {"device", device}},
-          fmt::format("{:.3f} ms a call on {}: the median of {}, from {:.3f} to {:.3f}\n", median,
-                      device, samples.size(), samples.front(), samples.back())};
+  Output output{{{"median_ms", median},
+                 {"min_ms", samples.front()},
+                 {"max_ms", samples.back()},
+                 {"calls", samples.size()},
+                 {"device", device}},
+                fmt::format("{:.3f} ms a call on {}: the median of {}, from {:.3f} to {:.3f}\n",
+                            median, device, samples.size(), samples.front(), samples.back())};
+  if (request.profile) list_steps("profile", profile_of(program, arguments), true, output);
+  return output;
 }
 
 Output inspect_program(const ProgramRequest& request) {
@@ -165,7 +201,9 @@ Output inspect_program(const ProgramRequest& request) {
   output.text += "operators:\n";
   for (const auto& [name, count] : summary.operators)
     output.text += fmt::format("{:8} {}\n", count, name);
-  if (!summary.missing_operators.empty()) {
+  if (summary.missing_operators.empty()) {
+    list_steps("plan", summary.plan, false, output);
+  } else {
     output.text += fmt::format("missing:\n  {}\n", fmt::join(summary.missing_operators, "\n  "));
     output.exit_code = kFailure;
   }

@@ -14,7 +14,9 @@ struct ProgramRequest {
   std::vector<std::string> libraries;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  bool plain = false;
   bool tune = false;
+  bool profile = false;
 };
 
 Output run_program(const ProgramRequest& request);

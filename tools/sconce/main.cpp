@@ -107,6 +107,8 @@ CLI::App* add_program_command(CLI::App& app, const char* name, const char* purpo
 CLI::Option* add_call_options(CLI::App* command, ProgramRequest& request) {
   command->add_option("--dtype", request.dtype, "What to run a float32 program in")
       ->check(CLI::IsMember({"float32", "float16", "bfloat16"}));
+  command->add_flag("--no-optimize", request.plain, "Run each node as it was exported")
+      ->envname("SCONCE_NO_OPTIMIZE");
   return command->add_option("--input", request.inputs, "A safetensors file of the inputs, by name")
       ->required()
       ->allow_extra_args(false);
@@ -133,8 +135,9 @@ int run(int argc, char** argv) {
   add_call_options(bench_command, request)->expected(1);
   bench_command->add_flag("--tune", request.tune,
                           "Choose products and convolutions by timing them");
+  bench_command->add_flag("--profile", request.profile, "Give the time of each step too");
   const CLI::App* inspect_command = add_program_command(
-      app, "inspect", "List a program's inputs, outputs and operators", request);
+      app, "inspect", "List a program's inputs, outputs, operators and plan", request);
   const CLI::App* doctor_command =
       app.add_subcommand("doctor", "Check the GPUs and libraries, and run trial operations");
   CLI::App* explain_command = app.add_subcommand("explain", "Say what an error code means");

@@ -25,6 +25,8 @@ struct ProgramOptions {
   std::optional<ScalarType> dtype = std::nullopt;
   /// Another program of the same model. Weights and buffers that it has are shared, by name.
   const Program* share = nullptr;
+  /// Without it, each node of the file is one call of the dispatcher.
+  bool optimize = true;
   /// As in io::LoadOptions.
   std::function<void(int64_t done, int64_t total)> progress = nullptr;
   io::Route route = io::Route::Automatic;
@@ -41,6 +43,13 @@ struct ProgramPort {
   std::string description{};     ///< "int64[s21, s22], s22 from 2 to 80"
 };
 
+/// One or more nodes of the file, as they run.
+struct ProgramStep {
+  std::string name;                    ///< "convolution+add+relu"
+  std::vector<std::string> origins{};  ///< "in conv1, at model.py:12: ...". Errors give the first.
+  double milliseconds = 0;             ///< Set by profile().
+};
+
 /// What a file holds, whether or not it can run.
 struct ProgramSummary {
   std::string torch_version;
@@ -49,6 +58,7 @@ struct ProgramSummary {
   std::map<std::string, int64_t> operators;  ///< How many nodes call each.
   std::vector<std::string> missing_operators;
   int64_t weight_bytes = 0;
+  std::vector<ProgramStep> plan{};  ///< Empty if operators are missing.
 };
 
 /// A copy is the same instance. Any number of threads may call it, each on its current stream.
@@ -85,6 +95,12 @@ class TORCH_API Program {
   std::vector<Tensor> operator()(const Range& arguments, CallSite site = {}) const {
     return (*this)(std::vector<Argument>(arguments.begin(), arguments.end()), site);
   }
+
+  /// What a call on this thread would run, in order.
+  std::vector<ProgramStep> plan() const;
+  /// Makes a call, waits for it, and gives the time of each step.
+  std::vector<ProgramStep> profile(const std::vector<Argument>& arguments,
+                                   CallSite site = {}) const;
 
   Device device() const;
   const std::vector<ProgramPort>& inputs() const;

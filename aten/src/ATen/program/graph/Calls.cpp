@@ -75,6 +75,16 @@ bool adapt(Operand& operand, std::string_view type, const std::vector<Value>& va
 
 }  // namespace
 
+std::optional<Scalar> number_in(const IValue& value) {
+  if (value.isScalar()) return value.toScalar();
+  if (!value.isTensor() || !value.toTensor().defined()) return std::nullopt;
+  const TensorImpl& tensor = *value.toTensor().unsafeGetTensorImpl();
+  if (!tensor.is_wrapped_number()) return std::nullopt;
+  return c10::detail::visit_dtype(value.toTensor().scalar_type(), [&]<class T>() {
+    return Scalar(*static_cast<const T*>(tensor.raw_data()));
+  });
+}
+
 OperatorName operator_name_of(std::string_view target) {
   target.remove_prefix(std::string_view("torch.ops.").size());
   const size_t first = std::min(target.find('.'), target.size());
@@ -83,6 +93,12 @@ OperatorName operator_name_of(std::string_view target) {
   const std::string_view overload = rest.substr(std::min(second + 1, rest.size()));
   return {str(target.substr(0, first), "::", rest.substr(0, second)),
           std::string(overload == "default" ? "" : overload)};
+}
+
+OperatorHandle builtin(std::string_view name) {
+  const OperatorName whole = operator_name_of(str("torch.ops.aten.", name));
+  return c10::Dispatcher::singleton().findSchemaOrThrow(whole.name.c_str(),
+                                                        whole.overload_name.c_str());
 }
 
 Node make_call(const OperatorHandle& op, NamedOperands operands, const std::vector<Value>& values,

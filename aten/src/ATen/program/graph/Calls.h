@@ -13,6 +13,9 @@ using NamedOperands = std::map<std::string, Operand>;
 /// The operator for a target such as "torch.ops.aten.add.Tensor".
 OperatorName operator_name_of(std::string_view target);
 
+/// One of ATen's own, such as "add.Tensor".
+OperatorHandle builtin(std::string_view name);
+
 /// Fills in defaults, and checks each operand against the schema. Throws Malformed.
 Node make_call(const OperatorHandle& op, NamedOperands operands, const std::vector<Value>& values,
                Device device);

@@ -3,16 +3,20 @@
 // A program's computation. Every value is defined once, and has a slot that no other value of any
 // block shares.
 
+#include <ATen/Fuse.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/program/graph/Arithmetic.h>
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 namespace at::inline sconce::program {
 
 using Slot = uint32_t;
 inline constexpr Slot kNoSlot = ~Slot{0};
+
+std::optional<Scalar> number_in(const IValue& value);
 
 /// A constant, a value, or a list with values in it.
 struct Operand {
@@ -24,6 +28,9 @@ struct Operand {
   std::vector<Operand> items{};
   /// What a number that only the call knows must become.
   enum class Conversion : uint8_t { None, ToDouble, ToTensor } conversion = Conversion::None;
+
+  /// Of a constant number, even one that stands where a tensor is due.
+  std::optional<Scalar> number() const { return number_in(constant); }
 
   template <class Visit>
   void for_each_slot(const Visit& visit) const {
@@ -40,6 +47,7 @@ struct Result {
 };
 
 struct Node;
+struct ElementwiseChain;
 
 struct Block {
   std::vector<Slot> parameters;
@@ -56,6 +64,7 @@ struct Node {
     /// Its first operand, with no gaps and the dimensions in its result's `order`. The second says
     /// whether it must start its storage too.
     Arrange,
+    Chain,  ///< `chain`, of its operands.
   };
 
   Kind kind = Kind::Call;
@@ -66,8 +75,13 @@ struct Node {
   std::vector<Block> blocks{};
   /// In an autocast region: the dtype that floating operands are cast to.
   ScalarType autocast = ScalarType::Undefined;
-  const char* origin = nullptr;  ///< As c10::detail::current_origin.
+  const char* origin = nullptr;              ///< As c10::detail::current_origin.
+  std::vector<const char*> other_origins{};  ///< Of the nodes that were fused into it.
+  std::shared_ptr<const ElementwiseChain> chain{};
   std::vector<Slot> last_uses{};
+
+  /// Of a node that has just one.
+  Slot result() const { return results[0].slots[0]; }
 
   /// Of a call: the operand for an argument of its schema, or null.
   const Operand* operand_named(std::string_view name) const {
@@ -87,6 +101,8 @@ struct Value {
   bool on_cpu = false;
   /// If it was dense and had no offset: its dimensions, slowest first.
   std::optional<std::vector<int64_t>> order{};
+  /// One that varies is negative, and equals those that have its formula.
+  std::optional<std::vector<int64_t>> sizes{};
 };
 
 struct Graph {
@@ -97,6 +113,12 @@ struct Graph {
     values.push_back(Value(values[slot]));
     return static_cast<Slot>(values.size() - 1);
   }
+};
+
+/// Elementwise calls that run as one kernel.
+struct ElementwiseChain {
+  Graph graph;
+  at::detail::FusedChains recordings{Record::OncePerSignature};
 };
 
 /// Visits the nodes of `block`, and of the blocks within it.

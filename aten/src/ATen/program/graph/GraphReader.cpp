@@ -28,6 +28,21 @@ std::optional<std::vector<int64_t>> recorded_order(const Json& meta) {
   return order;
 }
 
+std::optional<std::vector<int64_t>> recorded_sizes(const Json& meta, Model& model) {
+  std::vector<int64_t> sizes;
+  for (const Json& size : items_of(field(meta, "sizes"))) {
+    const auto [tag, value] = choice_of(size);
+    if (tag == "as_expr") {
+      auto& known = model.size_formulas;
+      sizes.push_back(
+          known.emplace(text_of(field(value, "expr_str")), ~std::ssize(known)).first->second);
+    } else if (sizes.emplace_back(integer_of(value)) < 0) {
+      return std::nullopt;
+    }
+  }
+  return sizes;
+}
+
 std::string_view metadata_of(const Json& node, std::string_view key) {
   const Json* const metadata = optional_field(node, "metadata");
   const Json* const text = metadata != nullptr ? optional_field(*metadata, key) : nullptr;
@@ -62,6 +77,7 @@ Slot GraphReader::define_named(const std::string& name, bool is_tensor) {
       model_.missing.insert(dtype_name_of(field(*meta, "dtype")));
     value.on_cpu = text_of(field(field(*meta, "device"), "type")) == "cpu";
     value.order = recorded_order(*meta);
+    value.sizes = recorded_sizes(*meta, model_);
   }
   const auto slot = static_cast<Slot>(model_.graph.values.size());
   if (!names_.emplace(name, Operand{.slot = slot}).second)
@@ -196,9 +212,9 @@ std::optional<OperatorHandle> GraphReader::find_operator(const std::string& targ
   const DispatchKey key = device_.is_cuda()   ? DispatchKey::CUDA
                           : device_.is_meta() ? DispatchKey::Meta
                                               : DispatchKey::CPU;
-  if (op && op->hasComputedKernelForDispatchKey(key)) return op;
-  model_.missing.insert(op ? str(name, " for ", key) : str(name));
-  return std::nullopt;
+  if (!op || !op->hasComputedKernelForDispatchKey(key))
+    model_.missing.insert(op ? str(name, " for ", key) : str(name));
+  return op;
 }
 
 Node& GraphReader::add(Node node) {

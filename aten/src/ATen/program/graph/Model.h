@@ -74,6 +74,7 @@ struct Model {
   Graph graph;  ///< Its main block's results are the outputs.
   /// How many copy_ nodes end the main block, to store what a decomposed program returns as state.
   int64_t final_updates = 0;
+  std::map<std::string, int64_t> size_formulas;  ///< What stands for each in Value::sizes.
   Signature signature;
   std::vector<Weight> weights;
   std::map<std::string, int64_t> calls;  ///< How many nodes have each target.

@@ -64,6 +64,20 @@ bool may_return_operand(const Node& call, const std::vector<Value>& values) {
           std::ranges::any_of(call.op.value().schema().returns(), &Argument::alias_info));
 }
 
+SmallVector<Slot, 2> written_by(const Node& node) {
+  SmallVector<Slot, 2> slots;
+  if (node.kind != Node::Kind::Call) return slots;
+  const FunctionSchema& schema = node.op.value().schema();
+  const bool updates = updates_statistics(node);
+  for (size_t i = 0; i < node.operands.size(); ++i) {
+    const Argument& argument = schema.arguments()[i];
+    const bool writes = argument.is_write() && schema.name() != "aten::detach_";
+    if (writes || (updates && argument.name().starts_with("running_")))
+      node.operands[i].for_each_slot([&](Slot slot) { slots.push_back(slot); });
+  }
+  return slots;
+}
+
 Aliases::Aliases(const Graph& graph) : groups_(graph.values.size()), written_(groups_.size()) {
   std::iota(groups_.begin(), groups_.end(), 0);
   for_each_node(graph.main, [&](const Node& node) {
@@ -91,17 +105,13 @@ void Aliases::add_call(const Node& node, const std::vector<Value>& values) {
   const FunctionSchema& schema = node.op.value().schema();
   const bool silently = aliases_silently(node);
   const bool returns_operand = may_return_operand(node, values);
-  const bool updates = updates_statistics(node);
+  for (const Slot slot : written_by(node)) written_[slot] = true;
   Slot shared = kNoSlot;
   for (size_t i = 0; returns_operand && i < node.results.size(); ++i) {
     for (const Slot slot : node.results[i].slots) join({.slot = slot}, std::exchange(shared, slot));
   }
   for (size_t i = 0; i < node.operands.size(); ++i) {
     const Argument& argument = schema.arguments()[i];
-    const bool writes = argument.is_write() && schema.name() != "aten::detach_";
-    if (writes || (updates && argument.name().starts_with("running_"))) {
-      node.operands[i].for_each_slot([&](Slot slot) { written_[slot] = true; });
-    }
     const bool is_source = argument.type_name().starts_with("Tensor") && argument.name() != "other";
     if (argument.alias_info() != nullptr || (silently && is_source)) join(node.operands[i], shared);
   }

@@ -26,6 +26,9 @@ class Aliases {
 /// Whether a result of this call may share memory with an operand.
 bool may_return_operand(const Node& call, const std::vector<Value>& values);
 
+/// The operands that a node itself writes to.
+SmallVector<Slot, 2> written_by(const Node& node);
+
 /// What a node did with its operand in the export, if it is a cast such as `to`.
 enum class RecordedCast : uint8_t { Unknown, Kept, Copied };
 RecordedCast recorded_cast(const Node& node, const std::vector<Value>& values);

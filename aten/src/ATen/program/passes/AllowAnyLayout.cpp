@@ -1,6 +1,7 @@
 #include <ATen/program/graph/Calls.h>
 #include <ATen/program/passes/Aliases.h>
 #include <ATen/program/passes/Passes.h>
+#include <ATen/program/passes/Traits.h>
 
 namespace at::inline sconce::program {
 namespace {
@@ -16,17 +17,14 @@ bool views_in_some_layouts(const std::string& name) {
   return kNames.contains(name);
 }
 
-OperatorHandle builtin(const char* name) {
-  return c10::Dispatcher::singleton().findSchemaOrThrow(name, "");
-}
-
 class LayoutPass {
  public:
   explicit LayoutPass(Model& model)
       : model_(model), aliases_(model.graph), needs_(model.graph.values.size()) {}
 
-  void run() {
+  void run(Exposed exposed) {
     Block& main = model_.graph.main;
+    if (exposed == Exposed::AsExported) note_exposed();
     for_each_node(main, [&](Node& node) { relax_or_note(node); });
 
     std::vector<Node> first;
@@ -38,9 +36,16 @@ class LayoutPass {
       renamed[slot] = input.slot;
       if (!input.written || input.slot == slot) continue;
       // This does nothing where the input had the layout already.
-      last.push_back(make_call(builtin("aten::copy_"),
+      last.push_back(make_call(builtin("copy_"),
                                {{"self", {.slot = input.slot}}, {"src", {.slot = slot}}},
                                model_.graph.values, kCPU));
+    }
+    // A weight may lie behind its siblings in one storage.
+    for (Weight& weight : model_.weights) {
+      const Slot slot = weight.slot;
+      if (weight.written || needs_[aliases_.group_of(slot)] != Need::StridesAndOffset) continue;
+      arrange(weight.slot, nullptr, first);
+      renamed[slot] = weight.slot;
     }
     for (Slot& slot : main.parameters) slot = renamed.contains(slot) ? renamed[slot] : slot;
     rewrite(main, std::move(first));
@@ -48,6 +53,20 @@ class LayoutPass {
   }
 
  private:
+  void note_exposed() {
+    const Block& main = model_.graph.main;
+    const auto note = [&](const Operand& operand) {
+      operand.for_each_slot([&](Slot slot) { needs_[aliases_.group_of(slot)] = Need::Strides; });
+    };
+    std::ranges::for_each(main.results, note);
+    for_each_node(main, [&](const Node& node) {
+      if (is_foreign(node) || is_random(node) || reads_layout(node))
+        std::ranges::for_each(node.operands, note);
+    });
+    // Their layout is the caller's or the file's.
+    for (const Slot slot : main.parameters) needs_[aliases_.group_of(slot)] = Need::Nothing;
+  }
+
   void relax_or_note(Node& node) {
     if (node.kind != Node::Kind::Call || node.operands.empty() || node.operands[0].slot == kNoSlot)
       return;
@@ -55,15 +74,15 @@ class LayoutPass {
     const Slot self = node.operands[0].slot;
     Need& need = needs_[aliases_.group_of(self)];
     if (name.name.starts_with("aten::as_strided")) need = Need::StridesAndOffset;
-    if (name.name == "aten::_unsafe_view") node.op = builtin("aten::reshape");
+    if (name.name == "aten::_unsafe_view") node.op = builtin("reshape");
     if (!views_in_some_layouts(name.name) || !may_return_operand(node, model_.graph.values)) return;
     // Where nothing writes, a copy is as good as a view.
     if (aliases_.is_written(self) || name == OperatorName{"aten::view", "dtype"}) {
       need = std::max(need, Need::Strides);
     } else if (name.name == "aten::view") {
-      node.op = builtin("aten::reshape");
+      node.op = builtin("reshape");
     } else if (name.name == "aten::view_as") {
-      node.op = builtin("aten::reshape_as");
+      node.op = builtin("reshape_as");
     }
   }
 
@@ -83,7 +102,8 @@ class LayoutPass {
       for (Block& inner : node.blocks) rewrite(inner, {});
       std::vector<Node> after;
       const bool is_fresh =
-          node.kind == Node::Kind::Call && !may_return_operand(node, model_.graph.values);
+          node.kind == Node::Kind::Chain ||
+          (node.kind == Node::Kind::Call && !may_return_operand(node, model_.graph.values));
       for (Result& result : node.results) {
         for (Slot& slot : result.slots) {
           if (is_fresh || !aliases_.is_written(slot)) arrange(slot, node.origin, after);
@@ -102,6 +122,6 @@ class LayoutPass {
 
 }  // namespace
 
-void allow_any_layout(Model& model) { LayoutPass(model).run(); }
+void allow_any_layout(Model& model, Exposed exposed) { LayoutPass(model).run(exposed); }
 
 }  // namespace at::inline sconce::program

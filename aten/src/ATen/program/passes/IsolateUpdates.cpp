@@ -12,14 +12,13 @@ void isolate_updates(Model& model) {
   for (auto update = updates; update != graph.main.nodes.end(); ++update)
     targets.insert(aliases.group_of(update->operands[0].slot));
 
-  const OperatorHandle clone = c10::Dispatcher::singleton().findSchemaOrThrow("aten::clone", "");
   std::vector<Node> clones;
   const auto isolate = [&](Operand& operand) {
     if (operand.slot == kNoSlot || !graph.values[operand.slot].is_tensor ||
         !targets.contains(aliases.group_of(operand.slot))) {
       return;
     }
-    clones.push_back(make_call(clone, {{"self", operand}}, graph.values, kCPU));
+    clones.push_back(make_call(builtin("clone"), {{"self", operand}}, graph.values, kCPU));
     operand.slot = graph.add_value_like(operand.slot);
     clones.back().results = {{{operand.slot}}};
   };

@@ -15,19 +15,26 @@ void settle_casts(Graph& graph);
 /// Finds the weights and inputs that a call may write to.
 void mark_writes(Model& model);
 
+/// The layout of outputs, and of what users' operators and random ones are given.
+enum class Exposed : uint8_t { AsComputed, AsExported };
+
 /// The export saw one layout for each tensor, and another device or input may give another. This
 /// makes the graph hold for any.
-void allow_any_layout(Model& model);
+void allow_any_layout(Model& model, Exposed exposed);
 
 /// Lets each value go after the last node that needs it.
 void mark_last_uses(Graph& graph);
 
-/// All of them, in order.
+/// What comes before the optimiser.
 inline void prepare(Model& model) {
   isolate_updates(model);
   settle_casts(model.graph);
   mark_writes(model);
-  allow_any_layout(model);
+}
+
+/// What comes after it, or in its place.
+inline void finish(Model& model, Exposed exposed) {
+  allow_any_layout(model, exposed);
   mark_last_uses(model.graph);
 }
 

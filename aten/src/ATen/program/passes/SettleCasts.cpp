@@ -5,10 +5,8 @@
 namespace at::inline sconce::program {
 namespace {
 
-void change_call(Node& node, const char* name, const char* overload, NamedOperands operands,
-                 const Graph& graph) {
-  Node call = make_call(c10::Dispatcher::singleton().findSchemaOrThrow(name, overload),
-                        std::move(operands), graph.values, kCPU);
+void change_call(Node& node, const char* name, NamedOperands operands, const Graph& graph) {
+  Node call = make_call(builtin(name), std::move(operands), graph.values, kCPU);
   node.op = call.op;
   node.operands = std::move(call.operands);
   node.autocast = ScalarType::Undefined;
@@ -24,12 +22,12 @@ void settle_casts(Graph& graph) {
     const Operand self = node.operands[0];
     if (!aliases.is_written(self.slot) && !aliases.is_written(node.results[0].slots[0])) return;
     if (cast == RecordedCast::Kept) {
-      change_call(node, "aten::alias", "", {{"self", self}}, graph);
+      change_call(node, "alias", {{"self", self}}, graph);
     } else if (Operand* const copy = node.operand_named("copy")) {
       *copy = {true};
     } else {
-      change_call(node, "aten::to", "other",
-                  {{"self", self}, {"other", node.operands[1]}, {"copy", {true}}}, graph);
+      change_call(node, "to.other", {{"self", self}, {"other", node.operands[1]}, {"copy", {true}}},
+                  graph);
     }
   });
 }

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <ATen/program/run/Memory.h>
+#include <ATen/program/run/Plan.h>
 
 namespace at::inline sconce::program {
 
 /// What every instance of one loaded file has in common.
 struct Loaded {
-  Model model;
+  Plan plain;
+  std::optional<Plan> optimised;
   Device device;
   std::optional<ScalarType> narrow;
   std::vector<WeightSource> sources;
@@ -20,6 +22,9 @@ class Instance {
       : loaded(std::move(its_file)), memory(std::move(its_memory)) {}
 
   std::vector<Tensor> call(ArrayRef<Program::Argument> arguments, CallSite site);
+  /// Makes a call, and times it.
+  std::vector<ProgramStep> profile(ArrayRef<Program::Argument> arguments, CallSite site);
+  std::vector<ProgramStep> steps();
 
   const std::shared_ptr<const Loaded> loaded;
   const std::shared_ptr<Memory> memory;
@@ -28,11 +33,15 @@ class Instance {
   // The model's weights, found once in each snapshot of the memory.
   struct Bound {
     std::shared_ptr<const Weights> snapshot;
-    std::vector<Tensor> tensors;
+    const Plan* fastest = nullptr;
+    std::vector<Tensor> tensors;  // The weights, and then that plan's constants.
     std::vector<const StorageImpl*> storages, state;  // sorted
   };
 
   std::shared_ptr<const Bound> bind(const Memory::Turn& turn);
+  const Plan& plan_for(const Bound& bound) const;
+  std::vector<Tensor> run(ArrayRef<Program::Argument> arguments, CallSite site,
+                          std::vector<ProgramStep>* profile);
   Tensor as_output(const IValue& result, const Bound& bound, CallSite site) const;
 
   std::shared_ptr<const Bound> bound_;  // These two change only in a turn.

@@ -2,6 +2,7 @@
 
 #include <ATen/program/graph/Calls.h>
 #include <ATen/program/run/Precision.h>
+#include <ATen/program/run/Stopwatch.h>
 #include <c10/core/detail/OpFrame.h>
 #include <c10/util/ScopeGuard.h>
 
@@ -13,7 +14,9 @@ using c10::detail::OpFrame;
 Stack Interpreter::run_block(const Block& block) {
   const auto restore = make_scope_exit([outer = current_origin] { current_origin = outer; });
   Stack stack;
+  const bool is_timed = stopwatch != nullptr && &block == &graph_.main;
   for (const Node& node : block.nodes) {
+    if (is_timed) stopwatch->mark();
     current_origin = node.origin;
     stack.clear();
     for (const Operand& operand : node.operands) stack.push_back(value_of(operand));
@@ -21,6 +24,7 @@ Stack Interpreter::run_block(const Block& block) {
     for (size_t i = 0; i < node.results.size(); ++i) store(node.results[i], std::move(stack[i]));
     for (const Slot slot : node.last_uses) values_[slot] = IValue();
   }
+  if (is_timed) stopwatch->mark();
   stack.clear();
   for (const Operand& result : block.results) stack.push_back(value_of(result));
   for (const Operand& result : block.results) set(result.slot, IValue());
@@ -64,7 +68,23 @@ void Interpreter::run_node(const Node& node, Stack& stack) {
       stack[0] = arranged(stack[0].toTensor(),
                           graph_.values[node.results[0].slots[0]].order.value(), stack[1].toBool());
       return;
+    case Node::Kind::Chain:
+      stack = {run_chain(*node.chain, stack)};
+      return;
   }
+}
+
+Tensor Interpreter::run_chain(const ElementwiseChain& chain, const Stack& operands) const {
+  SmallVector<const Tensor*, 8> tensors;
+  for (const IValue& operand : operands) tensors.push_back(&operand.toTensor());
+  const auto call = [&](TensorList stand_ins) {
+    return Interpreter(chain.graph, narrow_, site_).run(Stack(stand_ins.begin(), stand_ins.end()));
+  };
+  const auto replay = [](const void* erased, TensorList stand_ins) {
+    return at::detail::FusedResults{
+        (*static_cast<decltype(&call)>(erased))(stand_ins)[0].toTensor()};
+  };
+  return std::move(chain.recordings.run(tensors, {}, replay, &call, site_)[0]);
 }
 
 void Interpreter::store(const Result& result, IValue value) {
@@ -98,6 +118,8 @@ bool Interpreter::is_true(const IValue& test) const {
 }
 
 Tensor Interpreter::arranged(const Tensor& tensor, IntArrayRef order, bool at_start) const {
+  // A squeeze may have found a size of 1 where the export saw more.
+  if (tensor.dim() != std::ssize(order)) return tensor;
   const Tensor permuted = tensor.permute(order, site_);
   if (permuted.is_contiguous() && (!at_start || tensor.storage_offset() == 0)) return tensor;
   DimVector back(order.size());

@@ -4,7 +4,9 @@
 
 namespace at::inline sconce::program {
 
-/// One call of a graph, in which every node is a call of the dispatcher.
+class Stopwatch;
+
+/// One call of a graph.
 class Interpreter {
  public:
   /// `narrow` is the dtype that a float32 program runs in, if another.
@@ -16,11 +18,16 @@ class Interpreter {
   }
   /// Once the main block's parameters are set.
   Stack run() { return run_block(graph_.main); }
+  Stack run(ArrayRef<IValue> parameters) { return run_with(graph_.main, parameters); }
+
+  /// Marked before each node of the main block, and after the last.
+  Stopwatch* stopwatch = nullptr;
 
  private:
   Stack run_block(const Block& block);
   Stack run_with(const Block& block, ArrayRef<IValue> arguments);
   void run_node(const Node& node, Stack& stack);
+  Tensor run_chain(const ElementwiseChain& chain, const Stack& operands) const;
   void store(const Result& result, IValue value);
   IValue value_of(const Operand& operand) const;
   bool is_true(const IValue& test) const;

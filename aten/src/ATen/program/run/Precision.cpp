@@ -2,6 +2,7 @@
 
 #include <ATen/Functions.h>
 #include <ATen/Fuse.h>
+#include <ATen/program/graph/Graph.h>
 
 #include <algorithm>
 #include <cmath>
@@ -31,11 +32,11 @@ void cast_tensors(IValue& operand, const Cast& cast) {
 
 // The value of a finite number that `narrow` cannot hold. Sizes and dimensions are no such values.
 std::optional<double> number_past(ScalarType narrow, const IValue& operand,
-                                  const Argument& argument, CallSite site) {
+                                  const Argument& argument) {
   const bool is_value =
       operand.isDouble() || (operand.isInt() && argument.type_name().starts_with("Scalar"));
   if (!is_value && !is_wrapped(operand)) return std::nullopt;
-  const double value = (is_value ? operand.toScalar() : operand.toTensor().item(site)).toDouble();
+  const double value = number_in(operand).value().toDouble();
   if (!std::isfinite(value) || std::abs(value) <= largest(narrow)) return std::nullopt;
   return value;
 }
@@ -59,12 +60,11 @@ struct Mixture {
   bool writes_wide = false;
 };
 
-Mixture mixture_of(const Stack& operands, const FunctionSchema& schema, ScalarType narrow,
-                   CallSite site) {
+Mixture mixture_of(const Stack& operands, const FunctionSchema& schema, ScalarType narrow) {
   Mixture found;
   for (size_t i = 0; i < operands.size(); ++i) {
     const Argument& argument = schema.arguments()[i];
-    found.has_wide |= number_past(narrow, operands[i], argument, site).has_value();
+    found.has_wide |= number_past(narrow, operands[i], argument).has_value();
     operands[i].for_each_tensor([&](const Tensor& tensor) {
       found.has_narrow |= tensor.scalar_type() == narrow;
       if (tensor.scalar_type() != kFloat) return;
@@ -108,7 +108,7 @@ void reconcile(Stack& operands, const FunctionSchema& schema, ScalarType recorde
   if (needs_all && recorded == kFloat) return autocast(operands, kFloat, site);
   if (!schema.is_mutable() && std::ranges::any_of(schema.returns(), &Argument::alias_info)) return;
 
-  const Mixture mixture = mixture_of(operands, schema, narrow, site);
+  const Mixture mixture = mixture_of(operands, schema, narrow);
   if (!mixture.has_narrow || !mixture.has_wide) return;
   if (promotes(schema)) {
     if (!mixture.has_wide_with_dims) autocast(operands, kFloat, site);
@@ -126,7 +126,7 @@ void reconcile(Stack& operands, const FunctionSchema& schema, ScalarType recorde
         return tensor.scalar_type() == narrow ? tensor.to(kFloat, false, false, std::nullopt, site)
                                               : tensor;
       });
-    } else if (const std::optional<double> number = number_past(narrow, operand, argument, site)) {
+    } else if (const std::optional<double> number = number_past(narrow, operand, argument)) {
       const double limit = std::copysign(largest(narrow), *number);
       operand = is_wrapped(operand) ? IValue(at::detail::wrap_number(limit)) : IValue(limit);
     } else {

@@ -2,6 +2,7 @@
 
 #include <ATen/Functions.h>
 #include <ATen/program/graph/Refuse.h>
+#include <ATen/program/optimise/Optimise.h>
 #include <ATen/program/passes/Passes.h>
 #include <ATen/program/run/Inputs.h>
 #include <ATen/program/run/Instance.h>
@@ -46,6 +47,49 @@ void check_narrowable(const program::Model& model, ScalarType narrow) {
                     narrow, ", and this one was exported in ", other);
 }
 
+std::shared_ptr<const Loaded> load_into(Memory& memory, const io::Archive& archive,
+                                        program::Model model, const ProgramOptions& options,
+                                        const program::Target& target) {
+  program::prepare(model);
+  std::optional<program::Draft> draft;
+  std::vector<std::vector<program::Slot>> siblings;
+  if (options.optimize) {
+    program::simplify(draft.emplace(program::Draft{model, target}));
+    siblings = program::sibling_weights(*draft);
+  }
+
+  const DeviceGuard guard(options.device);
+  Memory::Turn turn(memory);
+  program::Weights weights = *turn.weights();
+  auto sources = weights.load(archive, model, options, siblings);
+  std::optional<program::Plan> optimised;
+  if (draft) {
+    std::vector<Tensor> fixed(sources.size());
+    for (size_t i = 0; i < sources.size(); ++i) {
+      draft->model.weights[i].written |= weights.is_state(sources[i].name);
+      if (!draft->model.weights[i].written)
+        fixed[i] = weights.tensor_of(model.weights[i], sources[i]);
+    }
+    optimised = program::optimised_plan(std::move(*draft), fixed, options.device);
+  }
+  turn.replace(std::move(weights));
+
+  auto inputs = describe_ports(model.signature.inputs, model.signature, options.dtype);
+  auto outputs = describe_ports(model.signature.outputs, model.signature, options.dtype);
+  return std::make_shared<Loaded>(
+      Loaded{program::plain_plan(std::move(model)), std::move(optimised), options.device,
+             options.dtype, std::move(sources), std::move(inputs), std::move(outputs)});
+}
+
+// What would run on `device`, worked out on Meta.
+std::vector<ProgramStep> forecast_plan(const io::Archive& archive, Device device) {
+  program::Model model = program::read_model(archive, kMeta);
+  Memory memory(kMeta);
+  const auto loaded = load_into(memory, archive, std::move(model), {.device = kMeta},
+                                program::Target::of(device, std::nullopt));
+  return steps_of(loaded->optimised.value());
+}
+
 // The weights, in a turn and on the current stream.
 template <class Body>
 auto with_weights(const Instance& instance, const char* name, CallSite site, const Body& body) {
@@ -73,24 +117,14 @@ Program Program::load(const std::string& path, const ProgramOptions& given) {
   program::Model model = program::read_model(archive, options.device);
   check_complete(model, archive);
   if (options.dtype) check_narrowable(model, *options.dtype);
-  program::prepare(model);
-
   if (options.share != nullptr)
     check_shareable(*options.share->instance_->loaded, options.device, options.dtype);
   const auto memory = options.share != nullptr ? options.share->instance_->memory
                                                : std::make_shared<Memory>(options.device);
-  const DeviceGuard guard(options.device);
-  Memory::Turn turn(*memory);
-  program::Weights weights = *turn.weights();
-  auto sources = weights.load(archive, model, options);
-  turn.replace(std::move(weights));
-
-  auto inputs = describe_ports(model.signature.inputs, model.signature, options.dtype);
-  auto outputs = describe_ports(model.signature.outputs, model.signature, options.dtype);
-  return Program(std::make_shared<Instance>(
-      std::make_shared<Loaded>(Loaded{std::move(model), options.device, options.dtype,
-                                      std::move(sources), std::move(inputs), std::move(outputs)}),
-      memory));
+  return Program(
+      std::make_shared<Instance>(load_into(*memory, archive, std::move(model), options,
+                                           program::Target::of(options.device, options.dtype)),
+                                 memory));
 }
 
 ProgramSummary Program::inspect(const std::string& path, Device device) {
@@ -108,12 +142,20 @@ ProgramSummary Program::inspect(const std::string& path, Device device) {
     if (weight.written && !weight.is_numbered()) summary.state.push_back(weight.name);
     if (members.insert(weight.member).second) summary.weight_bytes += archive.size(weight.member);
   }
+  if (model.missing.empty()) summary.plan = forecast_plan(archive, device);
   return summary;
 }
 
 std::vector<Tensor> Program::operator()(const std::vector<Argument>& arguments,
                                         CallSite site) const {
   return instance_->call(arguments, site);
+}
+
+std::vector<ProgramStep> Program::plan() const { return instance_->steps(); }
+
+std::vector<ProgramStep> Program::profile(const std::vector<Argument>& arguments,
+                                          CallSite site) const {
+  return instance_->profile(arguments, site);
 }
 
 Device Program::device() const { return instance_->loaded->device; }

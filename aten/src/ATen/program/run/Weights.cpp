@@ -16,24 +16,32 @@ Tensor elements_of(const Tensor& bytes, ScalarType dtype) {
 }
 
 Tensor view_of(const Tensor& bytes, std::optional<ScalarType> narrow, const Weight& weight) {
-  return elements_of(bytes, narrow.value_or(weight.dtype))
-      .as_strided(weight.sizes, weight.strides, weight.offset);
+  const Tensor elements = elements_of(bytes, narrow.value_or(weight.dtype));
+  return elements.as_strided(weight.sizes, weight.strides,
+                             elements.storage_offset() + weight.offset);
 }
 
-Tensor read_member(const io::Archive& archive, const std::string& member, Device device,
-                   io::Loader& loader) {
-  Tensor bytes;
+int64_t offset_within(const Tensor& bytes, const Tensor& view) {
+  return view.storage_offset() - bytes.storage_offset() / static_cast<int64_t>(view.element_size());
+}
+
+Tensor allocate_for(const io::Archive& archive, const std::string& member, int64_t bytes,
+                    Device device) {
   try {
-    bytes = at::empty({archive.size(member)}, TensorOptions(kByte).device(device));
+    return at::empty({bytes}, TensorOptions(kByte).device(device));
   } catch (c10::Error& error) {
     TORCH_RETHROW(error, "while loading ", excerpt(member), " from ", archive.file().path());
   }
-  if (bytes.numel() == 0 || device.is_meta()) return bytes;
+}
+
+void read_member(const io::Archive& archive, const std::string& member, const Tensor& bytes,
+                 io::Loader& loader) {
+  if (bytes.numel() == 0 || bytes.is_meta()) return;
   if (const std::optional<int64_t> offset = archive.offset(member)) {
     loader.read(archive.file(),
                 io::Piece{*offset, bytes.numel(),
                           static_cast<std::byte*>(bytes.unsafeGetTensorImpl()->raw_data())});
-    return bytes;
+    return;
   }
   int64_t done = 0;
   archive.unpack(member, [&](std::string_view part) {
@@ -42,18 +50,15 @@ Tensor read_member(const io::Archive& archive, const std::string& member, Device
     done += std::ssize(part);
     loader.advance(std::ssize(part));
   });
-  return bytes;
 }
 
 // The cast's temporaries would be several times the size of a whole weight.
-Tensor narrowed_in_parts(const Tensor& wide, ScalarType narrow) {
+void narrow_in_parts(const Tensor& wide, const Tensor& result) {
   constexpr int64_t kPart = 1 << 20;
-  Tensor result = at::empty_like(wide, narrow);
   for (int64_t start = 0; start < wide.numel() && !wide.is_meta(); start += kPart) {
     result.slice(0, start, start + kPart)
-        .copy_(narrowed(wide.slice(0, start, start + kPart), narrow, {}));
+        .copy_(narrowed(wide.slice(0, start, start + kPart), result.scalar_type(), {}));
   }
-  return result;
 }
 
 // A model often writes to a buffer through a numbered tensor, which then goes by the buffer's name.
@@ -63,12 +68,12 @@ std::string lasting_name(const Weight& weight, const Weight* named_sharer) {
   return weight.written ? weight.name : "";
 }
 
-void check_alike(const Weight& weight, const Tensor& shared, const io::Archive& archive,
-                 std::optional<ScalarType> narrow) {
+void check_alike(const Weight& weight, const Tensor& shared, int64_t offset,
+                 const io::Archive& archive, std::optional<ScalarType> narrow) {
   const bool same_dtype = shared.scalar_type() == weight.dtype ||
                           (weight.dtype == kFloat && shared.scalar_type() == narrow);
   if (same_dtype && shared.sizes() == weight.sizes && shared.strides() == weight.strides &&
-      shared.storage_offset() == weight.offset)
+      offset == weight.offset)
     return;
   archive.file().refuse("it has ", excerpt(weight.name), " as ", weight.dtype,
                         IntArrayRef(weight.sizes), " with strides ", weight.strides,
@@ -85,10 +90,50 @@ bool can_narrow(const Sharers& sharers) {
          });
 }
 
+int64_t loaded_bytes(const io::Archive& archive, const Sharers& sharers,
+                     std::optional<ScalarType> narrow) {
+  const int64_t stored = archive.size(sharers[0]->member);
+  return narrow && can_narrow(sharers) ? stored / 4 * 2 : stored;
+}
+
+// One allocation for each set, of which each member gets a part.
+std::map<std::string, Tensor> allocate_siblings(const io::Archive& archive,
+                                                const std::map<std::string, Sharers>& members,
+                                                ArrayRef<std::vector<Slot>> siblings,
+                                                const ProgramOptions& options) {
+  constexpr int64_t kAlignment = 16;
+  std::map<Slot, const Sharers*> by_slot;
+  for (const auto& [member, sharers] : members) {
+    if (sharers[0]->written || loaded_bytes(archive, sharers, options.dtype) % kAlignment != 0)
+      continue;
+    for (const Weight* weight : sharers) by_slot[weight->slot] = &sharers;
+  }
+  std::map<std::string, Tensor> places;
+  for (const std::vector<Slot>& slots : siblings) {
+    int64_t total = 0;
+    std::vector<const Sharers*> set;
+    for (const Slot slot : slots) {
+      const auto found = by_slot.find(slot);
+      if (found == by_slot.end() || !places.try_emplace(found->second->front()->member).second)
+        continue;
+      total += loaded_bytes(archive, *set.emplace_back(found->second), options.dtype);
+    }
+    if (set.empty()) continue;
+    Tensor rest = allocate_for(archive, set[0]->front()->member, total, options.device);
+    for (const Sharers* sharers : set) {
+      const int64_t bytes = loaded_bytes(archive, *sharers, options.dtype);
+      places[sharers->front()->member] = rest.slice(0, 0, bytes);
+      rest = rest.slice(0, bytes);
+    }
+  }
+  return places;
+}
+
 }  // namespace
 
 std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model& model,
-                                        const ProgramOptions& options) {
+                                        const ProgramOptions& options,
+                                        ArrayRef<std::vector<Slot>> siblings) {
   std::map<std::string, const Weight*> named;
   for (const Weight& weight : model.weights) {
     if (!weight.is_numbered()) named.emplace(weight.member, &weight);
@@ -103,8 +148,9 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
     if (shared == nullptr) {
       members[weight.member].push_back(&weight);
     } else if (sources.back().name == weight.name) {
-      check_alike(weight, *shared, archive, options.dtype);
-      present[weight.member] = views_.at(weight.name).allocation;
+      const size_t allocation = present[weight.member] = views_.at(weight.name).allocation;
+      check_alike(weight, *shared, offset_within(allocations_[allocation].bytes, *shared), archive,
+                  options.dtype);
     }
   }
   std::erase_if(members, [&](const auto& entry) {
@@ -119,10 +165,16 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
                     [&] { return archive.file().must_wait_for_disk(); });
 
   const size_t older = allocations_.size();
+  std::map<std::string, Tensor> places = allocate_siblings(archive, members, siblings, options);
   for (const auto& [member, sharers] : members) {
-    Tensor bytes = read_member(archive, member, options.device, loader);
     const std::optional<ScalarType> narrow = can_narrow(sharers) ? options.dtype : std::nullopt;
-    if (narrow) bytes = narrowed_in_parts(elements_of(bytes, kFloat), *narrow).view(kByte);
+    Tensor& bytes = places[member];
+    if (!bytes.defined())
+      bytes = allocate_for(archive, member, loaded_bytes(archive, sharers, narrow), options.device);
+    const Tensor stored =
+        narrow ? allocate_for(archive, member, archive.size(member), options.device) : bytes;
+    read_member(archive, member, stored, loader);
+    if (narrow) narrow_in_parts(elements_of(stored, kFloat), elements_of(bytes, *narrow));
     for (const Weight* weight : sharers) {
       const Tensor tensor = view_of(bytes, narrow, *weight);
       WeightSource& source = sources[weight - model.weights.data()];
@@ -175,12 +227,15 @@ void Weights::make_state(const std::set<size_t>& which) {
 }
 
 void Weights::copy_allocations(const std::set<size_t>& which) {
-  for (const size_t index : which) allocations_[index].bytes = allocations_[index].bytes.clone();
+  std::map<size_t, Tensor> old_bytes;
+  for (const size_t index : which)
+    old_bytes[index] = std::exchange(allocations_[index].bytes, allocations_[index].bytes.clone());
   for (auto& [name, view] : views_) {
     if (!which.contains(view.allocation)) continue;
     const Tensor& old = view.tensor;
-    view.tensor = elements_of(allocations_[view.allocation].bytes, old.scalar_type())
-                      .as_strided(old.sizes(), old.strides(), old.storage_offset());
+    view.tensor =
+        elements_of(allocations_[view.allocation].bytes, old.scalar_type())
+            .as_strided(old.sizes(), old.strides(), offset_within(old_bytes[view.allocation], old));
   }
 }
 

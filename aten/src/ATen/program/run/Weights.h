@@ -16,8 +16,10 @@ struct WeightSource {
 class Weights {
  public:
   /// Adds those of `model` that are not here yet, and makes state of those that it writes to.
+  /// Each set of `siblings` is laid back to back, if it can be.
   std::vector<WeightSource> load(const io::Archive& archive, const Model& model,
-                                 const ProgramOptions& options);
+                                 const ProgramOptions& options,
+                                 ArrayRef<std::vector<Slot>> siblings);
   Tensor tensor_of(const Weight& weight, const WeightSource& source) const;
 
   /// The same weights, with a copy of the state.

@@ -1,0 +1,49 @@
+#include <ATen/program/optimise/Match.h>
+#include <ATen/program/optimise/Optimise.h>
+#include <ATen/program/passes/Aliases.h>
+
+namespace at::inline sconce::program {
+namespace {
+
+bool gives_its_operand(const Editor& editor, const Node& call) {
+  if (call.operands.empty() || call.operands[0].slot == kNoSlot) return false;
+  if (is_call(call, {"alpha_dropout", "dropout", "feature_alpha_dropout", "feature_dropout"}))
+    return !is_random(call);
+  // These give another tensor of the same memory, and an op such as unsqueeze_ could tell.
+  const Slot self = call.operands[0].slot;
+  if (editor.is_written(self)) return false;
+  if (is_call(call, {"slice"})) {
+    const IValue& start = call.operands[2].constant;
+    const IValue& end = call.operands[3].constant;
+    return start.isInt() && start.toInt() == 0 && end.isInt() && end.toInt() == INT64_MAX &&
+           has_number(call, "step", 1);
+  }
+  // Dropout decomposes to this.
+  if (is_call(call, {"clone"}))
+    return call.operands[1].constant.isNone() && editor.is_private(call.result());
+  const bool may_widen = editor.target().narrow && editor.dtype(self) == kFloat;
+  return is_call(call, {"alias", "detach", "lift_fresh"}) ||
+         (!may_widen && call.autocast == ScalarType::Undefined &&
+          recorded_cast(call, editor.values()) == RecordedCast::Kept);
+}
+
+bool needs_only_first_result(const Editor& editor, const Node& call) {
+  return std::all_of(call.results.begin() + 1, call.results.end(), [&](const Result& result) {
+    return std::ranges::all_of(result.slots, [&](Slot slot) { return editor.uses(slot) == 0; });
+  });
+}
+
+}  // namespace
+
+void drop_idle_work(Draft& draft) {
+  Editor::run(draft, [](Editor& editor, const Node& call) {
+    if (gives_its_operand(editor, call)) return editor.bypass(call, call.operands[0].slot);
+    if (!needs_only_first_result(editor, call)) return;
+    if (is_call(call, {"native_layer_norm"}))
+      return editor.replace(call, call_of("layer_norm", call.operands));
+    if (is_call(call, {"max_pool2d_with_indices"}))
+      editor.replace(call, call_of("max_pool2d", call.operands));
+  });
+}
+
+}  // namespace at::inline sconce::program

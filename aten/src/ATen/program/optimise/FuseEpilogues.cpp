@@ -1,0 +1,83 @@
+#include <ATen/Functions.h>
+#include <ATen/program/optimise/Convolutions.h>
+#include <ATen/program/optimise/Optimise.h>
+
+namespace at::inline sconce::program {
+namespace {
+
+constexpr std::string_view kNoActivation = "none";
+
+// The product or convolution that makes `slot` as its fused operator, if it has no activation yet.
+std::optional<Node> take_open_epilogue(const Editor& editor, Match& match, Slot slot) {
+  const Node* const call = editor.producer(slot);
+  if (call == nullptr || !isFloatingType(editor.dtype(slot))) return std::nullopt;
+  match.take(*call);
+  const std::vector<Operand>& given = call->operands;
+  if (is_call(*call, {"fused_convolution", "fused_linear"})) {
+    const IValue& activation = call->operand_named("activation")->constant;
+    return activation.isString() && activation.toStringRef() == kNoActivation ? std::optional(*call)
+                                                                              : std::nullopt;
+  }
+  if (is_call(*call, {"linear"}) && editor.rank(given[1].slot) == 2)
+    return call_of("fused_linear", {given[0], given[1], given[2], {kNoActivation}});
+  if (!is_plain_convolution(editor, *call)) return std::nullopt;
+  return call_of("fused_convolution", {given[0],
+                                       given[1],
+                                       given[2],
+                                       {},
+                                       given[3],
+                                       given[4],
+                                       given[5],
+                                       *call->operand_named("groups"),
+                                       {kNoActivation}});
+}
+
+void fuse_addition(Editor& editor, const Node& add) {
+  for (const auto& [product, term] : either_order(add)) {
+    Match match(editor, add);
+    std::optional<Node> fused = take_open_epilogue(editor, match, product->slot);
+    if (!fused || term->slot == product->slot || !editor.same_floats(product->slot, term->slot) ||
+        !editor.same_sizes(product->slot, add.result()) || !match.is_closed()) {
+      continue;
+    }
+    const bool is_bias = is_one_of(*fused, {"fused_linear"}) && editor.rank(term->slot) == 1 &&
+                         editor.rank(add.result()) > 1 &&
+                         editor.sizes(term->slot)->back() == editor.sizes(add.result())->back();
+    Operand& place = *fused->operand_named(is_bias ? "bias" : "residual");
+    if (place.slot != kNoSlot || !place.constant.isNone() ||
+        (!is_bias && !editor.same_sizes(term->slot, add.result())))
+      continue;
+    place = *term;
+    return match.replace(std::move(*fused));
+  }
+}
+
+void fuse_activation(Editor& editor, const Node& activation) {
+  std::string_view name = plain_name(activation);
+  if (const Operand* const form = activation.operand_named("approximate")) {
+    if (!form->constant.isString()) return;
+    if (form->constant.toStringRef() == "tanh") {
+      name = "gelu_tanh";
+    } else if (form->constant.toStringRef() != "none") {
+      return;
+    }
+  }
+  Match match(editor, activation);
+  std::optional<Node> fused = take_open_epilogue(editor, match, activation.operands[0].slot);
+  if (!fused || !match.is_closed()) return;
+  *fused->operand_named("activation") = {name};
+  match.replace(std::move(*fused));
+}
+
+}  // namespace
+
+void fuse_epilogues(Draft& draft) {
+  Editor::run(draft, [](Editor& editor, const Node& call) {
+    if (is_call(call, {"add"})) return fuse_addition(editor, call);
+    if (is_call(call,
+                {"gelu", "hardsigmoid", "hardswish", "mish", "relu", "sigmoid", "silu", "tanh"}))
+      fuse_activation(editor, call);
+  });
+}
+
+}  // namespace at::inline sconce::program

@@ -1,0 +1,134 @@
+#include <ATen/program/run/Plan.h>
+
+#include <ATen/program/optimise/Optimise.h>
+#include <ATen/program/passes/Passes.h>
+#include <ATen/program/passes/Traits.h>
+#include <ATen/program/run/Interpreter.h>
+
+#if SCONCE_WITH_CUDA
+#include <c10/cuda/CUDADeviceAssertionHost.h>
+#include <c10/cuda/CUDAStream.h>
+#endif
+
+namespace at::inline sconce::program {
+namespace {
+
+// The node alone, as a graph with slots of its own.
+Graph graph_of(Node node, const Draft& draft, Stack& arguments) {
+  Graph graph;
+  const auto renumber = [&](Slot& slot) {
+    graph.values.push_back(draft.model.graph.values[slot]);
+    return slot = static_cast<Slot>(graph.values.size() - 1);
+  };
+  const auto take = [&](Operand& operand) {
+    if (operand.slot == kNoSlot) return;
+    arguments.emplace_back(draft.constants.at(operand.slot));
+    graph.main.parameters.push_back(renumber(operand.slot));
+  };
+  for (Operand& operand : node.operands) {
+    take(operand);
+    std::ranges::for_each(operand.items, take);
+  }
+  for (Result& result : node.results) {
+    for (Slot& slot : result.slots) graph.main.results.push_back({.slot = renumber(slot)});
+  }
+  graph.main.nodes.push_back(std::move(node));
+  return graph;
+}
+
+bool evaluate_node(const Node& node, Draft& draft, [[maybe_unused]] Device device) {
+  Stack values;
+  const Graph graph = graph_of(node, draft, values);
+  try {
+    values = Interpreter(graph, draft.target.narrow, CallSite::unknown()).run(values);
+#if SCONCE_WITH_CUDA
+    if (device.is_cuda()) c10::cuda::getCurrentCUDAStream(device.index()).synchronize();
+#endif
+  } catch (const c10::Error&) {
+    return false;
+  }
+  const auto is_tensor = [](const IValue& value) {
+    return value.isTensor() && value.toTensor().defined();
+  };
+  if (!std::ranges::all_of(values, is_tensor)) return false;
+  auto next = values.begin();
+  for (const Result& result : node.results) {
+    for (const Slot slot : result.slots) draft.constants[slot] = next++->toTensor();
+  }
+  return true;
+}
+
+std::string name_of(const Node& node) {
+  switch (node.kind) {
+    case Node::Kind::Call: {
+      std::string name = node.op.value().unsafe_entry().display_name;
+      if (!is_one_of(node, {"fused_convolution", "fused_linear"})) return name;
+      name.erase(0, name.find('_') + 1);
+      if (node.operand_named("residual")->slot != kNoSlot) name += "+add";
+      const std::string& activation = node.operand_named("activation")->constant.toStringRef();
+      return activation == "none" ? name : name + '+' + activation;
+    }
+    case Node::Kind::Chain: {
+      std::string name;
+      for (const Node& part : node.chain->graph.main.nodes)
+        name += (name.empty() ? "" : "+") + name_of(part);
+      return name;
+    }
+    case Node::Kind::Calculate:
+      return "arithmetic on sizes";
+    case Node::Kind::Branch:
+      return "cond";
+    case Node::Kind::Loop:
+      return "while_loop";
+    case Node::Kind::Arrange:
+      break;
+  }
+  return "the export's layout";
+}
+
+}  // namespace
+
+Plan plain_plan(Model prepared) {
+  finish(prepared, Exposed::AsComputed);
+  return {std::move(prepared)};
+}
+
+Plan optimised_plan(Draft draft, TensorList fixed, Device device) {
+  const c10::impl::ExcludeDispatchKeyGuard no_modes(c10::detail::OperatorEntry::with_modes({}));
+#if SCONCE_WITH_CUDA
+  // What fails here is no request's concern, and no request's failure may be thrown here.
+  std::optional<c10::cuda::FailureScope> own_failures;
+  if (device.is_cuda()) own_failures.emplace();
+#endif
+  const std::vector<Weight>& weights = draft.model.weights;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (fixed[i].defined()) draft.constants[weights[i].slot] = fixed[i];
+  }
+  draft.evaluate = [&](const Node& node) { return evaluate_node(node, draft, device); };
+  specialise(draft);
+
+  Plan plan;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (draft.assumed.contains(weights[i].slot)) plan.assumed.emplace_back(i, fixed[i]);
+    draft.constants.erase(weights[i].slot);
+  }
+  for (auto& [slot, tensor] : draft.constants) {
+    draft.model.graph.main.parameters.push_back(slot);
+    plan.constants.emplace_back(slot, std::move(tensor));
+  }
+  plan.model = std::move(draft.model);
+  finish(plan.model, Exposed::AsExported);
+  return plan;
+}
+
+std::vector<ProgramStep> steps_of(const Plan& plan) {
+  std::vector<ProgramStep> steps;
+  for (const Node& node : plan.model.graph.main.nodes) {
+    ProgramStep& step = steps.emplace_back(ProgramStep{name_of(node)});
+    if (node.origin != nullptr) step.origins.emplace_back(node.origin);
+    step.origins.insert(step.origins.end(), node.other_origins.begin(), node.other_origins.end());
+  }
+  return steps;
+}
+
+}  // namespace at::inline sconce::program

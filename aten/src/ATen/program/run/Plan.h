@@ -1,0 +1,25 @@
+#pragma once
+
+#include <ATen/program/optimise/Draft.h>
+#include <ATen/program/run/Weights.h>
+
+namespace at::inline sconce::program {
+
+/// A model in the form that runs.
+struct Plan {
+  Model model;
+  std::vector<std::pair<Slot, Tensor>> constants{};
+  /// It holds only while these weights of the model are these tensors, and nothing writes to them.
+  std::vector<std::pair<size_t, Tensor>> assumed{};
+};
+
+/// Every node as it was exported.
+Plan plain_plan(Model prepared);
+
+/// Of a simplified draft. `fixed` has a tensor for each of its weights, undefined for state.
+Plan optimised_plan(Draft draft, TensorList fixed, Device device);
+
+/// One for each node of the main block.
+std::vector<ProgramStep> steps_of(const Plan& plan);
+
+}  // namespace at::inline sconce::program
