@@ -18,18 +18,26 @@ testing::AssertionResult all_close(Tensors got, Tensors want, double slack) {
   return testing::AssertionSuccess();
 }
 
+void expect_recorded_answers(const at::Program& program, const std::string& name) {
+  ASSERT_FALSE(recorded(name, 0, "in").empty());
+  for (int call = 0; !recorded(name, call, "in").empty(); ++call) {
+    const std::vector<at::Tensor> got = program(recorded(name, call, "in", program.device()));
+    const std::vector<at::Tensor> want = recorded(name, call, "out");
+    EXPECT_TRUE(all_close(got, want, 5)) << "call " << call;
+    EXPECT_EQ(got[0].dtype(), want[0].dtype());
+    EXPECT_EQ(got[0].device(), program.device());
+  }
+}
+
 TEST_P(Programs, GivePyTorchsAnswersPlainOrDecomposed) {
   for (const std::string name : {"encoder", "controls", "strided", "spellings", "cache", "custom",
-                                 "rewrites", "shift", "casts", "sundries"}) {
+                                 "rewrites", "shift", "casts", "sundries", "layers", "squeezes"}) {
     for (const std::string suffix : {"", "+core"}) {
-      const at::Program program = load_program(name + suffix, device());
-      ASSERT_FALSE(recorded(name, 0, "in").empty());
-      for (int call = 0; !recorded(name, call, "in").empty(); ++call) {
-        const std::vector<at::Tensor> got = program(recorded(name, call, "in", device()));
-        const std::vector<at::Tensor> want = recorded(name, call, "out");
-        EXPECT_TRUE(all_close(got, want, 5)) << name << suffix << ", call " << call;
-        EXPECT_EQ(got[0].dtype(), want[0].dtype());
-        EXPECT_EQ(got[0].device(), program.device());
+      for (const bool optimize : {false, true}) {
+        SCOPED_TRACE(name + suffix + (optimize ? "" : ", unoptimised"));
+        expect_recorded_answers(at::Program::load(program_path(name + suffix),
+                                                  {.device = device(), .optimize = optimize}),
+                                name);
       }
     }
   }

@@ -49,6 +49,20 @@ TEST(ProgramCommand, TakesNumbersAndTimesCalls) {
   EXPECT_GE(timing["calls"], 10);
 }
 
+TEST(ProgramCommand, ShowsThePlanAndTimesItsSteps) {
+  EXPECT_TRUE(mentions(sconce({"inspect", program_path("layers")}).out,
+                       {"plan:", "convolution+add+relu", "in conv, at export.py:"}));
+  const TempFolder folder;
+  at::io::save_safetensors(folder / "in", {{"image", recorded("layers", 0, "in")[0]}});
+  std::vector<std::string> arguments{
+      "bench", program_path("layers"), "--input", folder / "in", "--profile", "--json"};
+  const json steps = json::parse(sconce(arguments).out)["profile"];
+  EXPECT_EQ(steps.size(), load_program("layers").plan().size());
+  EXPECT_GT(steps.front()["median_ms"], steps.back()["median_ms"]);
+  arguments.emplace_back("--no-optimize");
+  EXPECT_GT(json::parse(sconce(arguments).out)["profile"].size(), 2 * steps.size());
+}
+
 TEST(ProgramCommand, InspectsAndLoadsOperators) {
   const ProcessResult cache = sconce({"inspect", program_path("cache")});
   EXPECT_EQ(cache.exit_code, 0);

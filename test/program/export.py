@@ -252,6 +252,46 @@ class Sundries(nn.Module):
         )
 
 
+class Layers(nn.Module):
+    """What the optimiser fuses, in the spellings of model code."""
+
+    def __init__(self):
+        super().__init__()
+        self.conv, self.norm = nn.Conv2d(4, 4, 3, padding=1), nn.BatchNorm2d(4)
+        self.norm.running_mean.normal_()
+        self.norm.running_var.uniform_(0.5, 2)
+        self.gain = nn.Parameter(torch.randn(8))
+        self.query, self.key = nn.Linear(8, 8), nn.Linear(8, 8, bias=False)
+        self.value, self.out = nn.Linear(8, 8), nn.Linear(8, 8)
+
+    def forward(self, image):
+        x = self.norm(self.conv(image))
+        x += image
+        x = x.relu_()
+        h = self.gain * (x * torch.rsqrt(x.pow(2).mean(-1, keepdim=True) + 1e-6))
+        scores = self.query(h) @ self.key(h).transpose(-1, -2) / 8**0.5
+        y = self.out((scores + torch.full((5, 5), -torch.inf).triu(1)).softmax(-1) @ self.value(h))
+        return x, 0.5 * y * (1 + torch.erf(y / 2**0.5))
+
+
+class LayersEditor(Layers):
+    def forward(self, factor):
+        with torch.no_grad():
+            self.key.weight.mul_(factor)
+        return self.value.weight.as_strided((2,), (1,), 3) + 0
+
+
+class Squeezes(nn.Module):
+    """With one row, a column is added to it, and the sum has three."""
+
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(3, 3)
+
+    def forward(self, x):
+        return self.linear(x) + x.squeeze(0).unsqueeze(1).sum(1, keepdim=True).squeeze(-2)
+
+
 def main():
     torch.manual_seed(1)
     batch = {0: Dim("batch"), 1: Dim("length", max=12)}
@@ -268,6 +308,9 @@ def main():
     record("shift", Shift, [(torch.rand(3),) for _ in range(3)])
     record("casts", Casts, [(torch.tensor([0.25, 0.5, 0.75, n]),) for n in (1.0, 2.0)])
     record("sundries", Sundries, [(torch.linspace(-2, 3, 12).view(3, 4),)])
+    record("layers", Layers, [(torch.randn(n, 4, 5, 8),) for n in (2, 1, 3)], (ANY,))
+    record("squeezes", Squeezes, [(torch.randn(n, 3),) for n in (2, 1)], (ANY,))
+    save("layers-editor", LayersEditor(), (torch.ones(1),))
     save("window-writer", Window(False), (torch.ones(1),))
     save("window-reader", Window(True), (torch.ones(1),))
     save("stateless", Stateless(), (torch.ones(4, 2), torch.tensor([0]), torch.zeros(1)))

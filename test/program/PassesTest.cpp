@@ -1,0 +1,160 @@
+// What each of the optimiser's passes takes, and what it must leave.
+
+#include <program/Sketch.h>
+#include <support/Throws.h>
+
+namespace sconce_test {
+namespace {
+
+SCONCE_ON_EACH_DEVICE(Passes);
+
+using Steps = std::vector<std::string>;
+
+// The optimised steps, if their answers are the plain ones.
+Steps checked_steps(Sketch sketch, const Term& result, const RunOptions& options,
+                    double slack = 10) {
+  sketch.output(result);
+  const Outcome optimised = sketch.run_optimised(options);
+  EXPECT_TRUE(agree(optimised, sketch.run_plain(options), slack));
+  return optimised.steps;
+}
+
+TEST_P(Passes, ActivationsAreKnownByTheirMeaning) {
+  Sketch s;
+  const Term x = s.input(at::tensor({-INFINITY, -30.F, -2.F, -0.F, 0.5F, 3.F, INFINITY, NAN}));
+  const auto times = [&](const Term& a, const Term& b) { return s("mul.Tensor", {a, b}); };
+  const auto plus = [&](const Term& a, const Term& b) { return s("add.Tensor", {a, b}); };
+  const Sketch start = s;
+  const auto finish = [&](const Term& result) {
+    return checked_steps(std::exchange(s, start), result, {device()});
+  };
+  const auto erf_of = [&](double factor) { return s("erf", {times(x, factor)}); };
+
+  EXPECT_EQ(finish(times(times(plus(erf_of(0.7071067811865476), 1), x), 0.5)), Steps{"gelu"});
+  EXPECT_EQ(finish(times(x, plus(times(erf_of(0.7071067811865476), 0.5), 0.5))), Steps{"gelu"});
+  const Term inner = times(times(x, 0.7978845608), plus(times(times(x, 0.044715), x), 1));
+  EXPECT_EQ(finish(times(times(x, 0.5), plus(s("tanh", {inner}), 1))), Steps{"gelu"});
+  EXPECT_EQ(finish(times(s("sigmoid", {x}), x)), Steps{"silu"});
+  EXPECT_EQ(finish(s("div.Tensor", {s("clamp", {s("clamp", {plus(x, 3), 0}), {}, 6}), 6})),
+            Steps{"hardsigmoid"});
+
+  EXPECT_EQ(finish(times(x, s("sigmoid", {times(x, 1.702)}))), Steps{"mul+sigmoid+mul"});
+  EXPECT_EQ(finish(times(times(plus(erf_of(0.707), 1), x), 0.5)), Steps{"mul+erf+add+mul+mul"});
+}
+
+TEST_P(Passes, ANormTakesItsCastsAndParameters) {
+  Sketch s;
+  const Term x = s("to.dtype", {s.input(at::randn({5, 16}, at::kBFloat16)), at::kFloat});
+  const Term centred = s("sub.Tensor", {x, s("mean.dim", {x, 1, true})});
+  const Term spread = s("add.Tensor", {s("var.dim", {x, -1, false, true}), 1e-5});
+  Term y = s("to.dtype", {s("div.Tensor", {centred, s("sqrt", {spread})}), at::kBFloat16});
+  for (const char* op : {"mul.Tensor", "add.Tensor"})
+    y = s(op, {y, s.weight(at::randn({16}, at::kBFloat16))});
+  EXPECT_EQ(checked_steps(s, y, {device()}, 3), Steps{"layer_norm"});
+}
+
+TEST_P(Passes, AnUnbiasedVarianceIsNoLayerNorm) {
+  Sketch s;
+  const Term x = s.input(at::randn({5, 4}));
+  const Term centred = s("sub.Tensor", {x, s("mean.dim", {x, 1, true})});
+  const Term factor = s("rsqrt", {s("add.Tensor", {s("var.dim", {x, -1, true, true}), 1e-5})});
+  EXPECT_EQ(
+      std::ranges::count(checked_steps(s, s("mul.Tensor", {centred, factor}), {device()}), "var"),
+      1);
+}
+
+TEST_P(Passes, ARowThatSeesNoKeyKeepsItsNanOrItsZeros) {
+  for (const char* softmax : {"softmax.int", "_safe_softmax"}) {
+    Sketch s;
+    const Term x = s.input(at::randn({2, 3, 4, 8}));
+    const Term scores = s("matmul", {x, s("mT", {x})});
+    const Term mask = s.weight(at::full({4, 4}, -INFINITY).triu());
+    const Term attended = s("matmul", {s(softmax, {s("add.Tensor", {scores, mask}), -1}), x});
+    EXPECT_EQ(checked_steps(s, attended, {device()}), Steps{"scaled_dot_product_attention"});
+  }
+}
+
+TEST_P(Passes, RepeatedHeadsAreReadOnce) {
+  Sketch s;
+  const Term query = s.input(at::randn({2, 6, 3, 8}));
+  const Term keys = s("repeat_interleave.self_int", {s.input(at::randn({2, 2, 5, 8})), 3, 1});
+  EXPECT_EQ(checked_steps(s, s("scaled_dot_product_attention", {query, keys, keys}), {device()}),
+            Steps{"scaled_dot_product_attention"});
+}
+
+TEST_P(Passes, ABatchNormIsFoldedOnlyIntoFiniteWeights) {
+  for (const double variance : {1.0, 1e-12}) {
+    Sketch s;
+    const Term x = s.input(at::randn({2, 2, 6}, at::kHalf) * 1e-3);
+    const Term y = s("conv1d", {x, s.weight(at::ones({2, 2, 3}, at::kHalf))});
+    const Term z = s("batch_norm", {y,
+                                    {},
+                                    {},
+                                    s.weight(at::zeros({2})),
+                                    s.weight(at::full({2}, variance)),
+                                    false,
+                                    0.1,
+                                    0.0,
+                                    false});
+    EXPECT_EQ(checked_steps(s, z, {device()}, 3),
+              (variance == 1 ? Steps{"conv1d"} : Steps{"conv1d", "batch_norm"}));
+  }
+}
+
+TEST_P(Passes, ConstantsAreFoldedUnlessTheCallerCouldTell) {
+  Sketch s;
+  const Term x = s.input(at::randn({4}));
+  const Term table = s("cos", {s("arange", {4})});
+  s.output(s("sin", {table}));
+  s.output(s("sin", {table}));
+  const Term sum = s("add_.Tensor", {s("exp", {table}), x});
+  EXPECT_EQ(checked_steps(s, sum, {device()}), (Steps{"sin", "sin", "exp+add_"}));
+}
+
+TEST_P(Passes, RandomDrawsAreNeitherFoldedNorShared) {
+  Sketch s;
+  s.output(s("sub.Tensor", {s("rand", {8}), s("rand", {8})}));
+  EXPECT_EQ(s.run_optimised({device()}).steps, (Steps{"rand", "rand", "sub"}));
+}
+
+TEST_P(Passes, AConstantThatFailsDoesSoAtItsPlaceInEachCall) {
+  Sketch s;
+  const Term x = s.input(at::zeros({3}));
+  const at::Tensor indices = at::tensor({0L, 1L, 2L});
+  s("add_.Scalar", {x, 1});
+  const Term picked = s("index_select", {s.weight(at::ones({3})), 0, s.weight(indices)});
+  s.output(s("add.Tensor", {s("add_.Scalar", {x, 1}), picked}));
+  indices.add_(1);
+  const Outcome outcome = s.run_optimised({device()});
+  EXPECT_TRUE(mentions(outcome.error, {"index 3 is out of range", "at sketch.py:2"}));
+  EXPECT_TRUE(same(outcome.inputs[0], at::ones({3})));
+}
+
+TEST_P(Passes, AnIntegerDivisionKeepsItsOwnLine) {
+  Sketch s;
+  const Term x = s.input(at::tensor({3L, 4L}));
+  s.output(s("neg", {s("floor_divide", {x, s("sub.Tensor", {x, 1})})}));
+  EXPECT_TRUE(
+      mentions(s.run_optimised({.device = device(), .inputs = {at::tensor({1L, 4L})}}).error,
+               {"division by zero", "at sketch.py:2"}));
+}
+
+TEST_P(Passes, AResidualThatIsKeptInFloat32IsNotNarrowed) {
+  Sketch s;
+  const Term x = s.input(at::ones({2, 8}));
+  const Term large = s("mul.Tensor", {s("to.dtype", {x, at::kFloat}), 1e5});
+  const Term sum = s("add.Tensor", {s("linear", {x, s.weight(at::ones({8, 8}))}), large});
+  EXPECT_EQ(checked_steps(s, sum, {device(), at::kHalf}, 0), (Steps{"to", "linear", "mul+add"}));
+}
+
+TEST_P(Passes, OneInputMayBeAnotherThatIsWrittenTo) {
+  Sketch s;
+  const Term a = s.input(at::ones({2, 8}));
+  const Term b = s.input(at::ones({2, 8}));
+  const Term product = s("linear", {a, s.weight(at::ones({8, 8}))});
+  s("zero_", {b});
+  EXPECT_EQ(checked_steps(s, s("relu", {product}), {device()}), (Steps{"linear", "zero_", "relu"}));
+}
+
+}  // namespace
+}  // namespace sconce_test
