@@ -2,6 +2,7 @@
 
 #include <ATen/ceil_div.h>
 #include <ATen/native/conv/ConvProblem.h>
+#include <ATen/native/cpu/conv/Depthwise.h>
 #include <ATen/native/cpu/conv/Unfold.h>
 #include <ATen/native/cpu/matmul/Activate.h>
 #include <ATen/native/cpu/matmul/Gemm.h>
@@ -26,6 +27,7 @@ class Convolution {
       : problem_(problem), shape_(problem.shape), columns_(shape_.in_channels * shape_.taps()) {}
 
   void run() const {
+    if (try_depthwise(problem_)) return;
     if (problem_.pass == ConvPass::Forward) return forward();
     if (problem_.pass == ConvPass::InputGradient) return input_gradient();
     weight_gradient();

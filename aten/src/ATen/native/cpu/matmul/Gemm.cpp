@@ -3,6 +3,7 @@
 #include <ATen/Parallel.h>
 #include <ATen/ceil_div.h>
 #include <ATen/native/cpu/matmul/Activate.h>
+#include <ATen/native/cpu/matmul/FewRows.h>
 #include <ATen/native/cpu/matmul/OpenBlasLibrary.h>
 
 #include <algorithm>
@@ -22,6 +23,9 @@ constexpr int64_t kWidenedEdge = 256;
 // out = alpha * a * b + beta * out, where beta is 0 or 1.
 template <class T>
 void call_blas(const GemmProblem& p, T alpha, T beta) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (try_few_rows(p, alpha, beta != 0)) return;
+  }
   const OpenBlasLibrary& blas = openblas();
   const auto [gemm, gemv] = [&] {
     if constexpr (std::is_same_v<T, float>)
