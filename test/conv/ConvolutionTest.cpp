@@ -102,6 +102,39 @@ Tensor per_channel(const Tensor& bias, int64_t rank) {
   return bias.view(sizes);
 }
 
+// Sizes reach past a tile of the CPU's kernel in channels, rows and columns.
+TEST_P(Convolutions, DepthwiseMatchesTheDefinition) {
+  for (int round = 0; round < 40; ++round) {
+    const int64_t groups = std::array{4, 16, 19, 40}[round % 4];
+    Sizes weight_sizes{groups * (round % 5 == 0 ? 2 : 1), 1};
+    Sizes sizes{pick(1, 2), groups};
+    Case c{{}, {}, {}, {}, {}, groups};
+    for (int64_t dims = round % 7 == 0 ? 1 : 2; dims > 0; --dims) {
+      weight_sizes.push_back(pick(1, dims == 1 ? 7 : 3));
+      c.stride.push_back(pick(1, 2));
+      c.padding.push_back(pick(0, 4));
+      c.dilation.push_back(pick(1, 2));
+      sizes.push_back((weight_sizes.back() - 1) * c.dilation.back() +
+                      (round % 3 == dims ? pick(70, 140) : pick(1, 9)));
+    }
+    SCOPED_TRACE(c10::str("round ", round, ", ", sizes, weight_sizes));
+    c.x = whole_numbers(sizes);
+    c.weight = whole_numbers(weight_sizes);
+    const Tensor bias = whole_numbers({weight_sizes[0]});
+    const Tensor exact = c.reference(c.x, c.weight);
+    const Tensor z = whole_numbers(exact.sizes());
+    const at::ScalarType dtype = round % 3 == 0 ? at::kHalf : at::kFloat;
+    const Tensor x = placed(c.x, dtype);
+    const Tensor weight = placed(c.weight, dtype);
+    ASSERT_TRUE(
+        agrees(at::convolution(x, weight, {}, c.stride, c.padding, c.dilation, false, {0}, groups),
+               exact));
+    ASSERT_TRUE(agrees(at::fused_convolution(x, weight, here(bias, dtype), placed(z, dtype),
+                                             c.stride, c.padding, c.dilation, groups, "relu"),
+                       (exact + per_channel(bias, c.x.dim()) + z).relu()));
+  }
+}
+
 TEST_P(Convolutions, ForwardAndFusedFormsMatchTheDefinition) {
   for (int round = 0; round < 90; ++round) {
     const at::ScalarType dtype = kProductDtypes[round % std::size(kProductDtypes)];

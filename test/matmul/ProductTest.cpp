@@ -85,6 +85,21 @@ TEST_P(Products, AnyLayoutGivesTheReferenceAndWritesNothingElse) {
   }
 }
 
+TEST_P(Products, AFewRowsByALargeWeight) {
+  const at::Tensor weight = whole_numbers({4099, 517});
+  const at::Tensor placed_weight = here(weight);
+  for (const int64_t rows : {2, 3, 12, 13}) {
+    const at::Tensor x = whole_numbers({rows, 517});
+    const at::Tensor addend = whole_numbers({rows, 4099});
+    const at::Tensor exact = at::linear(x, weight);
+    at::Tensor out = here(at::full_like(exact, NAN));
+    EXPECT_TRUE(is_exactly(at::linear_out(out, here(x), placed_weight), exact)) << rows;
+    EXPECT_TRUE(is_exactly(at::addmm(here(addend), here(x), placed_weight.t(), 3, 2),
+                           3 * addend + 2 * exact))
+        << rows;
+  }
+}
+
 TEST_P(Products, RealValuesKeepTheirPrecision) {
   for (const auto& [dtype, limit] : {std::pair(at::kHalf, 4e-4),
                                      {at::kBFloat16, 3e-3},

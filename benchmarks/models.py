@@ -1,0 +1,152 @@
+#!/usr/bin/env python3
+"""Exports models with random weights, and times them in Sconce and in PyTorch, turn by turn."""
+
+import argparse
+import json
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+import transformers
+from safetensors.torch import save_file
+
+
+@dataclass
+class Model:
+    name: str
+    make: Callable[[], Any]
+    sizes: tuple[int, ...]
+
+
+def vision(name: str, architecture: str, batch: int) -> Model:
+    make = partial(timm.create_model, architecture)
+    return Model(f"{name}, batch {batch}", make, (batch, 3, 224, 224))
+
+
+def text(name: str, family: str, sizes: tuple[int, int], **settings: Any) -> Model:
+    config = transformers.AutoConfig.for_model(family, use_cache=False, **settings)
+    kind = transformers.AutoModel if family == "bert" else transformers.AutoModelForCausalLM
+    return Model(f"{name}, {sizes[0]} x {sizes[1]}", partial(kind.from_config, config), sizes)
+
+
+def shape(width: int, inner: int, layers: int, heads: int) -> dict[str, int]:
+    return {
+        "hidden_size": width,
+        "intermediate_size": inner,
+        "num_hidden_layers": layers,
+        "num_attention_heads": heads,
+    }
+
+
+def models_for(device: str) -> list[Model]:
+    if device == "cpu":
+        smol = shape(576, 1536, 30, 9) | {"num_key_value_heads": 3, "vocab_size": 49152}
+        return [
+            text("MiniLM-L6", "bert", (8, 64), **shape(384, 1536, 6, 12)),
+            *(text("SmolLM2-135M", "llama", (batch, 1), **smol) for batch in (1, 4)),
+            *(vision("ResNet-18", "resnet18", batch) for batch in (1, 8)),
+            *(vision("MobileNetV3-L", "mobilenetv3_large_100", batch) for batch in (1, 8)),
+            vision("EfficientNet-B0", "efficientnet_b0", 4),
+            vision("ConvNeXt-T", "convnext_tiny", 2),
+        ]
+    llama = shape(2048, 8192, 16, 32) | {"num_key_value_heads": 8, "vocab_size": 1000}
+    return [
+        *(text("BERT-base", "bert", (batch, 128)) for batch in (32, 1)),
+        vision("ViT-B/16", "vit_base_patch16_224", 64),
+        text("GPT-2", "gpt2", (8, 512)),
+        text("Llama-3.2-1B's layers", "llama", (1, 2048), **llama),
+        vision("ResNet-50", "resnet50", 64),
+        vision("MobileNetV3-L", "mobilenetv3_large_100", 64),
+        vision("EfficientNet-B0", "efficientnet_b0", 64),
+        vision("ConvNeXt-T", "convnext_tiny", 64),
+    ]
+
+
+def call_ms(call: Callable[[], object], device: str) -> float:
+    """As `sconce bench` times a call."""
+    if device == "cpu":
+        began = time.perf_counter()
+        call()
+        return (time.perf_counter() - began) * 1e3
+    start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    cache_bytes = torch.cuda.get_device_properties().L2_cache_size
+    torch.ones(4 * cache_bytes, dtype=torch.uint8, device=device)
+    start.record()
+    call()
+    stop.record()
+    stop.synchronize()
+    return float(start.elapsed_time(stop))
+
+
+def pytorch_ms(call: Callable[[], object], device: str) -> float:
+    for _ in range(3):
+        call()
+    samples: list[float] = []
+    while len(samples) < 10 or (len(samples) < 1000 and sum(samples) < 1000):
+        samples.append(call_ms(call, device))
+    return statistics.median(samples)
+
+
+def sconce_ms(command: list[str | Path]) -> float:
+    return float(json.loads(subprocess.check_output([*command, "--json"]))["median_ms"])
+
+
+def measure(model: Model, options: argparse.Namespace, folder: Path) -> list[float]:
+    device = options.device
+    dtype = torch.float32 if device == "cpu" else torch.float16
+    with torch.device(device):
+        module = model.make().to(dtype).eval()
+        if len(model.sizes) == 2:
+            inputs = {"input_ids": torch.randint(1000, model.sizes)}
+        else:
+            inputs = {"x": torch.randn(model.sizes, dtype=dtype)}
+    torch.export.save(torch.export.export(module, (), inputs), folder / "model.pt2")
+    save_file(inputs, folder / "in")
+
+    bench = [options.sconce, "bench", folder / "model.pt2", "--input", folder / "in"]
+    sides = [
+        partial(sconce_ms, [*bench, "--device", device]),
+        partial(sconce_ms, [*bench, "--device", device, "--no-optimize"]),
+        partial(pytorch_ms, partial(module, **inputs), device),
+    ]
+    if options.compile:
+        torch.compiler.reset()
+        compiled = torch.compile(module, options={"freezing": True, "triton.cudagraphs": True})
+        sides.append(partial(pytorch_ms, partial(compiled, **inputs), device))
+    turns = [[side() for side in sides] for _ in range(options.turns)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sconce", type=Path, help="the command")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--filter", default=".", help="a regular expression for models' names")
+    parser.add_argument("--compile", action="store_true", help="time torch.compile too")
+    parser.add_argument("--turns", type=int, default=5, help="how often each side is timed")
+    options = parser.parse_args()
+    torch.set_grad_enabled(False)
+    torch.manual_seed(0)
+
+    sides = ["Sconce", "Unoptimised", "Eager", *["Compiled"] * options.compile]
+    print("| Model, in ms |", " | ".join(sides), "|\n|---|" + "--:|" * len(sides))
+    for model in models_for(options.device):
+        if not re.search(options.filter, model.name):
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            ours, *others = measure(model, options, Path(folder))
+        cells = [f"{ours:.3g}", *(f"{other:.3g} ({other / ours:.2f}x)" for other in others)]
+        print(f"| {model.name} |", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
