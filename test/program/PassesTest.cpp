@@ -11,8 +11,9 @@ SCONCE_ON_EACH_DEVICE(Passes);
 using Steps = std::vector<std::string>;
 
 // The optimised steps, if their answers are the plain ones.
-Steps checked_steps(Sketch sketch, const Term& result, const RunOptions& options,
+Steps checked_steps(const Sketch& unfinished, const Term& result, const RunOptions& options,
                     double slack = 10) {
+  Sketch sketch = unfinished;
   sketch.output(result);
   const Outcome optimised = sketch.run_optimised(options);
   EXPECT_TRUE(agree(optimised, sketch.run_plain(options), slack));
@@ -99,6 +100,95 @@ TEST_P(Passes, ABatchNormIsFoldedOnlyIntoFiniteWeights) {
     EXPECT_EQ(checked_steps(s, z, {device()}, 3),
               (variance == 1 ? Steps{"conv1d"} : Steps{"conv1d", "batch_norm"}));
   }
+}
+
+TEST_P(Passes, APatternThatNeedsItsOwnPartIsLeft) {
+  Sketch s;
+  const Term normalised = s("layer_norm", {s.input(at::randn({8})), list_of({8})});
+  s.output(s("mul.Tensor", {normalised, normalised}));
+  const Term x = s.input(at::randn({2, 4, 4}));
+  const Term weights = s("softmax.int", {s("matmul", {x, s("mT", {x})}), -1});
+  s.output(s("matmul", {weights, weights}));
+  const Term y = s("cos", {x});
+  const Term scores = s("matmul", {y, s("mT", {y})});
+  const Steps steps = checked_steps(
+      s, s("matmul", {s("softmax.int", {s("add.Tensor", {scores, scores}), -1}), x}), {device()});
+  EXPECT_EQ(std::ranges::count(steps, "softmax"), 2);
+}
+
+TEST_P(Passes, ARowOfPaddingStaysUniformInSixteenBits) {
+  for (const at::ScalarType dtype : {at::kHalf, at::kFloat}) {
+    Sketch s;
+    const Term x = s.input(at::randn({2, 4, 8}, dtype) / 2);
+    const Term is_padding = s.input(at::ones({4, 4}, at::kBool).triu());
+    const Term lowest = s("scalar_tensor", {dtype == at::kHalf ? -65504 : -3e38, dtype});
+    const Term scores = s("add.Tensor", {s("matmul", {x, s("mT", {x})}),
+                                         s("where.ScalarOther", {is_padding, lowest, 0})});
+    s.output(s("to.dtype", {s("matmul", {s("softmax.int", {scores, -1}), x}), at::kHalf}));
+    const RunOptions options{device(),
+                             dtype == at::kHalf ? std::nullopt : std::optional(at::kHalf)};
+    EXPECT_TRUE(agree(s.run_optimised(options), s.run_plain(options), 5)) << dtype;
+  }
+}
+
+TEST_P(Passes, ALayerThatIsUsedOftenIsFoldedOnce) {
+  Sketch s;
+  Term x = s.input(at::randn({1, 2, 6}));
+  const Term filter = s.weight(at::randn({2, 2, 1}));
+  const std::vector<Term> statistics = s.siblings(at::rand({3, 2}) + 0.5);
+  for (const int variance : {1, 1, 2, 1})
+    x = s("batch_norm", {s("conv1d", {x, filter}),
+                         {},
+                         {},
+                         statistics[0],
+                         statistics[variance],
+                         false,
+                         0.1,
+                         1e-5,
+                         false});
+  EXPECT_EQ(checked_steps(s, x, {device()}),
+            (Steps{"conv1d", "conv1d", "conv1d", "batch_norm", "conv1d"}));
+  s.output(x);
+  EXPECT_EQ(s.run_optimised({device()}).constants, 2);
+}
+
+TEST_P(Passes, AnOpThatMayFailDoesNotMovePastAWriteThatLasts) {
+  Sketch s;
+  const Term y =
+      s("conv1d", {s("neg", {s.input(at::ones({1, 1, 4}))}), s.weight(at::ones({1, 1, 3}))});
+  s("add_.Scalar", {s.input(at::zeros({1})), 1});
+  s.output(s("relu", {y}));
+  const Outcome outcome =
+      s.run_optimised({.device = device(), .inputs = {at::ones({1, 1, 2}), at::zeros({1})}});
+  EXPECT_TRUE(mentions(outcome.error, {"does not fit", "at sketch.py:2"}));
+  EXPECT_EQ(outcome.inputs[1].item<float>(), 0);
+}
+
+TEST_P(Passes, ACastThatSixteenBitsMakeIdleStillGivesANewOutput) {
+  Sketch s;
+  const Term x = s.input(at::ones({3}));
+  for (int i = 0; i < 2; ++i) s.output(s("to.dtype", {s("clone", {x}), at::kHalf}));
+  const Outcome outcome = s.run_optimised({device(), at::kHalf});
+  EXPECT_FALSE(outcome.outputs[0].is_alias_of(outcome.outputs[1]));
+  EXPECT_FALSE(outcome.outputs[0].is_alias_of(outcome.inputs[0]));
+}
+
+TEST_P(Passes, ANormMayLeaveACastToPromotion) {
+  Sketch s;
+  const Term x = s.input(at::randn({5, 16}, at::kBFloat16));
+  const Term spread = s("mean.dim", {s("square", {s("to.dtype", {x, at::kFloat})}), -1, true});
+  const Term y = s("mul.Tensor", {x, s("rsqrt", {s("add.Tensor", {spread, 1e-6})})});
+  EXPECT_EQ(checked_steps(s, s("to.dtype", {y, at::kBFloat16}), {device()}, 1), Steps{"rms_norm"});
+}
+
+TEST(Layouts, TheCpuGoesChannelsLastOnlyIfEveryOpSuitsIt) {
+  Sketch s;
+  const Term y = s("conv2d", {s.input(at::randn({1, 4, 5, 5})), s.weight(at::randn({4, 4, 3, 3}))});
+  Sketch pooled = s;
+  const Term peaks = pooled("max_pool2d", {y, 2});
+  EXPECT_EQ(checked_steps(pooled, peaks, {}), (Steps{"contiguous", "conv2d", "max_pool2d"}));
+  const Term normalised = s("group_norm", {y, 2});
+  EXPECT_EQ(checked_steps(s, normalised, {}), (Steps{"conv2d", "group_norm"}));
 }
 
 TEST_P(Passes, ConstantsAreFoldedUnlessTheCallerCouldTell) {

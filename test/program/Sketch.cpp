@@ -112,6 +112,7 @@ Outcome Sketch::run(bool optimised, const RunOptions& options) const {
   for (const at::ProgramStep& step : steps_of(plan)) {
     if (step.name != "the export's layout") outcome.steps.push_back(step.name);
   }
+  outcome.constants = plan.constants.size();
   at::program::Interpreter interpreter(plan.model.graph, options.narrow, c10::CallSite::unknown());
   std::vector<const c10::StorageImpl*> lasting;
   for (size_t i = 0; const at::Tensor& input : options.inputs.empty() ? inputs_ : options.inputs) {

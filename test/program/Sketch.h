@@ -33,6 +33,7 @@ struct Outcome {
   std::vector<at::Tensor> inputs;  ///< As the call left them.
   std::string error;
   std::vector<std::string> steps;  ///< Without those that only restore a layout.
+  size_t constants = 0;
 };
 
 class Sketch {

@@ -282,14 +282,15 @@ class LayersEditor(Layers):
 
 
 class Squeezes(nn.Module):
-    """With one row, a column is added to it, and the sum has three."""
+    """With one row, each sum broadcasts as it does not in the export."""
 
     def __init__(self):
         super().__init__()
         self.linear = nn.Linear(3, 3)
 
     def forward(self, x):
-        return self.linear(x) + x.squeeze(0).unsqueeze(1).sum(1, keepdim=True).squeeze(-2)
+        column = x.squeeze(0).unsqueeze(1).sum(1, keepdim=True).squeeze(-2)
+        return self.linear(x) + column, self.linear(x[:2]) + torch.ones(2, 3)
 
 
 def main():

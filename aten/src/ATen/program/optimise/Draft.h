@@ -12,12 +12,13 @@ struct Target {
   static Target of(Device device, std::optional<ScalarType> narrow) {
     return {.narrow = narrow,
             .fuses_chains = device.is_cuda(),
-            .float_is_channels_last = device.is_cpu()};
+            .needs_channels_last = device.is_cuda()};
   }
 
   std::optional<ScalarType> narrow{};  ///< As ProgramOptions::dtype.
   bool fuses_chains = false;
-  bool float_is_channels_last = false;  ///< 16-bit convolutions always are.
+  /// For its 16-bit convolutions. Otherwise they gain a tenth, which another op could lose.
+  bool needs_channels_last = false;
 };
 
 /// A model while the optimiser works on its main block.

@@ -27,18 +27,12 @@ bool gives_its_operand(const Editor& editor, const Node& call) {
           recorded_cast(call, editor.values()) == RecordedCast::Kept);
 }
 
-bool needs_only_first_result(const Editor& editor, const Node& call) {
-  return std::all_of(call.results.begin() + 1, call.results.end(), [&](const Result& result) {
-    return std::ranges::all_of(result.slots, [&](Slot slot) { return editor.uses(slot) == 0; });
-  });
-}
-
 }  // namespace
 
 void drop_idle_work(Draft& draft) {
   Editor::run(draft, [](Editor& editor, const Node& call) {
     if (gives_its_operand(editor, call)) return editor.bypass(call, call.operands[0].slot);
-    if (!needs_only_first_result(editor, call)) return;
+    if (!editor.uses_only_first_result(call)) return;
     if (is_call(call, {"native_layer_norm"}))
       return editor.replace(call, call_of("layer_norm", call.operands));
     if (is_call(call, {"max_pool2d_with_indices"}))

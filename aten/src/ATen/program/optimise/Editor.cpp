@@ -67,21 +67,24 @@ Editor::Editor(Draft& draft)
 void Editor::find_groups() {
   const Aliases aliases(draft_.model.graph);
   std::vector<bool> is_outside(facts_.size());
-  Slot outside = kNoSlot;
   const auto note = [&](Slot slot) {
-    if (slot != kNoSlot) is_outside[outside = aliases.group_of(slot)] = true;
+    if (slot != kNoSlot) is_outside[outside_ = aliases.group_of(slot)] = true;
   };
   for (const Port& input : draft_.model.signature.inputs) note(input.slot);
   for (const Weight& weight : draft_.model.weights) {
     if (weight.written) note(weight.slot);
   }
   for (Slot slot = 0; slot < facts_.size(); ++slot)
-    facts_[slot].group = is_outside[aliases.group_of(slot)] ? outside : aliases.group_of(slot);
+    facts_[slot].group = is_outside[aliases.group_of(slot)] ? outside_ : aliases.group_of(slot);
 }
 
 void Editor::note_effects(const Node& node) {
   const auto note_writes = [&](const Node& writer) {
-    for (const Slot slot : written_by(writer)) writes_[group(slot)].push_back(position(node));
+    if (is_foreign(writer)) lasting_effects_.push_back(position(node));
+    for (const Slot slot : written_by(writer)) {
+      writes_[group(slot)].push_back(position(node));
+      if (group(slot) == outside_) lasting_effects_.push_back(position(node));
+    }
   };
   note_writes(node);
   for (const Block& block : node.blocks) for_each_node(block, note_writes);
@@ -116,11 +119,25 @@ const Node* Editor::producer(Slot slot) const {
   return node != nullptr && !is_dropped_[position(*node)] ? node : nullptr;
 }
 
+bool Editor::uses_only_first_result(const Node& call) const {
+  return std::all_of(call.results.begin() + 1, call.results.end(), [&](const Result& result) {
+    return std::ranges::all_of(result.slots, [&](Slot slot) { return uses(slot) == 0; });
+  });
+}
+
+bool Editor::any_within(const std::vector<size_t>& positions, const Node& from,
+                        const Node& to) const {
+  const auto next = std::ranges::lower_bound(positions, position(from));
+  return next != positions.end() && *next <= position(to);
+}
+
 bool Editor::is_written(Slot slot, const Node& from, const Node& to) const {
   const auto found = writes_.find(group(slot));
-  if (found == writes_.end()) return false;
-  const auto next = std::ranges::lower_bound(found->second, position(from));
-  return next != found->second.end() && *next <= position(to);
+  return found != writes_.end() && any_within(found->second, from, to);
+}
+
+bool Editor::has_lasting_effect(const Node& from, const Node& to) const {
+  return any_within(lasting_effects_, from, to);
 }
 
 Tensor Editor::assume(Slot constant) {

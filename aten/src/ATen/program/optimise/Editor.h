@@ -35,12 +35,15 @@ class Editor {
   /// Null unless it is the first result of a call of the main block.
   const Node* producer(Slot slot) const;
   int uses(Slot slot) const { return facts_[slot].uses; }
+  bool uses_only_first_result(const Node& call) const;
   size_t position(const Node& node) const { return &node - nodes().data(); }
   /// One value that stands for all that may share memory with this.
   Slot group(Slot slot) const { return facts_[slot].group; }
   bool is_written(Slot slot) const { return writes_.contains(group(slot)); }
   /// By these two nodes or any between them.
   bool is_written(Slot slot, const Node& from, const Node& to) const;
+  /// Whether any of those nodes may write to an input or to state, or is a user's operator.
+  bool has_lasting_effect(const Node& from, const Node& to) const;
   /// Whether nobody can tell where and how it is stored.
   bool is_private(Slot slot) const { return !is_written(slot) && !facts_[group(slot)].is_exposed; }
 
@@ -72,6 +75,7 @@ class Editor {
   explicit Editor(Draft& draft);
 
   std::vector<Node>& nodes() const { return draft_.model.graph.main.nodes; }
+  bool any_within(const std::vector<size_t>& positions, const Node& from, const Node& to) const;
   void find_groups();
   void note_effects(const Node& node);
   Slot add_value(Value value);
@@ -84,6 +88,8 @@ class Editor {
   std::vector<Facts> facts_;
   std::vector<bool> is_narrow_;
   std::unordered_map<Slot, std::vector<size_t>> writes_;  // Their positions, by group.
+  Slot outside_ = kNoSlot;                                // The group of the inputs and the state.
+  std::vector<size_t> lasting_effects_;
   std::vector<bool> is_dropped_;
   std::multimap<size_t, Node> inserted_;
 };

@@ -2,6 +2,8 @@
 #include <ATen/program/optimise/Convolutions.h>
 #include <ATen/program/optimise/Optimise.h>
 
+#include <array>
+
 namespace at::inline sconce::program {
 namespace {
 
@@ -9,42 +11,30 @@ bool is_all_finite(const Tensor& tensor) {
   return tensor.is_meta() || tensor.isfinite().all().item<bool>();
 }
 
-void fold_batch_norm(Editor& editor, const Node& norm) {
-  Match match(editor, norm);
-  const Node* const convolution =
-      match.take(norm.operands[0].slot, {"conv1d", "conv2d", "conv3d", "convolution"});
-  if (convolution == nullptr || !is_plain_convolution(editor, *convolution) ||
-      !has_number(norm, "training", 0) || !norm.operand_named("eps")->number() ||
-      !editor.is_constant(convolution->operands[1].slot) || !match.is_closed()) {
-    return;
-  }
-  for (size_t i = 1; i < norm.results.size(); ++i) {
-    if (std::ranges::any_of(norm.results[i].slots,
-                            [&](Slot slot) { return editor.uses(slot) > 0; }))
-      return;
-  }
-  const Tensor weight = editor.assume(convolution->operands[1].slot);
-  if (weight.dim() < 3 || !weight.is_floating_point()) return;
-  const ScalarType wide = weight.scalar_type() == kDouble ? kDouble : kFloat;
+// What a convolution and its norm are folded from, and to.
+struct Folding {
+  std::array<Slot, 5> parameters;
+  double epsilon;
+  std::optional<std::pair<Operand, Operand>> weight_and_bias{};
+};
 
-  // An undefined tensor if there is none.
-  bool fits = true;
-  const auto per_channel = [&](const Node& call, const char* name) {
-    const Operand& operand = *call.operand_named(name);
-    if (operand.slot == kNoSlot && operand.constant.isNone()) return Tensor();
-    const Tensor tensor = editor.is_constant(operand.slot) ? editor.assume(operand.slot) : Tensor();
-    fits &= tensor.defined() && tensor.sizes() == weight.sizes().slice(0, 1) &&
-            tensor.is_floating_point();
-    return fits ? tensor.to(wide) : Tensor();
-  };
-  const Tensor old_bias = per_channel(*convolution, "bias");
-  const Tensor gain = per_channel(norm, "weight");
-  const Tensor shift = per_channel(norm, "bias");
-  const Tensor mean = per_channel(norm, "running_mean");
-  const Tensor variance = per_channel(norm, "running_var");
-  if (!fits || !mean.defined() || !variance.defined()) return;
+std::optional<std::pair<Operand, Operand>> folded_parameters(Editor& editor, Slot weight_slot,
+                                                             const Folding& folding) {
+  const Tensor weight = editor.assume(weight_slot);
+  if (weight.dim() < 3 || !weight.is_floating_point()) return std::nullopt;
+  std::array<Tensor, 5> per_channel;
+  for (size_t i = 0; i < per_channel.size(); ++i) {
+    if (folding.parameters[i] == kNoSlot) continue;
+    if (!editor.is_constant(folding.parameters[i])) return std::nullopt;
+    const Tensor tensor = editor.assume(folding.parameters[i]);
+    if (tensor.sizes() != weight.sizes().slice(0, 1) || !tensor.is_floating_point())
+      return std::nullopt;
+    per_channel[i] = tensor.to(weight.scalar_type() == kDouble ? kDouble : kFloat);
+  }
+  const auto& [old_bias, gain, shift, mean, variance] = per_channel;
+  if (!mean.defined() || !variance.defined()) return std::nullopt;
 
-  Tensor scale = (variance + norm.operand_named("eps")->number()->toDouble()).rsqrt();
+  Tensor scale = (variance + folding.epsilon).rsqrt();
   if (gain.defined()) scale = scale * gain;
   Tensor bias = (old_bias.defined() ? old_bias - mean : -mean) * scale;
   if (shift.defined()) bias = bias + shift;
@@ -53,20 +43,42 @@ void fold_batch_norm(Editor& editor, const Node& norm) {
   along_outputs[0] = weight.size(0);
   const Tensor scaled = (weight * scale.reshape(along_outputs)).to(weight.scalar_type());
   // An infinite weight would meet zeros, and make NaNs that the model does not.
-  if (!is_all_finite(scaled) || !is_all_finite(bias)) return;
+  if (!is_all_finite(scaled) || !is_all_finite(bias)) return std::nullopt;
+  return std::pair(editor.add_constant(scaled), editor.add_constant(bias));
+}
 
+// `foldings` has one for each weight, so that a layer that is used often is not copied often.
+void fold_batch_norm(Editor& editor, const Node& norm, std::map<Slot, Folding>& foldings) {
+  Match match(editor, norm);
+  const Node* const convolution =
+      match.take(norm.operands[0].slot, {"conv1d", "conv2d", "conv3d", "convolution"});
+  if (convolution == nullptr || !is_plain_convolution(editor, *convolution) ||
+      !has_number(norm, "training", 0) || !norm.operand_named("eps")->number() ||
+      !editor.is_constant(convolution->operands[1].slot) || !editor.uses_only_first_result(norm) ||
+      !match.is_closed()) {
+    return;
+  }
+  const Folding wanted{{convolution->operands[2].slot, norm.operands[1].slot, norm.operands[2].slot,
+                        norm.operands[3].slot, norm.operands[4].slot},
+                       norm.operand_named("eps")->number()->toDouble()};
+  const auto [entry, is_new] = foldings.try_emplace(convolution->operands[1].slot, wanted);
+  Folding& folding = entry->second;
+  if (is_new) folding.weight_and_bias = folded_parameters(editor, entry->first, folding);
+  if (!folding.weight_and_bias || folding.parameters != wanted.parameters ||
+      folding.epsilon != wanted.epsilon)
+    return;
   Node folded = *convolution;
-  folded.operands[1] = editor.add_constant(scaled);
-  folded.operands[2] = editor.add_constant(bias);
+  std::tie(folded.operands[1], folded.operands[2]) = *folding.weight_and_bias;
   match.replace(std::move(folded));
 }
 
 }  // namespace
 
 void fold_batch_norms(Draft& draft) {
-  Editor::run(draft, [](Editor& editor, const Node& call) {
+  std::map<Slot, Folding> foldings;
+  Editor::run(draft, [&](Editor& editor, const Node& call) {
     if (is_call(call, {"_native_batch_norm_legit_no_training", "batch_norm", "native_batch_norm"}))
-      fold_batch_norm(editor, call);
+      fold_batch_norm(editor, call, foldings);
   });
 }
 

@@ -36,7 +36,7 @@ void fuse_addition(Editor& editor, const Node& add) {
   for (const auto& [product, term] : either_order(add)) {
     Match match(editor, add);
     std::optional<Node> fused = take_open_epilogue(editor, match, product->slot);
-    if (!fused || term->slot == product->slot || !editor.same_floats(product->slot, term->slot) ||
+    if (!fused || !editor.same_floats(product->slot, term->slot) ||
         !editor.same_sizes(product->slot, add.result()) || !match.is_closed()) {
       continue;
     }

@@ -120,6 +120,7 @@ bool Match::is_closed() const {
   }
   bool is_closed = true;
   for (const Node* node : all) {
+    is_closed &= node == root_ || !editor_->has_lasting_effect(*node, *root_);
     for (const Operand& operand : node->operands) {
       operand.for_each_slot([&](Slot slot) {
         const bool changes = editor_->is_written(slot, *node, *root_);
@@ -139,7 +140,14 @@ bool Match::is_closed() const {
          std::ranges::all_of(outside_uses, [](auto entry) { return entry.second == 0; });
 }
 
+bool Match::is_made_by_a_part(Slot slot) const {
+  return std::ranges::count(parts_, editor_->producer(slot)) > 0;
+}
+
 void Match::replace(Node with, const Node* principal) const {
+  if (std::ranges::any_of(with.operands,
+                          [&](const Operand& operand) { return is_made_by_a_part(operand.slot); }))
+    return;
   if (principal != nullptr) with.origin = principal->origin;
   editor_->replace(*root_, std::move(with), parts_);
 }

@@ -24,10 +24,13 @@ class Match {
   /// What `slot` is with its last two dimensions swapped.
   Slot before_transpose(Slot slot);
 
-  /// Whether only the parts use each other, and what they read is unchanged at the root.
+  /// Whether only the parts use each other, and they could all run at the root: what they read is
+  /// unchanged there, and no lasting write would come before their failure.
   bool is_closed() const;
   ArrayRef<const Node*> parts() const { return parts_; }
-  /// Its errors will name the line of `principal`, or else that of the first part.
+  bool is_made_by_a_part(Slot slot) const;
+  /// Unless `with` needs a part's result, as for norm(x) * norm(x). Its errors will name the line
+  /// of `principal`, or else that of the first part.
   void replace(Node with, const Node* principal = nullptr) const;
 
  private:

@@ -9,8 +9,6 @@
 namespace at::inline sconce::program {
 namespace {
 
-constexpr double kLargestHalf = 65504;
-
 bool stays_narrow(const Node& call, const std::vector<Value>& values,
                   const std::vector<bool>& is_narrow) {
   const Operand* const dtype = call.operand_named("dtype");

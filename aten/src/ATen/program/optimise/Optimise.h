@@ -6,8 +6,8 @@
 
 namespace at::inline sconce::program {
 
-/// The export takes no varying size to be 1, so after a squeeze its sizes may be wrong.
-void forget_squeezed_sizes(Graph& graph);
+/// The export takes no varying size to be 1, so after a squeeze or a slice its sizes may be wrong.
+void forget_unsure_sizes(Graph& graph);
 /// Dropout at rest, casts and copies that change nothing, and results that nothing takes.
 void drop_idle_work(Draft& draft);
 /// Computes once what is computed twice.
@@ -35,7 +35,7 @@ std::vector<std::vector<Slot>> sibling_weights(Draft& draft);
 
 /// The passes that need no weights.
 inline void simplify(Draft& draft) {
-  forget_squeezed_sizes(draft.model.graph);
+  forget_unsure_sizes(draft.model.graph);
   drop_idle_work(draft);
   share_common_values(draft);
   recognise_products(draft);

@@ -1,7 +1,9 @@
 #include <ATen/program/optimise/Match.h>
+#include <ATen/program/optimise/Narrowness.h>
 #include <ATen/program/optimise/Optimise.h>
 
 #include <cmath>
+#include <limits>
 
 namespace at::inline sconce::program {
 namespace {
@@ -31,16 +33,16 @@ class AttentionReader {
       return IntArrayRef(*editor_.sizes(slot)).slice(0, editor_.rank(slot) - 2);
     };
     const auto fits = [&](Slot slot) {
-      return editor_.rank(slot) == editor_.rank(scores) && leading(slot) == leading(scores) &&
-             editor_.dtype(slot) == dtype;
+      return !match_.is_made_by_a_part(slot) && editor_.rank(slot) == editor_.rank(scores) &&
+             leading(slot) == leading(scores) && editor_.dtype(slot) == dtype;
     };
-    const auto has_mask_dtype = [&](const Mask& mask) {
+    const auto is_usable = [&](const Mask& mask) {
+      if (match_.is_made_by_a_part(mask.slot)) return false;
       return mask.hides || editor_.dtype(mask.slot) == dtype ||
              (editor_.dtype(mask.slot) == kFloat && dtype != kDouble);
     };
-    return fits(query_) && fits(key_) && fits(value_) &&
-           std::ranges::all_of(masks_, has_mask_dtype) && scale_ > 0 && std::isfinite(scale_) &&
-           match_.is_closed();
+    return fits(query_) && fits(key_) && fits(value_) && std::ranges::all_of(masks_, is_usable) &&
+           scale_ > 0 && std::isfinite(scale_) && match_.is_closed();
   }
 
   void replace() {
@@ -169,9 +171,18 @@ class AttentionReader {
         sum = term;
       }
     }
-    if (sum.slot == kNoSlot || zeroes_hidden_rows_) return sum;
-    // A row that sees no key is zero in the operator, and must stay NaN.
+    if (sum.slot == kNoSlot) return sum;
     const auto sizes = editor_.values()[sum.slot].sizes;
+    if (editor_.dtype(sum.slot) == kHalf ||
+        (editor_.dtype(sum.slot) == kFloat && editor_.target().narrow == kHalf)) {
+      // Half's lowest swallows a score in a sum of halves. The operator sums in float32.
+      sum = insert("_to_copy", {sum, {kFloat}}, kFloat, sizes);
+      const Operand is_lowest = insert("eq.Scalar", {sum, {-kLargestHalf}}, kBool, sizes);
+      sum = insert("masked_fill.Scalar", {sum, is_lowest, {std::numeric_limits<float>::lowest()}},
+                   kFloat, sizes);
+    }
+    if (zeroes_hidden_rows_) return sum;
+    // A row that sees no key is zero in the operator, and must stay NaN.
     auto row_sizes = sizes;
     if (row_sizes) row_sizes->back() = 1;
     const Operand hidden = insert("isneginf", {sum}, kBool, sizes);

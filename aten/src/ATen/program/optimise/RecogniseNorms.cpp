@@ -19,10 +19,21 @@ Slot take_row_statistic(const Editor& editor, Match& match, Slot slot, std::stri
   return rows;
 }
 
-bool take_square_of(Match& match, Slot square, Slot x) {
+// What `square` is the square of, or none.
+Slot take_square(Match& match, Slot square) {
   const Node* const call = match.take(square, {"mul", "pow", "square"});
-  if (call == nullptr || call->operands[0].slot != x) return false;
-  return is_one_of(*call, {"mul"}) ? call->operands[1].slot == x : has_number(*call, "exponent", 2);
+  if (call == nullptr) return kNoSlot;
+  const Slot x = call->operands[0].slot;
+  return (is_one_of(*call, {"mul"}) ? call->operands[1].slot == x
+                                    : has_number(*call, "exponent", 2))
+             ? x
+             : kNoSlot;
+}
+
+// T5 casts what it squares, and leaves the cast of what it scales to promotion.
+bool is_cast_of(const Editor& editor, Match& match, Slot cast, Slot x) {
+  const Node* const call = match.look_through(cast, {"_to_copy", "to"});
+  return call != nullptr && call->operands[0].slot == x && editor.same_sizes(cast, x);
 }
 
 // What `centred` is without its rows' means, or none.
@@ -47,18 +58,18 @@ void replace_by_norm(const Editor& editor, const Match& match, bool centres, Slo
 bool make_norm(const Editor& editor, Match match, const Node& root, Slot scaled, Slot sum) {
   const Node* const add = match.take(sum, {"add"});
   if (add == nullptr || editor.rank(scaled) < 1 || editor.sizes(scaled)->back() <= 0 ||
-      editor.dtype(scaled) != editor.dtype(root.result()) || !has_number(*add, "alpha", 1) ||
-      !add->operands[1].number()) {
+      !has_number(*add, "alpha", 1) || !add->operands[1].number()) {
     return false;
   }
   const double epsilon = add->operands[1].number()->toDouble();
   const Slot spread = add->operands[0].slot;
   const Slot varied = take_row_statistic(editor, match, spread, "var");
-  if (!(epsilon >= 0) ||
-      (varied == kNoSlot &&
-       !take_square_of(match, take_row_statistic(editor, match, spread, "mean"), scaled))) {
-    return false;
+  if (varied == kNoSlot) {
+    const Slot squared = take_square(match, take_row_statistic(editor, match, spread, "mean"));
+    if (squared != scaled && !is_cast_of(editor, match, squared, scaled)) return false;
+    scaled = squared;
   }
+  if (!(epsilon >= 0) || editor.dtype(scaled) != editor.dtype(root.result())) return false;
   Match with_centring = match;
   const Slot x = take_centring(editor, with_centring, scaled);
   if (x != kNoSlot && (varied == kNoSlot || varied == x) && editor.same_sizes(x, scaled) &&

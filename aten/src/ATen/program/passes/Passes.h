@@ -9,7 +9,8 @@ namespace at::inline sconce::program {
 void isolate_updates(Model& model);
 
 /// A cast gives a copy or its operand itself, and on another device or in 16 bits that may change.
-/// Where a write would tell, this makes it do as it did in the export.
+/// Where a write would tell, even the caller's to an output, this makes it do as it did in the
+/// export.
 void settle_casts(Graph& graph);
 
 /// Finds the weights and inputs that a call may write to.

@@ -16,11 +16,17 @@ void change_call(Node& node, const char* name, NamedOperands operands, const Gra
 
 void settle_casts(Graph& graph) {
   const Aliases aliases(graph);
+  std::set<Slot> outputs;
+  for (const Operand& result : graph.main.results)
+    result.for_each_slot([&](Slot slot) { outputs.insert(aliases.group_of(slot)); });
   for_each_node(graph.main, [&](Node& node) {
     const RecordedCast cast = recorded_cast(node, graph.values);
     if (cast == RecordedCast::Unknown) return;
     const Operand self = node.operands[0];
-    if (!aliases.is_written(self.slot) && !aliases.is_written(node.results[0].slots[0])) return;
+    const bool caller_may_write =
+        cast == RecordedCast::Copied && outputs.contains(aliases.group_of(node.result()));
+    if (!aliases.is_written(self.slot) && !aliases.is_written(node.result()) && !caller_may_write)
+      return;
     if (cast == RecordedCast::Kept) {
       change_call(node, "alias", {{"self", self}}, graph);
     } else if (Operand* const copy = node.operand_named("copy")) {

@@ -29,7 +29,6 @@ std::shared_ptr<const Instance::Bound> Instance::bind(const Memory::Turn& turn) 
       bound->storages.push_back(storage_of(tensor));
       if (turn.weights()->is_state(source.name)) bound->state.push_back(storage_of(tensor));
     }
-    std::ranges::sort(bound->storages);
     // Since the load, another program may have made state of a weight, or brought its own.
     const auto still_holds = [&](const std::pair<size_t, Tensor>& assumed) {
       const Tensor& weight = bound->tensors[assumed.first];
@@ -40,7 +39,9 @@ std::shared_ptr<const Instance::Bound> Instance::bind(const Memory::Turn& turn) 
     const bool holds =
         loaded->optimised && std::ranges::all_of(loaded->optimised->assumed, still_holds);
     bound->fastest = holds ? &*loaded->optimised : &loaded->plain;
-    for (const auto& [slot, tensor] : bound->fastest->constants) bound->tensors.push_back(tensor);
+    for (const auto& [slot, tensor] : bound->fastest->constants)
+      bound->storages.push_back(storage_of(bound->tensors.emplace_back(tensor)));
+    std::ranges::sort(bound->storages);
     bound_ = bound;
     streams_.clear();
   }

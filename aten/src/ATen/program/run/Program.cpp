@@ -70,7 +70,12 @@ std::shared_ptr<const Loaded> load_into(Memory& memory, const io::Archive& archi
       if (!draft->model.weights[i].written)
         fixed[i] = weights.tensor_of(model.weights[i], sources[i]);
     }
-    optimised = program::optimised_plan(std::move(*draft), fixed, options.device);
+    try {
+      optimised = program::optimised_plan(std::move(*draft), fixed, options.device);
+    } catch (const c10::OutOfMemoryError&) {
+      TORCH_WARN(archive.file().path(),
+                 " will run unoptimised: there is no memory for its folded weights");
+    }
   }
   turn.replace(std::move(weights));
 

@@ -21,15 +21,30 @@ bool may_squeeze_more(const Node& node, const std::vector<Value>& values) {
   return false;
 }
 
+// As x[:, :2], which the export records as 2 long.
+bool may_cut_less(const Node& node, const std::vector<Value>& values) {
+  if (!is_one_of(node, {"chunk", "slice", "slice_copy", "split", "tensor_split"}) ||
+      node.operands[0].slot == kNoSlot)
+    return false;
+  const auto& whole = values[node.operands[0].slot].sizes;
+  return whole && std::ranges::any_of(node.results[0].slots, [&](Slot part) {
+           const auto is_sure = [](int64_t from, int64_t to) { return from >= 0 || to < 2; };
+           return values[part].sizes && !std::ranges::equal(*whole, *values[part].sizes, is_sure);
+         });
+}
+
+bool may_surprise(const Node& node, const std::vector<Value>& values) {
+  return may_squeeze_more(node, values) || may_cut_less(node, values);
+}
+
 }  // namespace
 
-void forget_squeezed_sizes(Graph& graph) {
+void forget_unsure_sizes(Graph& graph) {
   std::vector<bool> is_unsure(graph.values.size());
   for (const Node& node : graph.main.nodes) {
-    bool unsure = may_squeeze_more(node, graph.values);
+    bool unsure = may_surprise(node, graph.values);
     for (const Block& block : node.blocks)
-      for_each_node(block,
-                    [&](const Node& inner) { unsure |= may_squeeze_more(inner, graph.values); });
+      for_each_node(block, [&](const Node& inner) { unsure |= may_surprise(inner, graph.values); });
     for (const Operand& operand : node.operands)
       operand.for_each_slot([&](Slot slot) { unsure |= is_unsure[slot]; });
     if (!unsure) continue;
