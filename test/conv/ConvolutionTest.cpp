@@ -105,7 +105,7 @@ Tensor per_channel(const Tensor& bias, int64_t rank) {
 // Sizes reach past a tile of the CPU's kernel in channels, rows and columns.
 TEST_P(Convolutions, DepthwiseMatchesTheDefinition) {
   for (int round = 0; round < 40; ++round) {
-    const int64_t groups = std::array{4, 16, 19, 40}[round % 4];
+    const int64_t groups = std::array{4, 16, 19, 272}[round % 4];
     Sizes weight_sizes{groups * (round % 5 == 0 ? 2 : 1), 1};
     Sizes sizes{pick(1, 2), groups};
     Case c{{}, {}, {}, {}, {}, groups};
@@ -115,7 +115,7 @@ TEST_P(Convolutions, DepthwiseMatchesTheDefinition) {
       c.padding.push_back(pick(0, 4));
       c.dilation.push_back(pick(1, 2));
       sizes.push_back((weight_sizes.back() - 1) * c.dilation.back() +
-                      (round % 3 == dims ? pick(70, 140) : pick(1, 9)));
+                      (round % 3 == dims && groups < 100 ? pick(70, 200) : pick(1, 9)));
     }
     SCOPED_TRACE(c10::str("round ", round, ", ", sizes, weight_sizes));
     c.x = whole_numbers(sizes);
