@@ -115,8 +115,8 @@ class RandomGraph {
   Term convolution(const Term& x) {
     const int groups = chance(0.3) ? 4 : 1;
     const int side = chance(0.5) ? 3 : 1;
-    const Term y = step("conv2d", {x, weight({4, 4 / groups, side, side}),
-                                   chance(0.5) ? weight({4}) : Term(), 1, side / 2, 1, groups});
+    Term y = step("conv2d", {x, weight({4, 4 / groups, side, side}),
+                             chance(0.5) ? weight({4}) : Term(), 1, side / 2, 1, groups});
     if (chance(0.3)) return y;
     return step("batch_norm",
                 {y, weight({4}, 1), weight({4}), weight({4}),
