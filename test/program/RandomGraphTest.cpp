@@ -50,7 +50,7 @@ class RandomGraph {
   // One step of a pattern. Others may come to use its result, and anything may be written to next.
   Term step(const std::string& op, const std::vector<Term>& arguments) {
     const Term result = sketch(op, arguments);
-    const at::Tensor& example = sketch.example(result);
+    const at::Tensor example = sketch.example(result);
     if (chance(0.06) && example.sizes() == kPoolSizes && example.scalar_type() == dtype_)
       pool_.push_back(result);
     if (chance(0.05)) disturb(any());
@@ -68,7 +68,7 @@ class RandomGraph {
     if (b.operand.slot == at::program::kNoSlot)
       return step(op + (chance(0.1) ? "_.Scalar" : ".Tensor"), {a, b});
     if (chance(0.3)) std::swap(a, b);
-    const at::Tensor& self = sketch.example(a);
+    const at::Tensor self = sketch.example(a);
     const bool in_place =
         chance(0.2) && self.sizes() == kPoolSizes && !self.is_alias_of(sketch.example(b));
     return step(op + (in_place ? "_.Tensor" : ".Tensor"), {a, b});

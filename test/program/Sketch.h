@@ -46,7 +46,7 @@ class Sketch {
   Term operator()(const std::string& op, const std::vector<Term>& arguments);
   void output(const Term& term) { model_.graph.main.results.push_back(term.operand); }
 
-  const at::Tensor& example(const Term& term) const { return examples_[term.operand.slot]; }
+  at::Tensor example(const Term& term) const { return examples_[term.operand.slot]; }
   Outcome run_plain(const RunOptions& options = {}) const { return run(false, options); }
   /// With chains fused on any device.
   Outcome run_optimised(const RunOptions& options = {}) const { return run(true, options); }
