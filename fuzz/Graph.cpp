@@ -15,7 +15,7 @@ void check_definitions(const Block& block, size_t slots) {
     if (slot != kNoSlot) live.at(slot) = true;
   }
   for (const Node& node : block.nodes) {
-    for (const Operand& operand : node.operands) operand.for_each_slot(use);
+    node.for_each_read(use);
     for (const Block& inner : node.blocks) check_definitions(inner, slots);
     for (const Result& result : node.results) {
       for (const Slot slot : result.slots) live.at(slot) = true;

@@ -53,7 +53,7 @@ bool adapt(Operand& operand, std::string_view type, const std::vector<Value>& va
   const size_t bracket = type.find('[');
   if (bracket == std::string_view::npos) return adapt_single(operand, type, values);
   if (operand.list == List::No) {
-    if (operand.slot == kNoSlot && operand.constant.isNone()) return type.ends_with('?');
+    if (operand.is_none()) return type.ends_with('?');
     operand = {.items = {operand}};  // Python lets one number stand for a list.
   }
   static const std::map<std::string_view, List> kLists{{"int", List::Ints},
@@ -123,7 +123,7 @@ Node make_call(const OperatorHandle& op, NamedOperands operands, const std::vect
   }
   // A later PyTorch may add an argument. None is what every added one means by its absence.
   for (const auto& [name, operand] : operands) {
-    if (operand.slot == kNoSlot && operand.list == List::No && operand.constant.isNone()) continue;
+    if (operand.is_none()) continue;
     refuse(op.operator_name(), " has no argument ", excerpt(name), "; its schema is ", op.schema());
   }
   return node;

@@ -27,12 +27,12 @@ GraphReader::BaseCopy GraphReader::copy_base(const std::string& name) {
   const Json* const offset = optional_field(field(meta, "storage_offset"), "as_int");
   const bool is_dense = base.slot != kNoSlot && model_.graph.values[base.slot].order;
   if (is_dense || !sizes || !strides || offset == nullptr) {
-    return {emit("aten::clone", "", {{"self", base}}, base),
+    return {emit("clone", {{"self", base}}, base),
             is_dense ? std::optional<int64_t>(0) : std::nullopt};
   }
-  const Operand spread = emit("aten::new_empty_strided", "",
-                              {{"self", base}, {"size", *sizes}, {"stride", *strides}}, base);
-  return {emit("aten::copy_", "", {{"self", spread}, {"src", base}}, base), integer_of(*offset)};
+  const Operand spread =
+      emit("new_empty_strided", {{"self", base}, {"size", *sizes}, {"stride", *strides}}, base);
+  return {emit("copy_", {{"self", spread}, {"src", base}}, base), integer_of(*offset)};
 }
 
 Operand GraphReader::offset_in(const BaseCopy& base, const Operand& recorded) {
@@ -83,7 +83,7 @@ bool GraphReader::add_functionalized(const Json& node) {
     take(prefix + "_alias");
     if (operands.contains(prefix + "_size")) {
       return emit(
-          "aten::as_strided", "",
+          "as_strided",
           {{"self", base},
            {"size", take(prefix + "_size")},
            {"stride", take(prefix + "_stride")},
@@ -91,7 +91,7 @@ bool GraphReader::add_functionalized(const Json& node) {
           {});
     }
     if (!operands.contains(prefix + "_slice_dim")) return base;
-    return emit("aten::slice", "Tensor",
+    return emit("slice.Tensor",
                 {{"self", base},
                  {"dim", take(prefix + "_slice_dim")},
                  {"start", take(prefix + "_slice_start")},

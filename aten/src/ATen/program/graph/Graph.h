@@ -29,8 +29,13 @@ struct Operand {
   /// What a number that only the call knows must become.
   enum class Conversion : uint8_t { None, ToDouble, ToTensor } conversion = Conversion::None;
 
+  bool is_none() const { return slot == kNoSlot && list == List::No && constant.isNone(); }
   /// Of a constant number, even one that stands where a tensor is due.
   std::optional<Scalar> number() const { return number_in(constant); }
+  bool is_number(double value) const {
+    const std::optional<Scalar> its = number();
+    return its && its->equal(value);
+  }
 
   template <class Visit>
   void for_each_slot(const Visit& visit) const {
@@ -82,6 +87,11 @@ struct Node {
 
   /// Of a node that has just one.
   Slot result() const { return results[0].slots[0]; }
+
+  template <class Visit>
+  void for_each_read(const Visit& visit) const {
+    for (const Operand& operand : operands) operand.for_each_slot(visit);
+  }
 
   /// Of a call: the operand for an argument of its schema, or null.
   const Operand* operand_named(std::string_view name) const {

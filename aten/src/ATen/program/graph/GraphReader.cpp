@@ -245,11 +245,9 @@ void GraphReader::add_call(const OperatorHandle& op, NamedOperands operands,
   add(std::move(node));
 }
 
-Operand GraphReader::emit(const char* name, const char* overload, NamedOperands operands,
-                          const Operand& model) {
+Operand GraphReader::emit(const char* name, NamedOperands operands, const Operand& model) {
   std::vector<Value>& values = model_.graph.values;
-  Node node = make_call(c10::Dispatcher::singleton().findSchemaOrThrow(name, overload),
-                        std::move(operands), values, device_);
+  Node node = make_call(builtin(name), std::move(operands), values, device_);
   const auto slot = static_cast<Slot>(values.size());
   values.push_back(model.slot != kNoSlot ? Value(values[model.slot]) : Value{true});
   node.results.push_back({{slot}});

@@ -19,8 +19,7 @@ class GraphReader {
   void read_nodes();
   Operand operand_of(const Json& argument);
   /// Adds a call of a built-in operator with one result, which is like the value `model`.
-  Operand emit(const char* name, const char* overload, NamedOperands operands,
-               const Operand& model);
+  Operand emit(const char* name, NamedOperands operands, const Operand& model);
 
  private:
   GraphReader(GraphReader& outer, const Json& graph, Block& block);

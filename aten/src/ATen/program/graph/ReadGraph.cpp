@@ -102,7 +102,7 @@ Model read_graph(std::string_view json, Device device) {
       const auto& targets = kind == "user_input" ? inputs : weights;
       const auto target = targets.find(name);
       if (target == targets.end()) refuse("it writes to ", excerpt(name), ", which is not there");
-      graph.emit("aten::copy_", "", {{"self", {.slot = target->second}}, {"src", result}}, {});
+      graph.emit("copy_", {{"self", {.slot = target->second}}, {"src", result}}, {});
       ++model.final_updates;
     } else if (spec.tag != "token") {
       refuse("it has an output of the kind ", excerpt(spec.tag),

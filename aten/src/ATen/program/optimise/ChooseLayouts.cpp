@@ -35,13 +35,11 @@ LayoutForecast forecast_layouts(Draft& draft) {
   LayoutForecast forecast;
   Editor::run(draft, [&](Editor& editor, const Node& call) {
     bool follows = would_change(draft, editor, call);
-    for (const Operand& operand : call.operands) {
-      operand.for_each_slot([&](Slot slot) {
-        if (!forecast.follow_a_convolution.contains(slot)) return;
-        follows = true;
-        forecast.suits_all_ops &= is_as_quick_either_way(editor, call, slot);
-      });
-    }
+    call.for_each_read([&](Slot slot) {
+      if (!forecast.follow_a_convolution.contains(slot)) return;
+      follows = true;
+      forecast.suits_all_ops &= is_as_quick_either_way(editor, call, slot);
+    });
     if (follows && editor.rank(call.result()) == 4)
       forecast.follow_a_convolution.insert(call.result());
   });

@@ -89,8 +89,7 @@ void Editor::note_effects(const Node& node) {
   note_writes(node);
   for (const Block& block : node.blocks) for_each_node(block, note_writes);
   if (node.blocks.empty() && !is_foreign(node) && !reads_layout(node)) return;
-  for (const Operand& operand : node.operands)
-    operand.for_each_slot([&](Slot slot) { facts_[group(slot)].is_exposed = true; });
+  node.for_each_read([&](Slot slot) { facts_[group(slot)].is_exposed = true; });
 }
 
 const std::vector<int64_t>* Editor::sizes(Slot slot) const {

@@ -38,8 +38,7 @@ void fold_constants(Draft& draft) {
   double room = kMostFoldedBytes;
   Editor::run(draft, [&](Editor& editor, const Node& call) {
     std::vector<Slot> read;
-    for (const Operand& operand : call.operands)
-      operand.for_each_slot([&](Slot slot) { read.push_back(slot); });
+    call.for_each_read([&](Slot slot) { read.push_back(slot); });
     if (!std::ranges::all_of(read, [&](Slot slot) { return editor.is_constant(slot); }) ||
         !is_pure(call, editor.values())) {
       return;

@@ -45,8 +45,7 @@ void forget_unsure_sizes(Graph& graph) {
     bool unsure = may_surprise(node, graph.values);
     for (const Block& block : node.blocks)
       for_each_node(block, [&](const Node& inner) { unsure |= may_surprise(inner, graph.values); });
-    for (const Operand& operand : node.operands)
-      operand.for_each_slot([&](Slot slot) { unsure |= is_unsure[slot]; });
+    node.for_each_read([&](Slot slot) { unsure |= is_unsure[slot]; });
     if (!unsure) continue;
     for (const Result& result : node.results) {
       for (const Slot slot : result.slots) {

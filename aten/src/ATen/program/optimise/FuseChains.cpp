@@ -1,6 +1,6 @@
 #include <ATen/program/optimise/Match.h>
 #include <ATen/program/optimise/Optimise.h>
-#include <ATen/program/passes/Passes.h>
+#include <ATen/program/passes/Subgraph.h>
 
 namespace at::inline sconce::program {
 namespace {
@@ -48,28 +48,10 @@ Match longest_chain(Editor& editor, const Node& root) {
 
 Node chain_of(const Editor& editor, std::vector<const Node*> calls) {
   std::ranges::sort(calls);
-  const auto chain = std::make_shared<ElementwiseChain>();
-  Graph& graph = chain->graph;
-  Node node{.kind = Node::Kind::Chain, .chain = chain};
-  std::map<Slot, Slot> inner;
-  const auto define = [&](Slot outer) {
-    graph.values.push_back(editor.values()[outer]);
-    return inner[outer] = static_cast<Slot>(graph.values.size() - 1);
-  };
-  for (const Node* call : calls) {
-    Node& copy = graph.main.nodes.emplace_back(*call);
-    for (Operand& operand : copy.operands) {
-      if (operand.slot == kNoSlot) continue;
-      if (!inner.contains(operand.slot)) {
-        node.operands.push_back(operand);
-        graph.main.parameters.push_back(define(operand.slot));
-      }
-      operand.slot = inner[operand.slot];
-    }
-    copy.results = {{{define(call->result())}}};
-  }
-  graph.main.results = {use(graph.main.nodes.back().result())};
-  mark_last_uses(graph);
+  auto [graph, reads] = subgraph_of(calls, editor.values());
+  Node node{.kind = Node::Kind::Chain,
+            .chain = std::make_shared<ElementwiseChain>(ElementwiseChain{std::move(graph)})};
+  std::ranges::transform(reads, std::back_inserter(node.operands), use);
   return node;
 }
 

@@ -44,9 +44,7 @@ void fuse_addition(Editor& editor, const Node& add) {
                          editor.rank(add.result()) > 1 &&
                          editor.sizes(term->slot)->back() == editor.sizes(add.result())->back();
     Operand& place = *fused->operand_named(is_bias ? "bias" : "residual");
-    if (place.slot != kNoSlot || !place.constant.isNone() ||
-        (!is_bias && !editor.same_sizes(term->slot, add.result())))
-      continue;
+    if (!place.is_none() || (!is_bias && !editor.same_sizes(term->slot, add.result()))) continue;
     place = *term;
     return match.replace(std::move(*fused));
   }

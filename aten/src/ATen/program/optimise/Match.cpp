@@ -40,7 +40,7 @@ bool is_call(const Node& node, OpNames names) {
 
 bool has_number(const Node& call, std::string_view name, double value) {
   const Operand* const operand = call.operand_named(name);
-  return operand == nullptr || (operand->number() && operand->number()->equal(value));
+  return operand == nullptr || operand->is_number(value);
 }
 
 SmallVector<std::pair<const Operand*, const Operand*>, 2> either_order(const Node& call) {
@@ -121,15 +121,13 @@ bool Match::is_closed() const {
   bool is_closed = true;
   for (const Node* node : all) {
     is_closed &= node == root_ || !editor_->has_lasting_effect(*node, *root_);
-    for (const Operand& operand : node->operands) {
-      operand.for_each_slot([&](Slot slot) {
-        const bool changes = editor_->is_written(slot, *node, *root_);
-        const auto inner = outside_uses.find(slot);
-        if (inner != outside_uses.end()) --inner->second;
-        // A part may be written to by its one reader, since nothing sees both values.
-        is_closed &= !changes || (inner != outside_uses.end() && editor_->uses(slot) == 1);
-      });
-    }
+    node->for_each_read([&](Slot slot) {
+      const bool changes = editor_->is_written(slot, *node, *root_);
+      const auto inner = outside_uses.find(slot);
+      if (inner != outside_uses.end()) --inner->second;
+      // A part may be written to by its one reader, since nothing sees both values.
+      is_closed &= !changes || (inner != outside_uses.end() && editor_->uses(slot) == 1);
+    });
   }
   for (const Node* node : passed_) {
     is_closed &= !editor_->is_written(node->result(), *node, *root_) &&
@@ -144,11 +142,10 @@ bool Match::is_made_by_a_part(Slot slot) const {
   return std::ranges::count(parts_, editor_->producer(slot)) > 0;
 }
 
-void Match::replace(Node with, const Node* principal) const {
+void Match::replace(Node with) const {
   if (std::ranges::any_of(with.operands,
                           [&](const Operand& operand) { return is_made_by_a_part(operand.slot); }))
     return;
-  if (principal != nullptr) with.origin = principal->origin;
   editor_->replace(*root_, std::move(with), parts_);
 }
 

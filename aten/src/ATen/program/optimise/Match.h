@@ -29,9 +29,9 @@ class Match {
   bool is_closed() const;
   ArrayRef<const Node*> parts() const { return parts_; }
   bool is_made_by_a_part(Slot slot) const;
-  /// Unless `with` needs a part's result, as for norm(x) * norm(x). Its errors will name the line
-  /// of `principal`, or else that of the first part.
-  void replace(Node with, const Node* principal = nullptr) const;
+  /// Unless `with` needs a part's result, as for norm(x) * norm(x). If it has no origin, it gets
+  /// that of the first part.
+  void replace(Node with) const;
 
  private:
   Editor* editor_;

@@ -54,7 +54,7 @@ bool lie_back_to_back(const Draft& draft, const Siblings& family) {
       return false;
     }
     previous = &weight;
-    if (call->operands[2].slot == kNoSlot && call->operands[2].constant.isNone()) continue;
+    if (call->operands[2].is_none()) continue;
     const auto bias = draft.constants.find(call->operands[2].slot);
     if (bias == draft.constants.end() || bias->second.sizes() != weight.sizes().slice(0, 1) ||
         bias->second.dtype() != weight.dtype())

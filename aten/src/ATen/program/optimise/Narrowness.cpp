@@ -5,6 +5,7 @@
 #include <ATen/program/passes/Traits.h>
 
 #include <cmath>
+#include <limits>
 
 namespace at::inline sconce::program {
 namespace {
@@ -21,7 +22,7 @@ bool stays_narrow(const Node& call, const std::vector<Value>& values,
   bool has_wide = false;
   for (const Operand& operand : call.operands) {
     if (const auto number = operand.number(); number && computes)
-      has_wide |= std::abs(number->toDouble()) > kLargestHalf;
+      has_wide |= std::abs(number->toDouble()) > std::numeric_limits<Half>::max();
     operand.for_each_slot([&](Slot slot) {
       has_narrow |= is_narrow[slot];
       has_wide |=

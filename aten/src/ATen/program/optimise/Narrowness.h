@@ -4,8 +4,6 @@
 
 namespace at::inline sconce::program {
 
-inline constexpr double kLargestHalf = 65504;
-
 /// In a float32 program that runs in 16 bits, the values that are sure to have 16. By slot.
 std::vector<bool> find_narrow_values(const Draft& draft);
 

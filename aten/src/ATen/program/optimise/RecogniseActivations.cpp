@@ -108,19 +108,13 @@ class ActivationReader {
     if (call == nullptr || !curve_.empty()) return std::nullopt;
     curve_ = plain_name(*call);
     if (is_one_of(*call, {"clamp", "hardtanh"})) {
-      const auto is = [](const Operand& limit, int value) {
-        return limit.number() && limit.number()->equal(value);
-      };
-      const auto is_none = [](const Operand& limit) {
-        return limit.slot == kNoSlot && limit.constant.isNone();
-      };
-      if (!is(call->operands[2], 6)) return std::nullopt;
+      if (!call->operands[2].is_number(6)) return std::nullopt;
       // A decomposition clamps each side in turn.
-      if (is_none(call->operands[1])) {
+      if (call->operands[1].is_none()) {
         call = match_.take(call->operands[0].slot, {"clamp"});
-        if (call == nullptr || !is_none(call->operands[2])) return std::nullopt;
+        if (call == nullptr || !call->operands[2].is_none()) return std::nullopt;
       }
-      if (!is(call->operands[1], 0)) return std::nullopt;
+      if (!call->operands[1].is_number(0)) return std::nullopt;
       curve_ = "relu6";
     }
     const std::optional<Polynomial> argument = polynomial_of(call->operands[0]);

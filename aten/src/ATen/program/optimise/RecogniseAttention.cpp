@@ -1,5 +1,4 @@
 #include <ATen/program/optimise/Match.h>
-#include <ATen/program/optimise/Narrowness.h>
 #include <ATen/program/optimise/Optimise.h>
 
 #include <cmath>
@@ -9,10 +8,6 @@ namespace at::inline sconce::program {
 namespace {
 
 constexpr int kMostStepsInARow = 4;
-
-bool is_minus_infinity(const Operand& operand) {
-  return operand.number() && operand.number()->toDouble() == -INFINITY;
-}
 
 // Reads softmax(query * key^T * scale + masks) * value, from its end.
 class AttentionReader {
@@ -49,7 +44,8 @@ class AttentionReader {
     Node attention = call_of("scaled_dot_product_attention",
                              {use(query_), use(key_), use(value_), whole_mask()});
     *attention.operand_named("scale") = {scale_};
-    match_.replace(std::move(attention), product_);
+    attention.origin = product_->origin;
+    match_.replace(std::move(attention));
   }
 
  private:
@@ -100,7 +96,7 @@ class AttentionReader {
     return zeros != nullptr && has_number(*zeros, "fill_value", 0) &&
            editor_.same_sizes(zeros->result(), scores) &&
            editor_.same_sizes(guard.result(), scores) && call->operands[0].slot == scores &&
-           is_minus_infinity(call->operands[1]);
+           call->operands[1].is_number(-INFINITY);
   }
 
   Slot take_masks(Slot scores) {
@@ -110,7 +106,7 @@ class AttentionReader {
       const bool hides = is_one_of(*call, {"masked_fill"});
       const bool is_swapped = !hides && !editor_.same_sizes(call->operands[0].slot, scores);
       const Slot mask = call->operands[is_swapped ? 0 : 1].slot;
-      if (editor_.rank(mask) < 1 || (hides && !is_minus_infinity(call->operands[2]))) break;
+      if (editor_.rank(mask) < 1 || (hides && !call->operands[2].is_number(-INFINITY))) break;
       match_.take(*call);
       masks_.push_back({mask, hides});
       scores = call->operands[is_swapped ? 1 : 0].slot;
@@ -177,7 +173,9 @@ class AttentionReader {
         (editor_.dtype(sum.slot) == kFloat && editor_.target().narrow == kHalf)) {
       // Half's lowest swallows a score in a sum of halves. The operator sums in float32.
       sum = insert("_to_copy", {sum, {kFloat}}, kFloat, sizes);
-      const Operand is_lowest = insert("eq.Scalar", {sum, {-kLargestHalf}}, kBool, sizes);
+      const Operand is_lowest =
+          insert("eq.Scalar", {sum, {static_cast<double>(std::numeric_limits<Half>::lowest())}},
+                 kBool, sizes);
       sum = insert("masked_fill.Scalar", {sum, is_lowest, {std::numeric_limits<float>::lowest()}},
                    kFloat, sizes);
     }

@@ -16,7 +16,7 @@ void mark_block(Block& block, std::vector<bool>& needed_later) {
     };
     node.last_uses.clear();
     for (const Result& result : node.results) std::ranges::for_each(result.slots, use);
-    for (const Operand& operand : node.operands) operand.for_each_slot(use);
+    node.for_each_read(use);
     for (Block& inner : node.blocks) mark_block(inner, needed_later);
   }
 }

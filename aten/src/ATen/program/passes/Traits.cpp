@@ -7,11 +7,6 @@ namespace {
 
 constexpr std::string_view kBuiltinPrefix = "aten::";
 
-bool is_off(const Operand* flag) {
-  const std::optional<Scalar> number = flag != nullptr ? flag->number() : std::nullopt;
-  return number && number->equal(0);
-}
-
 }  // namespace
 
 std::string_view plain_name(const Node& node) {
@@ -36,7 +31,7 @@ bool is_random(const Node& node) {
   if (node.kind != Node::Kind::Call) return false;
   if (node.op.value().schema().name().starts_with("aten::rand")) return true;
   for (const char* flag : {"train", "dropout_p"}) {
-    if (const Operand* const given = node.operand_named(flag)) return !is_off(given);
+    if (const Operand* const given = node.operand_named(flag)) return !given->is_number(0);
   }
   return node.operand_named("generator") != nullptr;
 }

@@ -76,18 +76,8 @@ Tensor Instance::as_output(const IValue& result, const Bound& bound, CallSite si
              : tensor;
 }
 
-std::vector<Tensor> Instance::call(ArrayRef<Program::Argument> arguments, CallSite site) {
-  return run(arguments, site, nullptr);
-}
-
-std::vector<ProgramStep> Instance::profile(ArrayRef<Program::Argument> arguments, CallSite site) {
-  std::vector<ProgramStep> steps;
-  run(arguments, site, &steps);
-  return steps;
-}
-
-std::vector<Tensor> Instance::run(ArrayRef<Program::Argument> arguments, CallSite site,
-                                  std::vector<ProgramStep>* profile) {
+std::vector<Tensor> Instance::call(ArrayRef<Program::Argument> arguments, CallSite site,
+                                   std::vector<ProgramStep>* profile) {
   const Stack inputs = [&] {
     const c10::detail::OpFrame frame("Program", site);
     return checked_inputs(loaded->plain.model.signature, arguments, loaded->device, loaded->narrow);

@@ -21,9 +21,9 @@ class Instance {
   Instance(std::shared_ptr<const Loaded> its_file, std::shared_ptr<Memory> its_memory)
       : loaded(std::move(its_file)), memory(std::move(its_memory)) {}
 
-  std::vector<Tensor> call(ArrayRef<Program::Argument> arguments, CallSite site);
-  /// Makes a call, and times it.
-  std::vector<ProgramStep> profile(ArrayRef<Program::Argument> arguments, CallSite site);
+  /// With a `profile` to fill, it times each step and waits for the device.
+  std::vector<Tensor> call(ArrayRef<Program::Argument> arguments, CallSite site,
+                           std::vector<ProgramStep>* profile = nullptr);
   std::vector<ProgramStep> steps();
 
   const std::shared_ptr<const Loaded> loaded;
@@ -40,8 +40,6 @@ class Instance {
 
   std::shared_ptr<const Bound> bind(const Memory::Turn& turn);
   const Plan& plan_for(const Bound& bound) const;
-  std::vector<Tensor> run(ArrayRef<Program::Argument> arguments, CallSite site,
-                          std::vector<ProgramStep>* profile);
   Tensor as_output(const IValue& result, const Bound& bound, CallSite site) const;
 
   std::shared_ptr<const Bound> bound_;  // These two change only in a turn.

@@ -2,6 +2,7 @@
 
 #include <ATen/program/optimise/Optimise.h>
 #include <ATen/program/passes/Passes.h>
+#include <ATen/program/passes/Subgraph.h>
 #include <ATen/program/passes/Traits.h>
 #include <ATen/program/run/Interpreter.h>
 
@@ -13,32 +14,11 @@
 namespace at::inline sconce::program {
 namespace {
 
-// The node alone, as a graph with slots of its own.
-Graph graph_of(Node node, const Draft& draft, Stack& arguments) {
-  Graph graph;
-  const auto renumber = [&](Slot& slot) {
-    graph.values.push_back(draft.model.graph.values[slot]);
-    return slot = static_cast<Slot>(graph.values.size() - 1);
-  };
-  const auto take = [&](Operand& operand) {
-    if (operand.slot == kNoSlot) return;
-    arguments.emplace_back(draft.constants.at(operand.slot));
-    graph.main.parameters.push_back(renumber(operand.slot));
-  };
-  for (Operand& operand : node.operands) {
-    take(operand);
-    std::ranges::for_each(operand.items, take);
-  }
-  for (Result& result : node.results) {
-    for (Slot& slot : result.slots) graph.main.results.push_back({.slot = renumber(slot)});
-  }
-  graph.main.nodes.push_back(std::move(node));
-  return graph;
-}
-
 bool evaluate_node(const Node& node, Draft& draft, [[maybe_unused]] Device device) {
+  const auto [graph, reads] = subgraph_of({&node}, draft.model.graph.values);
   Stack values;
-  const Graph graph = graph_of(node, draft, values);
+  values.reserve(reads.size());
+  for (const Slot slot : reads) values.emplace_back(draft.constants.at(slot));
   try {
     values = Interpreter(graph, draft.target.narrow, CallSite::unknown()).run(values);
 #if SCONCE_WITH_CUDA

@@ -16,10 +16,7 @@ constexpr double kMaskValue = -1e9;
 
 double largest(ScalarType narrow) { return narrow == kHalf ? 65504 : 0x1.FEp127; }
 
-bool is_wrapped(const IValue& operand) {
-  return operand.isTensor() && operand.toTensor().defined() &&
-         operand.toTensor().unsafeGetTensorImpl()->is_wrapped_number();
-}
+bool is_wrapped(const IValue& operand) { return operand.isTensor() && number_in(operand); }
 
 template <class Cast>
 void cast_tensors(IValue& operand, const Cast& cast) {

@@ -160,7 +160,9 @@ std::vector<ProgramStep> Program::plan() const { return instance_->steps(); }
 
 std::vector<ProgramStep> Program::profile(const std::vector<Argument>& arguments,
                                           CallSite site) const {
-  return instance_->profile(arguments, site);
+  std::vector<ProgramStep> steps;
+  instance_->call(arguments, site, &steps);
+  return steps;
 }
 
 Device Program::device() const { return instance_->loaded->device; }

@@ -198,8 +198,8 @@ class DepthwiseTiles {
                 float* scratch) const {
     const ConvAxis& height = shape_.height;
     const int64_t row_floats = window_width_ * depth_;
-    SmallVector<int64_t, 16> held(ring_rows_,
-                                  -1);  // Which row of the padded input is in each place.
+    // Which row of the padded input is in each place.
+    SmallVector<int64_t, 16> held(ring_rows_, -1);
     SmallVector<const float*, 16> rows(height.filter, nullptr);
     for (int64_t y = begin; y < end; ++y) {
       for (int64_t tap = 0; tap < height.filter; ++tap) {
