@@ -83,6 +83,41 @@ TEST_P(Passes, RepeatedHeadsAreReadOnce) {
             Steps{"scaled_dot_product_attention"});
 }
 
+TEST_P(Passes, AConstantMaskGoesIfItSaysNothingOrIsCausal) {
+  const auto constants_left = [&](const at::Tensor& mask, int64_t queries = 5) {
+    Sketch s;
+    const Term keys = s.input(at::randn({2, 3, 7, 8}));
+    s.output(s("scaled_dot_product_attention", {s.input(at::randn({2, 3, queries, 8})), keys, keys,
+                                                s("mul.Tensor", {s.weight(mask), true})}));
+    const Outcome optimised = s.run_optimised({device()});
+    EXPECT_TRUE(agree(optimised, s.run_plain({device()}), 10));
+    return optimised.constants;
+  };
+  const at::Tensor past = at::ones({5, 7}, at::kBool).tril();
+  const auto added = [&](double hidden) { return at::zeros({5, 7}).masked_fill(~past, hidden); };
+  EXPECT_EQ(constants_left(at::ones({2, 1, 1, 7}, at::kBool)), 0);
+  EXPECT_EQ(constants_left(past), 0);
+  EXPECT_EQ(constants_left(added(std::numeric_limits<float>::lowest())), 0);
+  EXPECT_EQ(constants_left(added(-3)), 1);
+  EXPECT_EQ(constants_left(at::ones({5, 7}, at::kBool).tril(2)), 1);
+  EXPECT_EQ(constants_left(past.slice(0, 0, 1)), 1);
+}
+
+TEST_P(Passes, RotaryPositionsAreOneKernel) {
+  const auto steps = [&](int64_t right_start) {
+    Sketch s;
+    const Term x = s("transpose.int", {s.input(at::randn({2, 5, 3, 8})), 1, 2});
+    const Term right = s("neg", {s("slice.Tensor", {x, -1, right_start, right_start + 4})});
+    const Term turned = s("cat", {list_of({right, s("slice.Tensor", {x, 3, 0, 4})}), -1});
+    const Term straight = s("mul.Tensor", {x, s.weight(at::randn({5, 8}))});
+    const Term crossed = s("mul.Tensor", {s.weight(at::randn({5, 8})), turned});
+    return checked_steps(s, s("add.Tensor", {crossed, straight}), {device()});
+  };
+  EXPECT_EQ(steps(4),
+            (Steps{"transpose", "unsqueeze", "narrow", "narrow", "mul+mul+add", "flatten"}));
+  EXPECT_EQ(std::ranges::count(steps(3), "cat"), 1);
+}
+
 TEST_P(Passes, ABatchNormIsFoldedOnlyIntoFiniteWeights) {
   for (const double variance : {1.0, 1e-12}) {
     Sketch s;

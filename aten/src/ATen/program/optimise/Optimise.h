@@ -17,9 +17,13 @@ void recognise_products(Draft& draft);
 void recognise_activations(Draft& draft);
 void recognise_norms(Draft& draft);
 void recognise_attention(Draft& draft);
+/// Rotary positions, as elementwise ops alone.
+void recognise_rotations(Draft& draft);
 
 /// Computes now what depends on no input.
 void fold_constants(Draft& draft);
+/// Drops a constant mask that hides nothing, or only what causality does.
+void simplify_masks(Draft& draft);
 /// Into the weights of the convolution before it.
 void fold_batch_norms(Draft& draft);
 /// Gives convolutions channels-last weights, which their results then follow.
@@ -42,12 +46,14 @@ inline void simplify(Draft& draft) {
   recognise_activations(draft);
   recognise_norms(draft);
   recognise_attention(draft);
+  if (draft.target.fuses_chains) recognise_rotations(draft);
   share_common_values(draft);
 }
 
 /// The rest, once the draft has its constants.
 inline void specialise(Draft& draft) {
   fold_constants(draft);
+  simplify_masks(draft);
   fold_batch_norms(draft);
   choose_layouts(draft);
   merge_siblings(draft);
