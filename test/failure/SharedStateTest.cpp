@@ -93,6 +93,29 @@ TEST(SharedState, EveryKindOfWriteIsWithheldInAGraph) {
   for (const Write& write : kWrites) expect_as_on_the_cpu(write, /*as_graph=*/true);
 }
 
+TEST(SharedState, ARequestThatLostAWriteIsToldWhateverItReads) {
+  SCONCE_NEEDS_GPU();
+  for (const Write& write : kWrites) {
+    SCOPED_TRACE(write.first);
+    const Tensor cache = at::ones({2, 4, 4}, at::kCUDA);
+    write.second(cache, token(10));
+    EXPECT_THROW(good().cpu(), c10::Error);
+    cache[0].copy_(cache[1] * 5);
+    EXPECT_EQ(cache.sum().item<float>(), 96);
+  }
+}
+
+TEST(SharedState, AnothersLookupFailsIfAllThatItCouldFindWasToBeWritten) {
+  SCONCE_NEEDS_GPU();
+  const Tensor cache = at::ones({2, 4, 4}, at::kCUDA);
+  cache[0].add_(bad());
+  std::jthread([&] {
+    EXPECT_THROW(cache[0].index_select(0, token(2)).cpu(), IndexError);
+    EXPECT_EQ(cache.index_select(0, token(1)).sum().item<float>(), 64);
+  }).join();
+  EXPECT_THROW(cache.cpu(), IndexError);
+}
+
 TEST(SharedState, ALongChainOfPendingLookupsWithholdsAWrite) {
   SCONCE_NEEDS_GPU();
   const Tensor cache = at::ones({2, 4}, at::kCUDA);

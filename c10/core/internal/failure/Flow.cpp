@@ -57,11 +57,14 @@ class OpAccesses {
 };
 
 SmallVector<StorageRead, 4> OpAccesses::reads() const {
-  const uint64_t uncertain = roles_.written | (roles_.indexes ? 1 : 0);
+  using enum Reading::Way;
   SmallVector<StorageRead, 4> reads;
   for (const auto& [tensor, bit] : tensors_) {
     if ((roles_.unread & bit) != 0) continue;
-    reads.push_back({storage_of(*tensor), {Region(*tensor), (uncertain & bit) == 0}});
+    const auto way = (roles_.written & bit) != 0  ? Update
+                     : roles_.indexes && bit == 1 ? Lookup
+                                                  : Whole;
+    reads.push_back({storage_of(*tensor), {Region(*tensor), way}});
   }
   return reads;
 }

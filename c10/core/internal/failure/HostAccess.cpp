@@ -20,7 +20,8 @@ TicketRef tickets_of(const TensorImpl& tensor) {
 
 void expose_region(StorageImpl& storage, const Region& region) {
   const TicketFlow* const op = innermost_flow;
-  TicketRef unsettled = tickets_of({&storage, {region, op == nullptr}}, nullptr);
+  const auto way = op == nullptr ? Reading::Way::Whole : Reading::Way::Update;
+  TicketRef unsettled = tickets_of({&storage, {region, way}}, nullptr);
   // In a graph nothing is read until a replay, by when the data may have been replaced.
   if (unsettled && !is_capturing_on(storage.device())) {
     if (op != nullptr) {

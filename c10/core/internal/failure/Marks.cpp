@@ -27,7 +27,9 @@ struct Hold {
   bool indexed;
 
   bool is_met_by_another(const Reading& reading) const {
-    if (!reading.certain && !foreign) return false;
+    if (reading.way != Reading::Way::Whole && !foreign)
+      return reading.way == Reading::Way::Lookup && !indexed && !region.empty() &&
+             region.covers(reading.region);
     if (!indexed) return reading.region.overlaps(region);
     // A thread that has ended may have left the tensor as its result.
     return writer->state() == Owner::State::Abandoned && !region.empty() &&

@@ -8,9 +8,14 @@
 namespace c10::inline sconce::detail {
 
 struct Reading {
+  enum class Way : uint8_t {
+    Whole,
+    Lookup,  ///< Only the device knows which bytes of the region are read.
+    Update,  ///< In place, so another owner's withheld write does not fail it.
+  };
+
   Region region;
-  /// False for a lookup or an update in place, which another owner's withheld write does not fail.
-  bool certain = true;
+  Way way = Way::Whole;
 
   bool operator==(const Reading&) const = default;
 };

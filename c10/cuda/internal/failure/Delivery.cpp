@@ -120,7 +120,8 @@ void throw_earliest(FlaggedOwner& owner, Which which) {
     SlotPool::for_each_slot(owner.pools, [&](Slot& slot) {
       if (!is_waiting(slot) || &slot.owner() != &owner) return;
       look_again = true;
-      if (which == Which::Any || !slot.is_carried()) consider(slot);
+      // A request that has lost a write must not be answered, whatever it reads.
+      if (which == Which::Any || !slot.is_carried() || slot.ticket().awaited) consider(slot);
     });
     const auto consider_suspect = [&](Ticket& launch) {
       look_again |= !owner.owns(launch);
