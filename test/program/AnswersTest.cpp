@@ -43,6 +43,14 @@ TEST_P(Programs, GivePyTorchsAnswersPlainOrDecomposed) {
   }
 }
 
+// These two are copies of what export.py writes under that release.
+TEST_P(Programs, LoadFromPyTorch29) {
+  for (const std::string name : {"controls", "custom"}) {
+    expect_recorded_answers(
+        at::Program::load(program_path(name + "+core-2.9"), {.device = device()}), name);
+  }
+}
+
 TEST_P(Programs, TakeInputsInAnyLayout) {
   for (const std::string name : {"strided", "rewrites"}) {
     const std::vector<at::Tensor> want = recorded(name, 0, "out");

@@ -1,5 +1,6 @@
 // A decomposed program calls an operator that writes as one that returns changed copies of
-// `_all_bases`. Further arguments say which view of which base each written argument is.
+// `_all_bases`. Further arguments say which view of which base each written argument is. The
+// older form, which PyTorch 2.9 writes, passes the written arguments and returns a copy of each.
 
 #include <ATen/program/graph/GraphReader.h>
 
@@ -51,16 +52,11 @@ Operand GraphReader::offset_in(const BaseCopy& base, const Operand& recorded) {
   return {.slot = slot};
 }
 
-bool GraphReader::add_functionalized(const Json& node) {
-  const ArrayRef<Json> inputs = inputs_of(node, 1);
-  const std::string& target = text_of(field(field(inputs[0], "arg"), "as_operator"));
-  if (!target.starts_with("torch.ops.")) refuse(excerpt(target), " is no operator");
-  const std::optional<OperatorHandle> op = find_operator(target);
-  if (!op) return false;
-
-  NamedOperands operands;
+std::vector<Operand> GraphReader::read_views_of_bases(const OperatorHandle& op,
+                                                      ArrayRef<Json> inputs,
+                                                      NamedOperands& operands) {
   std::vector<BaseCopy> bases;
-  for (const Json& input : inputs.slice(1)) {
+  for (const Json& input : inputs) {
     const std::string& name = text_of(field(input, "name"));
     if (name != "_all_bases") {
       operands[name] = operand_of(field(input, "arg"));
@@ -78,7 +74,7 @@ bool GraphReader::add_functionalized(const Json& node) {
     const IValue index = take(prefix + "_base_index").constant;
     if (index.isNone()) return Operand();
     if (!index.isInt() || static_cast<size_t>(index.toInt()) >= bases.size())
-      refuse(op->operator_name(), " writes to a tensor that is not there");
+      refuse(op.operator_name(), " writes to a tensor that is not there");
     const Operand& base = bases[index.toInt()].tensor;
     take(prefix + "_alias");
     if (operands.contains(prefix + "_size")) {
@@ -98,7 +94,7 @@ bool GraphReader::add_functionalized(const Json& node) {
                  {"end", take(prefix + "_slice_end")}},
                 {});
   };
-  for (const Argument& argument : op->schema().arguments()) {
+  for (const Argument& argument : op.schema().arguments()) {
     if (!argument.is_write()) continue;
     const std::string prefix = '_' + argument.name();
     Operand written = view(prefix);
@@ -111,11 +107,44 @@ bool GraphReader::add_functionalized(const Json& node) {
     operands[argument.name()] = std::move(written);
   }
 
+  std::vector<Operand> changed(bases.size());
+  std::ranges::transform(bases, changed.begin(), &BaseCopy::tensor);
+  return changed;
+}
+
+std::vector<Operand> GraphReader::read_written_copies(const OperatorHandle& op,
+                                                      ArrayRef<Json> inputs,
+                                                      NamedOperands& operands) {
+  for (const Json& input : inputs)
+    operands[text_of(field(input, "name"))] = operand_of(field(input, "arg"));
+  std::vector<Operand> changed;
+  const auto copy = [&](Operand& written) {
+    if (!written.is_none()) written = emit("clone", {{"self", written}}, written);
+    changed.push_back(written);
+  };
+  for (const Argument& argument : op.schema().arguments()) {
+    if (!argument.is_write()) continue;
+    Operand& written = operands[argument.name()];
+    if (written.list == Operand::List::No) copy(written);
+    std::ranges::for_each(written.items, copy);
+  }
+  return changed;
+}
+
+bool GraphReader::add_functionalized(const Json& node, bool has_bases) {
+  const ArrayRef<Json> inputs = inputs_of(node, 1);
+  const std::string& target = text_of(field(field(inputs[0], "arg"), "as_operator"));
+  if (!target.starts_with("torch.ops.")) refuse(excerpt(target), " is no operator");
+  const std::optional<OperatorHandle> op = find_operator(target);
+  if (!op) return false;
+
+  NamedOperands operands;
+  const std::vector<Operand> changed = has_bases
+                                           ? read_views_of_bases(*op, inputs.slice(1), operands)
+                                           : read_written_copies(*op, inputs.slice(1), operands);
   const ArrayRef<Json> outputs = items_of(field(node, "outputs"));
   const size_t own = std::min(std::max<size_t>(op->schema().returns().size(), 1), outputs.size());
   add_call(*op, std::move(operands), outputs.slice(0, own));
-  std::vector<Operand> changed(bases.size());
-  std::ranges::transform(bases, changed.begin(), &BaseCopy::tensor);
   bind_outputs(outputs.slice(own), changed);
   return true;
 }

@@ -49,7 +49,12 @@ class GraphReader {
   };
   BaseCopy copy_base(const std::string& name);
   Operand offset_in(const BaseCopy& base, const Operand& recorded);
-  bool add_functionalized(const Json& node);
+  bool add_functionalized(const Json& node, bool has_bases);
+  /// These fill `operands`, and give the tensors that the call changes.
+  std::vector<Operand> read_views_of_bases(const OperatorHandle& op, ArrayRef<Json> inputs,
+                                           NamedOperands& operands);
+  std::vector<Operand> read_written_copies(const OperatorHandle& op, ArrayRef<Json> inputs,
+                                           NamedOperands& operands);
 
   Model& model_;
   const Json& graph_;

@@ -36,7 +36,8 @@ bool GraphReader::read_higher_order(std::string_view name, const Json& node) {
         read_inner(inputs[settings], block_, flat_operands(inputs.slice(settings + 1)), autocast));
     return true;
   }
-  if (name == "auto_functionalized_v2") return add_functionalized(node);
+  if (name == "auto_functionalized" || name == "auto_functionalized_v2")
+    return add_functionalized(node, /*has_bases=*/name.ends_with("v2"));
   const std::string shown = str("higher_order::", name);
   ++model_.calls[shown];
   if (name != "cond" && name != "while_loop") {
