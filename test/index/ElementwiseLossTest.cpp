@@ -13,6 +13,8 @@ TEST_P(ElementwiseLosses, HaveKnownValues) {
   const Tensor x = at::tensor({0.0, 1.0, -200.0}, on());
   const Tensor y = at::tensor({1.0, 1.0, 1.0}, on());
   EXPECT_EQ(values_of(at::l1_loss(x, y, at::Reduction::Sum)), Values{202});
+  EXPECT_EQ(values_of(at::l1_loss(x.to(at::kInt), x.to(at::kInt) + 2, at::Reduction::Sum)),
+            Values{6});
   EXPECT_EQ(values_of(at::smooth_l1_loss(x, y, at::Reduction::None, 2)), (Values{0.25, 0, 200}));
   EXPECT_TRUE(close(at::binary_cross_entropy_with_logits(x, y, y * 2, y * 3, at::Reduction::None),
                     6 * at::tensor({std::log(2), std::log1p(std::exp(-1)), 200.0})));

@@ -39,7 +39,11 @@ Tensor smooth_l1_loss(const Tensor& self, const Tensor& target, int64_t reductio
 }
 
 Tensor l1_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
-  return native::smooth_l1_loss(self, target, reduction, 0);
+  if (isFloatingType(promoted_type({self, target})) || reduction == Reduction::Mean)
+    return native::smooth_l1_loss(self, target, reduction, 0);
+  check_loss_reduction(reduction);
+  const Tensor gaps = self.sub(target).abs_();
+  return reduction == Reduction::None ? gaps : gaps.sum();
 }
 
 Tensor binary_cross_entropy_with_logits(const Tensor& self, const Tensor& target,

@@ -52,9 +52,20 @@ Tensor linalg_norm(const Tensor& self, const std::optional<Scalar>& ord, Optiona
                    bool keepdim, std::optional<ScalarType> dtype) {
   const int64_t dims = dim ? std::ssize(*dim) : ord ? self.dim() : 1;
   TORCH_CHECK(dims == 1 || dims == 2, "a norm is over 1 or 2 dimensions, not ", dims);
-  TORCH_CHECK_NOT_IMPLEMENTED(dims == 1 || !ord,
-                              "the only norm of a matrix is the Frobenius norm; leave ord out");
-  return native::linalg_vector_norm(self, ord.value_or(2), dim, keepdim, dtype);
+  if (dims == 1 || !ord)
+    return native::linalg_vector_norm(self, ord.value_or(2), dim, keepdim, dtype);
+
+  const double order = ord->toDouble();
+  TORCH_CHECK_NOT_IMPLEMENTED(std::abs(order) != 2, "a matrix norm of order ", order,
+                              " needs singular values, which Sconce lacks");
+  TORCH_CHECK(std::abs(order) == 1 || std::isinf(order), "a matrix has no norm of order ", order);
+  int64_t summed = dim ? maybe_wrap_dim((*dim)[0], self.dim()) : 0;
+  int64_t compared = dim ? maybe_wrap_dim((*dim)[1], self.dim()) : 1;
+  TORCH_CHECK(summed != compared, "a matrix needs two different dimensions");
+  if (std::isinf(order)) std::swap(summed, compared);
+  const Tensor sums = native::linalg_vector_norm(self, 1, summed, true, dtype);
+  const Tensor norms = order > 0 ? sums.amax(compared, true) : sums.amin(compared, true);
+  return keepdim ? norms : norms.squeeze({summed, compared});
 }
 
 Tensor norm(const Tensor& self, const Scalar& p) {
