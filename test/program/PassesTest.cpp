@@ -43,6 +43,16 @@ TEST_P(Passes, ActivationsAreKnownByTheirMeaning) {
   EXPECT_EQ(finish(times(times(plus(erf_of(0.707), 1), x), 0.5)), Steps{"mul+erf+add+mul+mul"});
 }
 
+TEST_P(Passes, OnlyAClampFromZeroToSixIsAnEpilogue) {
+  const auto steps = [&](double top) {
+    Sketch s;
+    const Term y = s("linear", {s.input(at::randn({9, 16}) * 3), s.weight(at::randn({8, 16}))});
+    return checked_steps(s, s("hardtanh", {y, 0, top}), {device()}, 100);
+  };
+  EXPECT_EQ(steps(6), Steps{"linear+relu6"});
+  EXPECT_EQ(steps(5), (Steps{"linear", "hardtanh"}));
+}
+
 TEST_P(Passes, ANormTakesItsCastsAndParameters) {
   Sketch s;
   const Term x = s("to.dtype", {s.input(at::randn({5, 16}, at::kBFloat16)), at::kFloat});

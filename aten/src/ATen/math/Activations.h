@@ -9,6 +9,10 @@ struct Relu : Functor<kOnNumbers | kSameOutput> {
   SCONCE_APPLY((T x), x < 0 ? T(0) : x)
 };
 
+struct Relu6 : Functor<kOnFloats | kSameOutput | kSeldom> {
+  SCONCE_APPLY((T x), min(max(x, T(0)), T(6)))
+};
+
 struct Threshold : Functor<kOnNumbers | kSeldom> {
   SCONCE_APPLY((T x, T limit, T value), x <= limit ? value : x)
 };
@@ -53,7 +57,7 @@ struct Hardsigmoid : Functor<kOnFloats | kSameOutput> {
 };
 
 struct Hardswish : Functor<kOnFloats | kSameOutput> {
-  SCONCE_APPLY((T x), x* min(max(x + 3, T(0)), T(6)) / 6)
+  SCONCE_APPLY((T x), quick_divide(x* min(max(x + 3, T(0)), T(6)), T(6)))
 };
 
 struct Gelu : Functor<kOnFloats | kSameOutput | kTranscendental> {

@@ -60,6 +60,10 @@ void fuse_activation(Editor& editor, const Node& activation) {
       return;
     }
   }
+  if (name == "hardtanh") {
+    if (!has_number(activation, "min_val", 0) || !has_number(activation, "max_val", 6)) return;
+    name = "relu6";
+  }
   Match match(editor, activation);
   std::optional<Node> fused = take_open_epilogue(editor, match, activation.operands[0].slot);
   if (!fused || !match.is_closed()) return;
@@ -72,8 +76,8 @@ void fuse_activation(Editor& editor, const Node& activation) {
 void fuse_epilogues(Draft& draft) {
   Editor::run(draft, [](Editor& editor, const Node& call) {
     if (is_call(call, {"add"})) return fuse_addition(editor, call);
-    if (is_call(call,
-                {"gelu", "hardsigmoid", "hardswish", "mish", "relu", "sigmoid", "silu", "tanh"}))
+    if (is_call(call, {"gelu", "hardsigmoid", "hardswish", "hardtanh", "mish", "relu", "relu6",
+                       "sigmoid", "silu", "tanh"}))
       fuse_activation(editor, call);
   });
 }
