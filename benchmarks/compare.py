@@ -5,7 +5,6 @@ Run it with the Python whose PyTorch the bench_*_libtorch programs were built ag
 """
 
 import argparse
-import importlib.util
 import json
 import os
 import shutil
@@ -17,7 +16,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from report import SCONCE, Result, markdown, read_results
+from vendor import share_vendor_libraries
 
+MODELS = Path(__file__).parent / "models.py"
 PEER = Path(__file__).parent / "compiled" / "peer.py"
 
 
@@ -34,17 +35,9 @@ def parse_options() -> argparse.Namespace:
         action="store_true",
         help="compile at once, but time nothing until a line arrives on standard input",
     )
+    parser.add_argument("--models", type=Path, help="the sconce command, to time exported models")
     parser.add_argument("--timeout", type=float, default=120, help="seconds for each program")
     return parser.parse_args()
-
-
-def share_vendor_libraries() -> None:
-    """PyTorch's wheels bring their own cuDNN and cuBLAS: make Sconce load those too."""
-    wheels = importlib.util.find_spec("nvidia")
-    roots = (wheels and wheels.submodule_search_locations) or []
-    folders = [str(folder) for root in roots for folder in sorted(Path(root).glob("*/lib"))]
-    inherited = os.environ.get("LD_LIBRARY_PATH", "")
-    os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, [*folders, inherited]))
 
 
 class Peer:
@@ -70,6 +63,15 @@ class Peer:
         if not self.reaches("done"):
             return [Result(self.output.stem, "compiled", error="the process ended early")]
         return read_results(self.output, "compiled")
+
+
+def start_models(sconce: Path) -> subprocess.Popen[str]:
+    """Returns once they are exported and compiled. A line then gets their table."""
+    command = [sys.executable, str(MODELS), str(sconce), "--device=cuda", "--compile", "--wait"]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    if "ready\n" not in (process.stdout or []):
+        sys.exit("the models could not be prepared")
+    return process
 
 
 def run_program(
@@ -100,8 +102,8 @@ def describe_card() -> str:
     return subprocess.run(query, capture_output=True, text=True).stdout.strip()
 
 
-def publish(results: list[Result], machine: list[str], folder: Path | None) -> str:
-    text = "".join(f"- {line}\n" for line in machine) + "\n" + markdown(results)
+def publish(results: list[Result], machine: list[str], models: str, folder: Path | None) -> str:
+    text = "".join(f"- {line}\n" for line in machine) + f"\n{models}\n" + markdown(results)
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "benchmarks.md").write_text(text + "\n")
@@ -113,6 +115,7 @@ def publish(results: list[Result], machine: list[str], folder: Path | None) -> s
 def main(options: argparse.Namespace, scratch: Path) -> int:
     share_vendor_libraries()
     peers = [Peer(index, options, scratch) for index in range(options.peers)]
+    models = start_models(options.models) if options.models else None
     for peer in peers:
         peer.reaches("ready")
     if options.wait and not sys.stdin.readline():
@@ -125,12 +128,14 @@ def main(options: argparse.Namespace, scratch: Path) -> int:
     libraries: set[str] = set()
     results = []
     compiled = [result for peer in peers for result in peer.measure()]
+    table = models.communicate("\n")[0] if models else ""
     for program in programs:
         results += run_program(program, options, scratch, libraries)
         # After every program, so that an interrupted run leaves what it has measured.
-        text = publish(results + compiled, [card, *sorted(libraries)], options.out)
+        text = publish(results + compiled, [card, *sorted(libraries)], table, options.out)
     print(text)
-    return 1 if any(result.error for result in results + compiled) else 0
+    failed = any(result.error for result in results + compiled) or (models and models.returncode)
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

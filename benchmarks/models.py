@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import multiprocessing
 import re
 import statistics
 import subprocess
@@ -11,6 +12,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,9 @@ import timm
 import torch
 import transformers
 from safetensors.torch import save_file
+from vendor import share_vendor_libraries
+
+Sides = dict[str, Callable[[], float]]
 
 
 @dataclass
@@ -100,7 +105,7 @@ def sconce_ms(command: list[str | Path]) -> float:
     return float(json.loads(subprocess.check_output([*command, "--json"]))["median_ms"])
 
 
-def measure(model: Model, options: argparse.Namespace, folder: Path) -> list[float]:
+def prepare(model: Model, options: argparse.Namespace, folder: Path) -> Sides:
     device = options.device
     dtype = torch.float32 if device == "cpu" else torch.float16
     with torch.device(device):
@@ -113,40 +118,72 @@ def measure(model: Model, options: argparse.Namespace, folder: Path) -> list[flo
     save_file(inputs, folder / "in")
 
     bench = [options.sconce, "bench", folder / "model.pt2", "--input", folder / "in"]
-    sides = [
-        partial(sconce_ms, [*bench, "--device", device]),
-        partial(sconce_ms, [*bench, "--device", device, "--no-optimize"]),
-        partial(pytorch_ms, partial(module, **inputs), device),
-    ]
+    sides: Sides = {
+        "Sconce": partial(sconce_ms, [*bench, "--device", device]),
+        "Eager": partial(pytorch_ms, partial(module, **inputs), device),
+    }
+    if options.plain:
+        sides["Unoptimised"] = partial(sconce_ms, [*bench, "--device", device, "--no-optimize"])
     if options.compile:
-        torch.compiler.reset()
         compiled = torch.compile(module, options={"freezing": True, "triton.cudagraphs": True})
-        sides.append(partial(pytorch_ms, partial(compiled, **inputs), device))
-    turns = [[side() for side in sides] for _ in range(options.turns)]
-    return [statistics.median(times) for times in zip(*turns, strict=True)]
+        compiled(**inputs)
+        sides["Compiled"] = partial(pytorch_ms, partial(compiled, **inputs), device)
+    return sides
 
 
-def main() -> None:
+def serve(model: Model, options: argparse.Namespace, folder: Path, pipe: Connection) -> None:
+    """Prepares at once, beside the other models, and times when it is told."""
+    torch.set_grad_enabled(False)
+    torch.manual_seed(0)
+    sides = prepare(model, options, folder)
+    pipe.send("ready")
+    pipe.recv()
+    turns = [{name: side() for name, side in sides.items()} for _ in range(options.turns)]
+    pipe.send({name: statistics.median(turn[name] for turn in turns) for name in sides})
+
+
+def start(model: Model, options: argparse.Namespace, scratch: str) -> Connection:
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    context.Process(target=serve, args=(model, options, folder, theirs), daemon=True).start()
+    return ours
+
+
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sconce", type=Path, help="the command")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--filter", default=".", help="a regular expression for models' names")
     parser.add_argument("--compile", action="store_true", help="time torch.compile too")
+    parser.add_argument("--plain", action="store_true", help="time --no-optimize too")
     parser.add_argument("--turns", type=int, default=5, help="how often each side is timed")
-    options = parser.parse_args()
-    torch.set_grad_enabled(False)
-    torch.manual_seed(0)
+    parser.add_argument(
+        "--wait", action="store_true", help='print "ready", and time nothing until a line arrives'
+    )
+    return parser.parse_args()
 
-    sides = ["Sconce", "Unoptimised", "Eager", *["Compiled"] * options.compile]
-    print("| Model, in ms |", " | ".join(sides), "|\n|---|" + "--:|" * len(sides))
-    for model in models_for(options.device):
-        if not re.search(options.filter, model.name):
-            continue
-        with tempfile.TemporaryDirectory() as folder:
-            ours, *others = measure(model, options, Path(folder))
+
+def main(options: argparse.Namespace, scratch: str) -> None:
+    share_vendor_libraries()
+    chosen = [
+        model for model in models_for(options.device) if re.search(options.filter, model.name)
+    ]
+    pipes = [start(model, options, scratch) for model in chosen]
+    for pipe in pipes:
+        pipe.recv()
+    if options.wait:
+        input("ready\n")
+    for model, pipe in zip(chosen, pipes, strict=True):
+        pipe.send("go")
+        times = pipe.recv()
+        if model is chosen[0]:
+            print("| Model, in ms |", " | ".join(times), "|\n|---|" + "--:|" * len(times))
+        ours, *others = times.values()
         cells = [f"{ours:.3g}", *(f"{other:.3g} ({other / ours:.2f}x)" for other in others)]
         print(f"| {model.name} |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as directory:
+        main(parse_options(), directory)
