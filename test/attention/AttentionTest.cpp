@@ -40,6 +40,15 @@ TEST_P(Attention, IsRightAtTheEdgesOfEveryTile) {
   }
 }
 
+TEST_P(Attention, IsRightHoweverItsWorkIsShared) {
+  const AttentionSizes cases[] = {
+      {1, 2, 1, 1, 9000, 16},  {20, 2, 1, 2, 90, 16},    {1, 5, 1, 7, 300, 40},
+      {35, 4, 4, 130, 70, 16}, {1, 4, 4, 17, 9000, 128},
+  };
+  for (const AttentionSizes& sizes : cases)
+    EXPECT_TRUE(attends_as_defined(random_operands(sizes, on(at::kHalf))));
+}
+
 TEST_P(Attention, TakesEveryHeadSize) {
   for (const auto& [head_size, value_size] : {std::pair{1, 1},
                                               {7, 33},

@@ -51,6 +51,8 @@ TEST(AttentionPolicy, EveryLengthRunsOnKernelsThatTheFirstCallLoaded) {
       LaunchConfig config = launch->config;
       EXPECT_LE(std::exchange(config.shared_bytes, 0) + 1024, card.shared_bytes);
       expect_launchable(config);
+      EXPECT_LE(config.cluster.x, card.has_clusters ? 8 : 1);
+      EXPECT_EQ(config.grid.x % config.cluster.x, 0);
     }
     EXPECT_LE(plan.partial_bytes, 64 << 20);
     if (plan.survey) {
@@ -64,6 +66,8 @@ TEST(AttentionPolicy, SplitsTheKeysOnlyToFillTheCard) {
   const AttentionPlan decode = plan_attention(attention(16, 32, 4, 1, 8192, 128), kH100);
   EXPECT_EQ(decode.args.rows, 4);
   EXPECT_EQ(decode.args.splits, 8);
+  EXPECT_FALSE(decode.merge);
+  EXPECT_TRUE(plan_attention(attention(1, 8, 8, 1, 65536, 128), kH100).merge);
   const AttentionPlan prefill = plan_attention(attention(4, 32, 4, 4096, 4096, 128), kH100);
   EXPECT_EQ(prefill.main.variant.kernel, AttentionKernel::Hopper);
   EXPECT_EQ(prefill.main.config.grid.x, 132);
@@ -93,6 +97,7 @@ TEST(AttentionKernels, Compile) {
   });
   for (const AttentionVariant& variant :
        {AttentionVariant{Hopper, at::kBFloat16, kNoMask, true, 128, 128, 128},
+        {Hopper, at::kHalf, at::kHalf, true, 128, 64, 40},
         {Hopper, at::kHalf, at::kBool, true, 128, 72, 250}}) {
     EXPECT_NO_THROW(at::cuda::jit::compile(kernel_source(variant), 90));
   }

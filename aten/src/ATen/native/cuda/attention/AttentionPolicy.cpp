@@ -9,6 +9,7 @@ using sizing::dim3_of;
 
 constexpr int kLargestTensorCoreHead = 256;
 constexpr int64_t kMostSplits = 128;
+constexpr int64_t kMostClusterBlocks = 8;
 // The keys and values of a section of tasks: a third of an H100's L2.
 constexpr int64_t kSectionBytes = 16 << 20;
 // With fewer keys a survey's launch costs more than it could skip.
@@ -25,6 +26,7 @@ struct AttentionTiling {
   int most_resident;   ///< Blocks on a multiprocessor, if shared memory allows.
   int shortest_split;  ///< In tiles of keys.
   int column_slices = 1;
+  int tasks_in_block = 1;  ///< At most. The other figures are for one task.
 };
 
 int64_t sum_bytes(ScalarType dtype) { return dtype == kDouble ? 8 : 4; }
@@ -70,12 +72,23 @@ AttentionTiling attention_tiling(const AttentionProblem& p, const AttentionCard&
     const HopperShape shape{p.head_size, p.value_size};
     variant.kernel = AttentionKernel::Hopper;
     variant.rows = HopperShape::kRows;
-    return {variant, shape.keys(), HopperShape::kThreads, shape.shared_bytes(), 1, 4};
+    return {variant,
+            shape.keys(),
+            HopperShape::kThreads,
+            shape.shared_bytes(),
+            shape.is_paired() ? 2 : 1,
+            shape.is_paired() ? 8 : 4};
   }
   const MmaShape shape{few_rows ? 1 : 4, p.head_size, p.value_size};
   variant.rows = narrow(shape.rows());
-  return {variant,          shape.keys(),    32 * shape.warps, shape.shared_bytes(),
-          few_rows ? 8 : 2, few_rows ? 1 : 2};
+  return {variant,
+          shape.keys(),
+          32 * shape.warps,
+          shape.shared_bytes(),
+          few_rows ? 8 : 2,
+          few_rows ? 1 : 2,
+          1,
+          shape.most_tasks()};
 }
 
 AttentionTiling choose_tiling(const AttentionProblem& p, const AttentionCard& card) {
@@ -133,6 +146,50 @@ void plan_survey(AttentionPlan& plan, const AttentionProblem& p) {
                   .dependent = plan.main.config.dependent}};
 }
 
+void plan_sections(AttentionArgs& args, const AttentionProblem& p) {
+  const int64_t planes = int64_t{p.batches} * args.packs;
+  const int64_t plane_bytes =
+      int64_t{p.keys} * (p.head_size + p.value_size) * static_cast<int64_t>(elementSize(p.dtype));
+  const int64_t sharing = p.shared_heads() / static_cast<int64_t>(args.pack.divisor);
+  const int64_t section =
+      std::min(std::max<int64_t>(kSectionBytes / plane_bytes, 1) * sharing, planes);
+  args.last_section = static_cast<int>((planes - 1) / section);
+  args.by_section_tasks = Divider::by(section * args.row_tiles);
+  args.by_section_packs[0] = Divider::by(section);
+  args.by_section_packs[1] = Divider::by(planes - args.last_section * section);
+  args.by_packs = Divider::by(args.packs);
+  const bool is_read_once =
+      args.row_tiles == 1 && args.packs * std::max(p.key_group, p.value_group) == p.heads;
+  args.keep = is_read_once ? Keep::Briefly : Keep::Normally;
+}
+
+struct Splits {
+  int64_t count;
+  int64_t in_block = 1;
+  bool meet_in_cluster = false;
+};
+
+// The keys are split only to fill the card, so the partial sums have a bounded size.
+Splits choose_splits(const AttentionProblem& p, const AttentionCard& card,
+                     const AttentionTiling& tiling, int64_t row_tiles) {
+  const int64_t fitting = std::max<int64_t>(card.shared_bytes / (tiling.shared_bytes + 1024), 1);
+  const int64_t resident = std::min<int64_t>(fitting, tiling.most_resident);
+  const int64_t key_tiles = ceil_div(p.key_limit(p.queries - 1), tiling.keys);
+  const bool has_cheap_merge = tiling.tasks_in_block > 1 && fitting >= tiling.tasks_in_block;
+  const int64_t most = key_tiles < (has_cheap_merge ? 2 : 4)
+                           ? 1
+                           : std::clamp<int64_t>(key_tiles / tiling.shortest_split, 1, kMostSplits);
+  const int64_t count = std::clamp<int64_t>(
+      resident * card.multiprocessors / (row_tiles * tiling.column_slices), 1, most);
+  if (!has_cheap_merge) return {count};
+  const int64_t in_block = std::min<int64_t>(count, tiling.tasks_in_block);
+  const int64_t in_cluster = in_block * (card.has_clusters ? kMostClusterBlocks : 1);
+  // A second launch costs as much as a few more tiles for each warp.
+  if (count > in_cluster && key_tiles > 4 * in_cluster) return {count};
+  if (count % in_block != 0 && count < in_cluster && key_tiles > 4 * count) return {count};
+  return {std::min(count / in_block * in_block, in_cluster), in_block, true};
+}
+
 }  // namespace
 
 AttentionPlan plan_attention(const AttentionProblem& p, const AttentionCard& card) {
@@ -150,33 +207,25 @@ AttentionPlan plan_attention(const AttentionProblem& p, const AttentionCard& car
   args.row_tiles = ceil_div(args.rows, args.tile_rows);
   fold_scale(args, tiling.variant);
 
+  plan_sections(args, p);
+
   const int64_t planes = int64_t{p.batches} * args.packs;
-  const int64_t plane_bytes =
-      int64_t{p.keys} * (p.head_size + p.value_size) * static_cast<int64_t>(elementSize(p.dtype));
-  const int64_t sharing = p.shared_heads() / pack;
-  args.section = static_cast<int>(
-      std::min(std::max<int64_t>(kSectionBytes / plane_bytes, 1) * sharing, planes));
+  const Splits splits = choose_splits(p, card, tiling, planes * args.row_tiles);
+  args.splits = static_cast<int>(splits.count);
+  args.by_splits = Divider::by(splits.count);
+  args.tasks = static_cast<int>(dim3_of(planes * args.row_tiles * splits.count).x);
 
-  // The keys are split only to fill the card, so the partial sums have a bounded size.
-  const int64_t row_tiles = planes * args.row_tiles;
-  const int64_t resident = std::clamp<int64_t>(card.shared_bytes / (tiling.shared_bytes + 1024), 1,
-                                               tiling.most_resident);
-  const int64_t key_tiles = ceil_div(p.key_limit(p.queries - 1), tiling.keys);
-  const int64_t most_splits =
-      key_tiles < 4 ? 1 : std::min(key_tiles / tiling.shortest_split, kMostSplits);
-  args.splits = static_cast<int>(std::clamp<int64_t>(
-      resident * card.multiprocessors / (row_tiles * tiling.column_slices), 1, most_splits));
-  args.tasks = static_cast<int>(dim3_of(row_tiles * args.splits).x);
-
+  const int64_t blocks =
+      persistent ? std::min<int64_t>(args.tasks, tiling.most_resident * card.multiprocessors)
+                 : args.tasks / splits.in_block;
   plan.main = {tiling.variant,
-               {.grid = dim3_of(
-                    persistent ? std::min<int64_t>(args.tasks, card.multiprocessors) : args.tasks,
-                    tiling.column_slices),
-                .block = dim3_of(tiling.threads),
-                .shared_bytes = static_cast<unsigned>(tiling.shared_bytes),
+               {.grid = dim3_of(blocks, tiling.column_slices),
+                .block = dim3_of(tiling.threads, splits.in_block),
+                .shared_bytes = static_cast<unsigned>(tiling.shared_bytes * splits.in_block),
+                .cluster = dim3_of(splits.meet_in_cluster ? splits.count / splits.in_block : 1),
                 .dependent = card.has_clusters}};
   if (p.mask.data != nullptr) plan_survey(plan, p);
-  if (args.splits > 1) {
+  if (args.splits > 1 && !splits.meet_in_cluster) {
     const int64_t rows = planes * args.rows;
     plan.partial_bytes = rows * args.splits * (p.value_size + 2) * sum_bytes(p.dtype);
     plan.merge = {merge_variant(p),

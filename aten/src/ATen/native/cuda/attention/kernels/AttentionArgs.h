@@ -5,6 +5,7 @@
 #include <ATen/ceil_div.h>
 #include <ATen/math/Attention.h>
 #include <ATen/native/cuda/common/kernels/Divider.h>
+#include <ATen/native/cuda/common/kernels/Keep.h>
 #include <ATen/native/cuda/common/kernels/TensorMap.h>
 
 namespace at::inline sconce::native::cuda {
@@ -26,13 +27,17 @@ struct AttentionArgs : math::Attention {
   Divider pack;
   int packs, rows, row_tiles;
   int tile_rows, tile_keys;
-  int section;  // How many packs, counted through the batches, have their tasks together.
   int splits;
   int tasks;
+  // A *section* is some packs, counted through the batches, that have their tasks together. The
+  // last may have fewer.
+  int last_section;
+  Divider by_splits, by_section_tasks, by_section_packs[2], by_packs;
+  Keep keep;  // The keys and values.
   // A score is its product times `factor`, plus its bias. Its weight is 2^(exponent * score).
   float factor, exponent;
   TileLists lists;
-  void* partials;  // If there are splits: see partial_of().
+  void* partials;  // If another launch merges the splits: see partial_of().
 };
 
 // For each split of each row of the result: its sums, then its peak and its total.
@@ -65,6 +70,7 @@ struct MmaShape {
   int warps, head_size, value_size;
 
   constexpr int rows() const { return 16 * warps; }
+  constexpr int most_tasks() const { return 4 / warps; }  // In a block, along y.
   constexpr int depth() const { return head_size > 0 ? round_up(head_size, 16) : 16; }
   constexpr int columns() const { return round_up(value_size, 32); }
   constexpr int keys() const { return warps == 1 || columns() > 128 ? 32 : 64; }
@@ -83,14 +89,17 @@ struct HopperShape {
 
   int head_size, value_size;
 
+  // With narrow heads a task's start and end would leave the tensor cores idle, so two blocks with
+  // half the registers share a multiprocessor.
+  constexpr bool is_paired() const { return head_size <= 64 && value_size <= 64; }
   constexpr bool is_wide() const { return head_size > 128 || value_size > 128; }
   constexpr int columns() const { return value_size <= 64 ? 64 : value_size <= 128 ? 128 : 256; }
-  constexpr int keys() const { return is_wide() ? 64 : 128; }
+  constexpr int keys() const { return is_wide() || is_paired() ? 64 : 128; }
   constexpr int query_bytes() const { return kRows * ceil_div(head_size, 64) * 128; }
   constexpr int key_bytes() const { return keys() * ceil_div(head_size, 64) * 128; }
   constexpr int value_bytes() const { return keys() * columns() * 2; }
   constexpr int query_stages() const { return is_wide() ? 1 : 2; }
-  constexpr int stages() const { return head_size <= 64 && value_size <= 64 ? 4 : 2; }
+  constexpr int stages() const { return is_paired() ? 4 : 2; }
   constexpr int shared_bytes() const {
     return query_stages() * query_bytes() + stages() * (key_bytes() + value_bytes()) +
            kBarrierBytes;

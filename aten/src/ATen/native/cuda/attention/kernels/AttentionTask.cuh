@@ -44,23 +44,19 @@ template <class Mask, int kKeys>
 class AttentionTask : public RowTile {
  public:
   // Within a section, whose keys stay in the L2, the last rows come first: they see the most keys.
-  __device__ AttentionTask(const AttentionArgs& args, unsigned task) {
-    split = task % args.splits;
-    task /= args.splits;
-    const unsigned first_plane = task / (args.section * args.row_tiles) * args.section;
-    const unsigned planes =
-        min(args.section, args.batches * args.packs - static_cast<int>(first_plane));
-    task -= first_plane * args.row_tiles;
-    const unsigned plane = first_plane + task % planes;
-    batch = plane / args.packs;
-    pack = plane % args.packs;
-    index = args.row_tiles - 1 - task / planes;
+  __device__ AttentionTask(const AttentionArgs& args, int task) {
+    split = args.by_splits.peel(task);
+    int rest = args.by_section_tasks.peel(task);
+    batch = task * static_cast<int>(args.by_section_packs[0].divisor) +
+            args.by_section_packs[task == args.last_section ? 1 : 0].peel(rest);
+    pack = args.by_packs.peel(batch);
+    index = args.row_tiles - 1 - rest;
 
     if (kMasked && args.lists.data != nullptr) list_ = list(args);
-    const int tiles = list_ != nullptr ? list_[0] : ceil_div(key_limit(args), kKeys);
-    const int longer = tiles % args.splits;
-    first_step_ = tiles / args.splits * split + min(split, longer);
-    steps = tiles / args.splits + (split < longer ? 1 : 0);
+    steps = list_ != nullptr ? list_[0] : ceil_div(key_limit(args), kKeys);
+    const int longer = args.by_splits.peel(steps);
+    first_step_ = steps * split + min(split, longer);
+    steps += split < longer ? 1 : 0;
   }
 
   __device__ KeyTile keys(int step) const {

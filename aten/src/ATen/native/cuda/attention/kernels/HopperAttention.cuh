@@ -1,9 +1,10 @@
 #pragma once
 
-// Attention on wgmma: one persistent block per multiprocessor, in which a thread loads tiles with
+// Attention on wgmma: persistent blocks, in each of which a thread loads tiles with
 // the copy engine and two warpgroups take 64 rows each. The exponentials cost half as much as the
 // products, so they are hidden twice. A warpgroup weighs one tile's scores while its product with
 // the last tile's values runs, and the two warpgroups take turns to start their products.
+// Paired blocks need neither trick: four warpgroups fill each other's waits.
 
 #include <ATen/native/cuda/attention/kernels/RowPair.cuh>
 #include <ATen/native/cuda/common/kernels/Tma.cuh>
@@ -31,15 +32,16 @@ class TileRing {
   }
 
   // An axis that the operand is broadcast along has one entry in its map.
-  __device__ void fill(const TensorMap& map, const math::Heads& heads, int batch, int head,
-                       int row) {
+  __device__ void fill(const TensorMap& map, const math::Heads& heads, int batch, int head, int row,
+                       Keep keep) {
     empty().wait(count_ / kStages - 1);
     full().arrive_expecting(kTileBytes);
 #pragma unroll
     for (int box = 0; box < kTileBytes / kBoxStride; ++box) {
       tma::load(tile() + box * kBoxStride, full(), map,
                 {box * kBoxWidth, row, heads.head_stride != 0 ? head : 0,
-                 heads.batch_stride != 0 ? batch : 0});
+                 heads.batch_stride != 0 ? batch : 0},
+                keep);
     }
     ++count_;
   }
@@ -63,11 +65,16 @@ class TileRing {
 };
 
 // The right to start products, which the two warpgroups pass back and forth.
+template <bool kIsUsed>
 struct TensorCoreTurn {
   int group;
 
-  __device__ void await() const { asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory"); }
-  __device__ void pass() const { asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory"); }
+  __device__ void await() const {
+    if (kIsUsed) asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory");
+  }
+  __device__ void pass() const {
+    if (kIsUsed) asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
+  }
 };
 
 // Tasks grow shorter, so the blocks take them forwards and backwards in turn.
@@ -81,10 +88,12 @@ __device__ __forceinline__ void for_each_own_task(unsigned tasks, Body body) {
 }
 
 template <class Format, class Mask, int kHeadSize, int kValueSize>
-__global__ void __launch_bounds__(HopperShape::kThreads, 1)
+__global__ void __launch_bounds__(HopperShape::kThreads,
+                                  HopperShape{kHeadSize, kValueSize}.is_paired() ? 2 : 1)
     hopper_attention(const c10::cuda::LaunchContext context,
                      const __grid_constant__ HopperAttentionArgs maps) {
   constexpr HopperShape kShape{kHeadSize, kValueSize};
+  constexpr bool kPaired = kShape.is_paired();
   constexpr int kKeys = kShape.keys();
   using Rows = RowPair<Format, Mask, kKeys>;
   using Queries = TileRing<kShape.query_stages(), HopperShape::kRows, kShape.query_bytes()>;
@@ -115,23 +124,24 @@ __global__ void __launch_bounds__(HopperShape::kThreads, 1)
   context.release_dependents();
 
   if (group == 2) {
-    asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kPaired ? 32 : 40));
     if (!loads) return;
     for_each_own_task(args.tasks, [&](unsigned index) {
       const typename Rows::Task task(args, index);
       if (task.steps == 0) return;
       const int key_head = task.pack / args.key_group;
       const int value_head = task.pack / args.value_group;
-      queries.fill(maps.query_map, args.query, task.batch, task.pack, task.first_row(args));
+      queries.fill(maps.query_map, args.query, task.batch, task.pack, task.first_row(args),
+                   Keep::Briefly);
       for (int step = 0; step < task.steps; ++step) {
         const int first = task.keys(step).first;
-        keys.fill(maps.key_map, args.key, task.batch, key_head, first);
-        values.fill(maps.value_map, args.value, task.batch, value_head, first);
+        keys.fill(maps.key_map, args.key, task.batch, key_head, first, args.keep);
+        values.fill(maps.value_map, args.value, task.batch, value_head, first, args.keep);
       }
     });
   } else {
-    asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
-    const TensorCoreTurn turn{group};
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kPaired ? 104 : 232));
+    const TensorCoreTurn<!kPaired> turn{group};
     if (group == 1) turn.pass();
     for_each_own_task(args.tasks, [&](unsigned index) {
       const typename Rows::Task task(args, index);
@@ -179,7 +189,23 @@ __global__ void __launch_bounds__(HopperShape::kThreads, 1)
         values.release();
       };
 
-      if (task.steps > 0) {
+      if constexpr (kPaired) {
+        if (task.steps > 0) queries.await();
+#pragma unroll 1
+        for (int step = 0; step < task.steps; ++step) {
+          const KeyTile tile = task.keys(step);
+          rows.prefetch_mask(tile);
+          start_scores();
+          wgmma::wait<0>();
+          weigh(tile);
+          rows.rescale(sums);
+          Rows::pack(scores, weights);
+          values.await();
+          start_sums();
+          await_sums();
+        }
+        if (task.steps > 0) queries.release();
+      } else if (task.steps > 0) {
         KeyTile tile = task.keys(0);
         queries.await();
         start_scores();

@@ -1,11 +1,48 @@
 #pragma once
 
-#include <ATen/native/cuda/attention/kernels/AttentionArgs.h>
+#include <ATen/math/Reducers.h>
+#include <ATen/native/cuda/attention/kernels/AttentionTask.cuh>
+#include <ATen/native/cuda/common/kernels/Collective.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 
-// Finishes a row of the result for each blockIdx.x, in a fixed order. A warp takes 32 features.
+// One feature of a row of the result for each lane of a warp, from each split's partial_at(), in
+// a fixed order. Each lane also weighs one split.
+template <class Sum, class PartialAt>
+__device__ __forceinline__ Sum merged_feature(const AttentionArgs& args, int column,
+                                              PartialAt partial_at) {
+  const Sum exponent = sizeof(Sum) == 8 ? Sum(math::kLog2E) : Sum(args.exponent);
+  const int lane = threadIdx.x;
+  Sum peak = -math::infinity<Sum>();
+  Sum total = 0;
+  Sum sum = 0;
+  // No load depends on another, so a round costs one trip.
+#pragma unroll 1
+  for (int first = 0; first < args.splits; first += 32) {
+    const int count = args.splits - first;
+    const Sum* const own = partial_at(first + min(lane, count - 1)) + args.value_size;
+    const Sum own_peak = own[0];
+    const Sum own_total = own[1];
+    Sum sums[32];
+#pragma unroll
+    for (int i = 0; i < 32; ++i)
+      sums[i] = i < count ? partial_at(first + i)[min(column, args.value_size - 1)] : 0;
+
+    const Sum earlier = peak;
+    peak = merge_warp<math::Largest<Sum>>(fmax(peak, own_peak));
+    const Sum shift = peak == -math::infinity<Sum>() ? 0 : peak;
+    const Sum factor = math::quick_exp2((earlier - shift) * exponent);
+    const Sum weight = lane < count ? math::quick_exp2((own_peak - shift) * exponent) : 0;
+    total = total * factor + merge_warp<math::Sum<Sum>>(weight * own_total);
+    sum *= factor;
+#pragma unroll
+    for (int i = 0; i < 32; ++i) sum += __shfl_sync(~0U, weight, i) * sums[i];
+  }
+  return total == 0 ? 0 : sum / total;
+}
+
+// Finishes a row of the result for each blockIdx.x. A warp takes 32 features.
 template <class T>
 __global__ void __launch_bounds__(32) merge_splits(const c10::cuda::LaunchContext context,
                                                    const __grid_constant__ AttentionArgs args) {
@@ -14,41 +51,51 @@ __global__ void __launch_bounds__(32) merge_splits(const c10::cuda::LaunchContex
   const int head = blockIdx.x / args.queries % args.heads;
   const int batch = blockIdx.x / args.queries / args.heads;
   const int column = blockIdx.y * 32 + threadIdx.x;
-  const Sum exponent = sizeof(Sum) == 8 ? Sum(math::kLog2E) : Sum(args.exponent);
   context.begin();
   context.release_dependents();
+  const Sum feature = merged_feature<Sum>(
+      args, column, [&](int split) { return partial_of<Sum>(args, batch, head, query, split); });
+  if (column < args.value_size)
+    args.out.row<T>(batch, head, query)[column] = math::cast<T>(feature);
+}
 
-  Sum peak = -math::infinity<Sum>();
-  Sum total = 0;
-  Sum sum = 0;
-  if (column >= args.value_size) return;
-  // No load depends on another, so a round costs one trip to the L2.
-  constexpr int kAtOnce = 16;
-  for (int first = 0; first < args.splits; first += kAtOnce) {
-    Sum peaks[kAtOnce], totals[kAtOnce], sums[kAtOnce];
-    const Sum earlier = peak;
-#pragma unroll
-    for (int i = 0; i < kAtOnce; ++i) {
-      const Sum* const partial =
-          partial_of<Sum>(args, batch, head, query, min(first + i, args.splits - 1));
-      sums[i] = partial[column];
-      peaks[i] = partial[args.value_size];
-      totals[i] = partial[args.value_size + 1];
-      peak = fmax(peak, peaks[i]);
-    }
-    const Sum shift = peak == -math::infinity<Sum>() ? 0 : peak;
-    const Sum factor = math::quick_exp2((earlier - shift) * exponent);
-    total *= factor;
-    sum *= factor;
-#pragma unroll
-    for (int i = 0; i < kAtOnce; ++i) {
-      const Sum weight =
-          first + i < args.splits ? math::quick_exp2((peaks[i] - shift) * exponent) : 0;
-      total += weight * totals[i];
-      sum += weight * sums[i];
-    }
+// Before Hopper a cluster is one block.
+inline __device__ void sync_cluster() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+#else
+  __syncthreads();
+#endif
+}
+
+inline __device__ const float* shared_of_block([[maybe_unused]] int block, const float* own) {
+#if __CUDA_ARCH__ >= 900
+  asm("mapa.u64 %0, %0, %1;" : "+l"(own) : "r"(block));
+#endif
+  return own;
+}
+
+// For a tile whose splits are the warps of one cluster, each of which has left its rows in shared
+// memory, kWarpBytes apart. That spares a launch. Blocks are full unless there is only one.
+template <class Format, int kValueSize, int kWarpBytes>
+__device__ __forceinline__ void merge_in_cluster(const AttentionArgs& args, const RowTile& tile,
+                                                 int own_split, const unsigned char* shared) {
+  constexpr int kParts = ceil_div(kValueSize, 32);
+  constexpr int kWarps = MmaShape{1, 0, 0}.most_tasks();
+  sync_cluster();
+  for (int part = own_split; part < args.tile_rows * kParts; part += args.splits) {
+    const int row = part / kParts;
+    const int column = part % kParts * 32 + threadIdx.x;
+    if (!tile.has(args, row)) break;
+    const float feature = merged_feature<float>(args, column, [&](unsigned split) {
+      const auto* const rows = reinterpret_cast<const float*>(shared + split % kWarps * kWarpBytes);
+      return shared_of_block(split / kWarps, rows + row * (kValueSize + 2));
+    });
+    const QueryRow at = tile.row(args, row);
+    if (column < kValueSize)
+      args.out.row<uint16_t>(tile.batch, at.head, at.query)[column] = Format::pack(feature, 0);
   }
-  args.out.row<T>(batch, head, query)[column] = math::cast<T>(total == 0 ? 0 : sum / total);
+  sync_cluster();  // A block's memory must outlast its peers' loads.
 }
 
 }  // namespace at::inline sconce::native::cuda

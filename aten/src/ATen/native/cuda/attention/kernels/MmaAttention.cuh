@@ -1,48 +1,75 @@
 #pragma once
 
-// Attention on mma.sync, for 16-bit operands in any strides. With one warp to a block and many
+// Attention on mma.sync, for 16-bit operands in any strides. With one warp to a task and many
 // splits it is the kernel for decoding, which only has to keep enough loads in flight.
 
+#include <ATen/native/cuda/attention/kernels/MergeSplits.cuh>
 #include <ATen/native/cuda/attention/kernels/RowPair.cuh>
 #include <ATen/native/cuda/common/kernels/SharedAddress.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 
-// Starts to fill a tile in shared memory with rows of kSize elements, and zeros around them.
-// `row_at` gives null for a row that is not there.
-template <int kThreads, int kRows, int kPitch, int kSize, bool kAligned, class RowAt>
-__device__ __forceinline__ void fetch_rows(unsigned char* tile, const math::Heads& heads,
-                                           RowAt row_at) {
-  constexpr int kCells = kPitch / 16 - 1;
-#pragma unroll(kAligned ? 16 : 2)
-  for (int first = 0; first < kRows * kCells; first += kThreads) {
-    const unsigned cell = first + threadIdx.x % kThreads;
-    if (kRows * kCells % kThreads != 0 && cell >= kRows * kCells) break;
-    const int column = cell % kCells * 8;
-    const uint16_t* const row = row_at(cell / kCells);
-    const int count = row == nullptr ? 0 : max(min(kSize - column, 8), 0);
-    unsigned char* const to = tile + cell / kCells * kPitch + column * 2;
-    if constexpr (kAligned) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
-                   "l"(count > 0 ? row + column : heads.data), "r"(2 * count)
-                   : "memory");
-    } else {
+// A thread fetches one cell of 16 bytes from every kStep-th row of a tile in shared memory. Rows
+// have kSize elements, and zeros around them.
+template <int kThreads, int kPitch, int kSize, bool kAligned>
+struct RowFetcher {
+  static constexpr int kCells = kPitch / 16 - 1;
+  static constexpr int kAcross = kCells <= 4 ? 4 : kCells <= 8 ? 8 : kCells <= 16 ? 16 : 32;
+  static constexpr int kStep = kThreads / kAcross;
+
+  static __device__ int first_row() { return threadIdx.x / kAcross; }
+  static __device__ int column() { return threadIdx.x % kAcross * 8; }
+
+  // The turn-th of this thread's cells, which lies at `from` if it `exists`.
+  static __device__ __forceinline__ void fetch(unsigned char* tile, int turn, const uint16_t* from,
+                                               int64_t column_stride, bool exists) {
+    if (kAcross > kCells && column() >= 8 * kCells) return;
+    unsigned char* const to = tile + (first_row() + turn * kStep) * kPitch + 2 * column();
+    const int count = exists ? max(min(kSize - column(), 8), 0) : 0;
+    if constexpr (!kAligned) {
       Vector<uint16_t, 8> elements;
 #pragma unroll
-      for (int i = 0; i < 8; ++i)
-        elements[i] = i < count ? row[(column + i) * heads.column_stride] : 0;
+      for (int i = 0; i < 8; ++i) elements[i] = i < count ? from[i * column_stride] : 0;
       store_vector(reinterpret_cast<uint16_t*>(to), elements);
+    } else if constexpr (kSize % 8 == 0) {
+      // No cache hint: with one, ptxas 13.0 makes an illegal instruction for some sizes.
+      asm volatile(
+          "{.reg .pred none; setp.eq.s32 none, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, "
+          "none;}" ::"r"(shared_address(to)),
+          "l"(from), "r"(count)
+          : "memory");
+    } else {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
+                   "l"(from), "r"(2 * count)
+                   : "memory");
     }
   }
-}
+
+  template <int kRows>
+  static __device__ __forceinline__ void fetch_rows(unsigned char* tile, const math::Heads& heads,
+                                                    const uint16_t* head, int first, int end) {
+    first += first_row();
+    const uint16_t* from =
+        head + first * heads.row_stride + column() * (kAligned ? 1 : heads.column_stride);
+#pragma unroll(kAligned ? 32 : 2)
+    for (int turn = 0; turn < kRows / kStep; ++turn, from += kStep * heads.row_stride)
+      fetch(tile, turn, settled(from), heads.column_stride, turn * kStep < end - first);
+  }
+};
 
 inline __device__ void end_fetch() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
-// Waits until the whole block has all but its latest fetch.
-inline __device__ void await_earlier_fetch() {
+template <int kWarps>
+__device__ __forceinline__ void sync_task() {
+  kWarps == 1 ? __syncwarp() : __syncthreads();
+}
+
+// Waits until the whole task has all but its latest fetch.
+template <int kWarps>
+__device__ __forceinline__ void await_earlier_fetch() {
   asm volatile("cp.async.wait_group 1;" ::: "memory");
-  __syncthreads();
+  sync_task<kWarps>();
 }
 
 // Four matrices of 8 by 8, whose 32 rows the lanes point at.
@@ -71,9 +98,8 @@ __device__ __forceinline__ void multiply_squares(float* sums, uint4 a, uint4 b) 
 }
 
 template <class Format, class Mask, int kWarps, int kHeadSize, int kValueSize, bool kAligned>
-__global__ void __launch_bounds__(32 * kWarps)
-    mma_attention(const c10::cuda::LaunchContext context,
-                  const __grid_constant__ AttentionArgs args) {
+__global__ void __launch_bounds__(128) mma_attention(const c10::cuda::LaunchContext context,
+                                                     const __grid_constant__ AttentionArgs args) {
   constexpr MmaShape kShape{kWarps, kHeadSize, kValueSize};
   constexpr int kThreads = 32 * kWarps;
   constexpr int kRows = kShape.rows();
@@ -82,7 +108,10 @@ __global__ void __launch_bounds__(32 * kWarps)
   constexpr int kValuePitch = kShape.value_pitch();
   using Rows = RowPair<Format, Mask, kKeys>;
 
-  extern __shared__ __align__(16) unsigned char shared[];
+  extern __shared__ __align__(16) unsigned char of_block[];
+  // Through a shuffle, the compiler knows that a warp does not diverge on it.
+  const int task_in_block = kWarps == 1 ? __shfl_sync(~0U, threadIdx.y, 0) : 0;
+  unsigned char* const shared = of_block + (task_in_block * kShape.shared_bytes());
   unsigned char* const keys = shared + kRows * kKeyPitch;
   unsigned char* const values = keys + kKeys * kKeyPitch;
   const int warp = threadIdx.x / 32;
@@ -95,23 +124,23 @@ __global__ void __launch_bounds__(32 * kWarps)
 
   context.begin();
   context.release_dependents();
-  const typename Rows::Task task(args, blockIdx.x);
+  const typename Rows::Task task(args, blockIdx.x * blockDim.y + task_in_block);
   Rows rows(args, task, warp);
 
-  const auto rows_of = [&](const math::Heads& heads, int group) {
-    const auto* const head = heads.row<const uint16_t>(task.batch, task.first_head(args) / group);
-    return [&args, &heads, head](int first) {
-      return [&args, stride = heads.row_stride, start = head + first * heads.row_stride,
-              first](int row) { return first + row < args.keys ? start + row * stride : nullptr; };
-    };
-  };
-  const auto keys_from = rows_of(args.key, args.key_group);
-  const auto values_from = rows_of(args.value, args.value_group);
-  if (task.steps > 0) {
-    fetch_rows<kThreads, kRows, kKeyPitch, kHeadSize, kAligned>(shared, args.query, [&](int row) {
-      const QueryRow at = task.row(args, row);
-      return args.query.row<const uint16_t>(task.batch, at.head, at.query);
-    });
+  using Keys = RowFetcher<kThreads, kKeyPitch, kHeadSize, kAligned>;
+  using Values = RowFetcher<kThreads, kValuePitch, kValueSize, kAligned>;
+  const auto* const key_head =
+      args.key.row<const uint16_t>(task.batch, task.first_head(args) / args.key_group);
+  const auto* const value_head =
+      args.value.row<const uint16_t>(task.batch, task.first_head(args) / args.value_group);
+#pragma unroll 1
+  for (int turn = 0; task.steps > 0 && turn < kRows / Keys::kStep; ++turn) {
+    const QueryRow at = task.row(args, Keys::first_row() + turn * Keys::kStep);
+    const int64_t stride = args.query.column_stride;
+    Keys::fetch(
+        shared, turn,
+        args.query.row<const uint16_t>(task.batch, at.head, at.query) + Keys::column() * stride,
+        stride, true);
   }
 
   // Each round uses one tile, and fetches the next one's keys and values as soon as there is room.
@@ -122,7 +151,7 @@ __global__ void __launch_bounds__(32 * kWarps)
     const KeyTile next = fetches ? task.keys(step + 1) : tile;
     typename Rows::Scores scores = {};
     if (step >= 0) {
-      await_earlier_fetch();
+      await_earlier_fetch<kWarps>();
 #pragma unroll
       for (int depth = 0; depth < kShape.depth(); depth += 16) {
         const uint4 query = load_matrices(own_query + 2 * depth);
@@ -132,11 +161,11 @@ __global__ void __launch_bounds__(32 * kWarps)
                                    load_matrices(own_key + key * kKeyPitch + 2 * depth));
         }
       }
-      __syncthreads();
+      sync_task<kWarps>();
     }
     if (fetches) {
-      fetch_rows<kThreads, kKeys, kKeyPitch, kHeadSize, kAligned>(keys, args.key,
-                                                                  keys_from(next.first));
+      Keys::template fetch_rows<kKeys>(keys, args.key, key_head, next.first, args.keys);
+      rows.prefetch_mask(next);
     }
     end_fetch();
 
@@ -145,7 +174,7 @@ __global__ void __launch_bounds__(32 * kWarps)
       rows.weigh(scores, tile);
       rows.rescale(sums);
       Rows::pack(scores, weights);
-      await_earlier_fetch();
+      await_earlier_fetch<kWarps>();
 #pragma unroll
       for (int key = 0; key < kKeys; key += 16) {
 #pragma unroll
@@ -155,16 +184,20 @@ __global__ void __launch_bounds__(32 * kWarps)
               load_transposed_matrices(own_value + key * kValuePitch + 2 * column));
         }
       }
-      __syncthreads();
+      sync_task<kWarps>();
     }
-    if (fetches) {
-      fetch_rows<kThreads, kKeys, kValuePitch, kValueSize, kAligned>(values, args.value,
-                                                                     values_from(next.first));
-    }
+    if (fetches)
+      Values::template fetch_rows<kKeys>(values, args.value, value_head, next.first, args.keys);
     end_fetch();
     tile = next;
   }
-  rows.template finish<kValueSize>(sums);
+  if constexpr (kWarps == 1) {
+    rows.template finish<kValueSize>(sums, reinterpret_cast<float*>(shared));
+    if (args.splits > 1 && args.partials == nullptr)
+      merge_in_cluster<Format, kValueSize, kShape.shared_bytes()>(args, task, task.split, of_block);
+  } else {
+    rows.template finish<kValueSize>(sums);
+  }
 }
 
 }  // namespace at::inline sconce::native::cuda

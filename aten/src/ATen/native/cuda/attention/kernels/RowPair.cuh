@@ -27,6 +27,17 @@ class RowPair {
     }
   }
 
+  // So that weigh() finds it in the L1.
+  __device__ __forceinline__ void prefetch_mask(KeyTile keys) const {
+    if constexpr (kMasked) {
+      if (!keys.reads_mask) return;
+      const int key =
+          min(keys.first + static_cast<int>(threadIdx.x & 2) * kKeys / 4, args_.keys - 1);
+      const Mask* const row = threadIdx.x % 2 == 0 ? masks_[0] : masks_[1];
+      asm volatile("prefetch.global.L1 [%0];" ::"l"(row + key * args_.mask.column_stride));
+    }
+  }
+
   // Turns products into weights under the rows' new peaks. Earlier sums then need rescale().
   __device__ __forceinline__ void weigh(Scores& scores, KeyTile keys) {
     if (args_.factor != 1) {
@@ -89,8 +100,10 @@ class RowPair {
     for (int i = 0; i < kCount; ++i) sums[i] *= factors_[half_of(i)];
   }
 
+  // With splits, the rows go to the workspace or, if there is none, to `nearby`.
   template <int kValueSize, int kCount>
-  __device__ __forceinline__ void finish(const float (&sums)[kCount]) const {
+  __device__ __forceinline__ void finish(const float (&sums)[kCount],
+                                         float* nearby = nullptr) const {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       float total = totals_[half] + __shfl_xor_sync(~0U, totals_[half], 1);
@@ -103,7 +116,9 @@ class RowPair {
             exists ? args_.out.row<uint16_t>(task_.batch, at.head, at.query) : nullptr);
       } else if (exists) {
         float* const partial =
-            partial_of<float>(args_, task_.batch, at.head, at.query, task_.split);
+            nearby != nullptr && args_.partials == nullptr
+                ? nearby + (row_ + 8 * half) * (kValueSize + 2)
+                : partial_of<float>(args_, task_.batch, at.head, at.query, task_.split);
 #pragma unroll
         for (int i = 0; i < kCount; ++i) {
           const int column = column_of(i) + own_column();

@@ -1,11 +1,8 @@
 #pragma once
 
-namespace at::inline sconce::native::cuda {
+#include <ATen/native/cuda/common/kernels/Keep.h>
 
-// How long the L2 should hold what a load brings in. Data that is read once is best kept briefly:
-// it then displaces neither what the next kernel needs nor dirty lines, which cost a write to
-// evict.
-enum class Keep { Normally, Briefly };
+namespace at::inline sconce::native::cuda {
 
 inline __device__ unsigned long long policy(Keep keep) {
   unsigned long long bits;
@@ -15,6 +12,11 @@ inline __device__ unsigned long long policy(Keep keep) {
     asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(bits));
   }
   return bits;
+}
+
+// Starts to bring a line into the L2, at the cost of no register.
+inline __device__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 }  // namespace at::inline sconce::native::cuda

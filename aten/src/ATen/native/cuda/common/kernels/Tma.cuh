@@ -60,11 +60,13 @@ inline __device__ void load(unsigned to, Barrier barrier, const TensorMap& map, 
       : "memory");
 }
 
-inline __device__ void load(unsigned to, Barrier barrier, const TensorMap& map, int4 corner) {
+inline __device__ void load(unsigned to, Barrier barrier, const TensorMap& map, int4 corner,
+                            Keep keep = Keep::Normally) {
   asm volatile(
-      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
-      " [%0], [%1, {%3, %4, %5, %6}], [%2];" ::"r"(to),
-      "l"(&map), "r"(barrier.address), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.w)
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+      " [%0], [%1, {%3, %4, %5, %6}], [%2], %7;" ::"r"(to),
+      "l"(&map), "r"(barrier.address), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.w),
+      "l"(policy(keep))
       : "memory");
 }
 

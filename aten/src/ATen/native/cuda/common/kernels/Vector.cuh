@@ -29,6 +29,15 @@ struct Words<1> {
   using Type = uint8_t;
 };
 
+/// A pointer to global memory that is worked out now. The compiler would otherwise add its parts
+/// again, in 64 bits, to the offset of each access.
+template <class T>
+__device__ __forceinline__ T* settled(T* pointer) {
+  asm("" : "+l"(pointer));
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
 /// `source` must be aligned as Vector<T, N> is.
 template <int N, class T>
 __device__ __forceinline__ Vector<T, N> load_vector(const T* source) {
