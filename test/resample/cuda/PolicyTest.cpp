@@ -48,6 +48,7 @@ TEST(ResampleKernels, Compile) {
       {Cubic, 2, at::kDouble, 2, StripKind::Spread, true},
   });
   expect_compiles<SmoothVariant>({{SmoothCubic, at::kHalf, at::kFloat, {8, true}, false}});
+  expect_compiles<SmoothRowsVariant>({{SmoothLinear, at::kBFloat16, 8}});
   expect_compiles<GridSampleVariant>({
       {Linear, 2, at::kHalf, 8, false},
       {Nearest, 3, at::kFloat, 1, true},

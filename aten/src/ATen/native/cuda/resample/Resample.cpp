@@ -29,6 +29,8 @@ void smooth(const ResampleProblem& problem, const CurrentDevice& device) {
                    width.is_unchanged() ? down(width.input) : across(height.input)});
   }
 
+  if (const auto rows = plan_smoothing_rows(problem, device.card)) return carry_out(*rows, device);
+
   // Going down moves vectors in any layout, so it gets the larger image.
   const bool down_first = height.output < height.input;
   const SmoothShape first = down_first ? down(width.input) : across(height.input);

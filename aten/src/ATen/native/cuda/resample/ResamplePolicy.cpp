@@ -11,7 +11,6 @@ using namespace sizing;
 using c10::detail::cpp_name;
 
 constexpr int64_t kResampleBlock = 128;
-constexpr int64_t kMostBandRows = 16;
 /// A strip of several pixels keeps an offset and a weight in registers for each of these.
 constexpr int64_t kMostStripTaps = 16;
 constexpr int64_t kMostSpreadWidth = 4;
@@ -38,7 +37,7 @@ LaunchConfig config_for(int64_t threads, const Card& card) {
 
 /// How many of `pieces` of work one thread may take, up to `most`, and leave the card busy.
 int64_t pieces_each(int64_t pieces, int64_t most, const Card& card) {
-  return std::clamp<int64_t>(pieces / (4 * card.multiprocessors * kBusyThreads), 1, most);
+  return std::clamp<int64_t>(pieces / (2 * card.multiprocessors * kBusyThreads), 1, most);
 }
 
 std::pair<StripKind, int64_t> strip_for(const ResampleProblem& problem) {
@@ -67,8 +66,10 @@ ImageLaunch<ResampleVariant, ResampleArgs> plan_resampling(const ResampleProblem
   const int64_t strips = groups_of(shape.width.output * shape.channels, width);
   const int64_t layers = shape.images * shape.depth.output;
   const int64_t height = shape.height.output;
+  // A strip of several pixels takes longer to set up.
+  const int64_t most_rows = kind == StripKind::Channels ? 16 : 32;
   const int64_t bands =
-      c10::ceil_div(height, pieces_each(layers * height * strips, kMostBandRows, card));
+      c10::ceil_div(height, pieces_each(layers * height * strips, most_rows, card));
   const int64_t pixels =
       std::max(layers * height * shape.width.output,
                shape.images * shape.depth.input * shape.height.input * shape.width.input);
@@ -105,6 +106,33 @@ KernelSource kernel_source(const SmoothVariant& variant) {
       "resample/kernels/Smooth.cuh", "smooth",
       {filter_name(variant.filter), cpp_name(variant.from), cpp_name(variant.to),
        variant.lanes.name(), index_name(variant.wide_index)});
+}
+
+std::optional<ImageLaunch<SmoothRowsVariant, SmoothRowsArgs>> plan_smoothing_rows(
+    const ResampleProblem& problem, const Card& card) {
+  const math::ResampleShape& shape = problem.shape;
+  const int64_t row = shape.width.input * shape.channels;
+  const int64_t shared_bytes = row * (problem.type == kDouble ? 8 : 4);
+  const int64_t rows = shape.images * shape.height.output;
+  if (shape.height.output >= shape.height.input || shape.width.output > shape.width.input ||
+      shared_bytes > 48 << 10 || is_wide(std::max(rows, shape.height.input)))
+    return std::nullopt;
+  const int64_t width = std::min<int64_t>(
+      aligned_width(problem.input, static_cast<int64_t>(elementSize(problem.type)), row), 8);
+  const int64_t threads = std::min(groups_of(row, width * kWarp) * kWarp, 2 * kResampleBlock);
+  return {{{problem.filter, problem.type, static_cast<uint8_t>(width)},
+           {.grid = dim3_of(rows),
+            .block = dim3_of(threads),
+            .shared_bytes = static_cast<unsigned>(shared_bytes),
+            .dependent = card.has_clusters},
+           {problem.input, problem.result, shape, Divider::by(shape.height.output),
+            Divider::by(shape.channels)}}};
+}
+
+KernelSource kernel_source(const SmoothRowsVariant& variant) {
+  return at::cuda::jit::instantiate(
+      "resample/kernels/Smooth.cuh", "smooth_rows",
+      {filter_name(variant.filter), cpp_name(variant.type), std::to_string(variant.width)});
 }
 
 ImageLaunch<GridSampleVariant, GridSampleArgs> plan_grid_sampling(const GridSampleProblem& problem,

@@ -5,6 +5,8 @@
 #include <ATen/native/cuda/resample/kernels/ResampleArgs.h>
 #include <ATen/native/resample/ResampleProblem.h>
 
+#include <optional>
+
 namespace at::inline sconce::native::cuda {
 
 template <class Variant, class Args>
@@ -48,6 +50,17 @@ struct SmoothVariant {
 
 ImageLaunch<SmoothVariant, SmoothArgs> plan_smoothing(const SmoothPass& pass, const Card& card);
 KernelSource kernel_source(const SmoothVariant& variant);
+
+struct SmoothRowsVariant {
+  ResampleFilter filter;
+  ScalarType type;
+  uint8_t width;
+};
+
+/// Both axes at once, if the image shrinks and a row of it fits shared memory.
+std::optional<ImageLaunch<SmoothRowsVariant, SmoothRowsArgs>> plan_smoothing_rows(
+    const ResampleProblem& problem, const Card& card);
+KernelSource kernel_source(const SmoothRowsVariant& variant);
 
 struct GridSampleVariant {
   ResampleFilter filter;

@@ -14,6 +14,12 @@ struct ThreadLanes {
   static constexpr int kChannels = kAdjacent ? kCount : 1;
   static constexpr int kImages = kAdjacent ? 1 : kCount;
 
+  template <class T, class Index>
+  static __device__ __forceinline__ void prefetch_from(const T* first, Index stride, Index left) {
+#pragma unroll
+    for (int j = 0; j < kImages; ++j) prefetch(settled(first) + (j < left ? j : 0) * stride);
+  }
+
   template <class Value, class T, class Index>
   static __device__ __forceinline__ Vector<Value, kCount> load(const T* first, Index stride,
                                                                Index left) {
@@ -25,7 +31,7 @@ struct ThreadLanes {
     } else {
 #pragma unroll
       for (int j = 0; j < kCount; ++j)
-        values[j] = math::cast<Value>(first[(j < left ? j : 0) * stride]);
+        values[j] = math::cast<Value>(settled(first)[(j < left ? j : 0) * stride]);
     }
     return values;
   }

@@ -38,6 +38,14 @@ __global__ void pool_volumes(const c10::cuda::LaunchContext context, const Volum
   const math::Window<Index> down = rows.clipped(height);
   const math::Window<Index> across = columns.clipped(width);
 
+  // The loop below would wait for memory at each row.
+  for (Index layer = deep.first; layer < deep.end && across.first < across.end;
+       layer += deep.step) {
+    for (Index row = down.first; row < down.end; row += down.step) {
+      Lanes::prefetch_from(corner + ((layer * height + row) * width + across.first) * channels,
+                           input_volume, images_left);
+    }
+  }
   Peak peaks[Lanes::kCount];  // Their places are used only if kLocates.
 #pragma unroll
   for (Peak& peak : peaks)

@@ -28,8 +28,9 @@ __global__ void sample_grid(const c10::cuda::LaunchContext context, const GridSa
   math::grid_taps<Filter, kRank>(shape, coordinates, taps);
 
   const Index channels = shape.channels.size;
-  const T* const input = static_cast<const T*>(args.input) + image * Index(shape.images.stride);
-  T* const output = static_cast<T*>(args.output) + (image * channels * points + point);
+  const T* const input =
+      settled(static_cast<const T*>(args.input) + image * Index(shape.images.stride));
+  T* const output = settled(static_cast<T*>(args.output) + (image * channels * points + point));
   const Index end = math::min(first + Index(args.share), channels);
   const Index step = Index(blockDim.x) * kWidth;
   // All the loads of a turn are issued before its first store, which might alias them.
@@ -40,7 +41,7 @@ __global__ void sample_grid(const c10::cuda::LaunchContext context, const GridSa
 #pragma unroll
     for (int i = 0; i < kAtOnce; ++i) {
       const Index own = channel + i * step < end ? channel + i * step : channel;
-      const T* const plane = input + own * Index(shape.channels.stride);
+      const T* const plane = settled(input + own * Index(shape.channels.stride));
 #pragma unroll
       for (int k = 0; k < kTaps; ++k) loaded[i][k] = load_vector<kWidth>(plane + taps[k].offset);
     }

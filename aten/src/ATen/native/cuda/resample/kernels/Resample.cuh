@@ -42,6 +42,10 @@ class Strip {
     }
   }
 
+  __device__ __forceinline__ void prefetch_from(const T* row) const {
+    prefetch(row + offsets_[0][0]);
+  }
+
   /// Adds `weight` times the strip's interpolation of `row`.
   __device__ __forceinline__ void add(const T* row, Real weight, Vector<Real, kWidth>& sums) const {
 #pragma unroll
@@ -93,14 +97,25 @@ __global__ void resample(const c10::cuda::LaunchContext context, const ResampleA
   const auto layers = Deep::template taps<Real>(shape.depth, z);
   const auto input_row = [&](int layer_tap, Index y) {
     const Index layer = image * Index(shape.depth.input) + layers.pixel(shape.depth, layer_tap);
-    return static_cast<const T*>(args.input) +
-           (layer * Index(shape.height.input) + y) *
-               (Index(shape.width.input) * Index(shape.channels));
+    return settled(static_cast<const T*>(args.input) +
+                   (layer * Index(shape.height.input) + y) *
+                       (Index(shape.width.input) * Index(shape.channels)));
   };
   const Index height = shape.height.output;
   const Index bottom = math::min(top + Index(args.band_rows), height);
   T* output = static_cast<T*>(args.output) +
               ((image * Index(shape.depth.output) + z) * height + top) * strip.row_size();
+
+  // The loop below would wait for memory at each input row.
+  if (Filter::kTaps > 1 && shape.height.scale <= Down::kTaps) {
+    const Index last =
+        Down::template taps<Real>(shape.height, bottom - 1).pixel(shape.height, Down::kTaps - 1);
+    for (Index y = Down::template taps<Real>(shape.height, top).pixel(shape.height, 0); y <= last;
+         ++y) {
+#pragma unroll
+      for (int k = 0; k < Deep::kTaps; ++k) strip.prefetch_from(input_row(k, y));
+    }
+  }
 
   if constexpr (Filter::kTaps == 1) {
     Loaded<T, kWidth> held;

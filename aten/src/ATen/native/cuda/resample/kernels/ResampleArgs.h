@@ -38,6 +38,14 @@ struct SmoothArgs {
   Divider by_output;
 };
 
+struct SmoothRowsArgs {
+  const void* input;
+  void* output;
+  math::ResampleShape shape;
+  Divider by_height;
+  Divider by_channels;
+};
+
 struct GridSampleArgs {
   const void* input;
   const void* grid;
