@@ -23,6 +23,7 @@ TEST(IndexKernels, CompileForEveryArchitecture) {
            {1, Check, kAny, 4, 1, 1, false, false, false},
            {0, Add, at::kShort, 2, 2, 1, false, true, false},
            {0, Add, at::kFloat, 4, 1, 1, false, false, false},
+           {0, Add, at::kFloat, 16, 2, 1, false, true, false},
            {0, Maximum, at::kHalf, 2, 2, 1, false, true, false},
            {0, Multiply, at::kDouble, 8, 3, 1, false, true, false}}) {
     EXPECT_TRUE(compiles_everywhere(kernel_source(variant)));

@@ -35,7 +35,9 @@ bool only_moves(IndexAction action) {
 uint64_t access_bytes(const IndexProblem& problem) {
   const uint64_t element = elementSize(problem.dtype);
   const Geometry& loop = problem.loop;
-  if (!only_moves(problem.action)) return element;
+  const bool adds_floats =
+      problem.action == IndexAction::Add && problem.dtype == kFloat && problem.direct != nullptr;
+  if (!only_moves(problem.action) && !adds_floats) return element;
   for (size_t operand = 0; operand < loop.operands(); ++operand) {
     if (loop.stride(0, operand) != (operand < IndexProblem::kFirstIndex ? 1 : 0)) return element;
   }
@@ -44,7 +46,8 @@ uint64_t access_bytes(const IndexProblem& problem) {
     counts |= loop.stride(dim, IndexProblem::kIndexed) | loop.stride(dim, IndexProblem::kDirect);
   }
   for (const IndexOperand& index : problem.indices) counts |= index.step;
-  return common_alignment(counts * element, problem.indexed, problem.direct);
+  const uint64_t bytes = common_alignment(counts * element, problem.indexed, problem.direct);
+  return adds_floats && bytes < kVectorBytes ? element : bytes;
 }
 
 bool fits_small_args(const IndexVariant& variant) {
@@ -126,10 +129,10 @@ IndexVariant choose_variant(const IndexProblem& problem) {
 at::cuda::jit::KernelSource kernel_source(const IndexVariant& variant) {
   constexpr const char* kSteps[] = {"Gather",  "Assign",  "Add",  "Multiply",
                                     "Maximum", "Minimum", "Check"};
-  const std::string element = !only_moves(variant.action) ? c10::detail::cpp_name(variant.dtype)
-                              : variant.bytes == kVectorBytes
-                                  ? "uint4"
-                                  : fmt::format("uint{}_t", variant.bytes * 8);
+  const bool moves = only_moves(variant.action);
+  const std::string element = variant.bytes == kVectorBytes ? (moves ? "uint4" : "float4")
+                              : !moves                      ? c10::detail::cpp_name(variant.dtype)
+                                       : fmt::format("uint{}_t", variant.bytes * 8);
   const std::string shape = fmt::format(
       "at::native::cuda::IndexShape{{at::native::cuda::IndexStep::{}, {}, {}, {}, {}, {}, {}}}",
       kSteps[static_cast<int>(variant.action)], variant.rank, variant.index_count,

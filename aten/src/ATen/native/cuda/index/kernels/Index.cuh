@@ -116,6 +116,22 @@ struct IndexCursor {
   Position coordinates[kShape.rank];
 };
 
+/// Hopper adds four floats with one atomic.
+inline __device__ void add_scaled(float4* target, float4 terms, uint64_t factor_bits) {
+  const float factor = __uint_as_float(factor_bits);
+  terms = {factor * terms.x, factor * terms.y, factor * terms.z, factor * terms.w};
+#if __CUDA_ARCH__ >= 900
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(target), "f"(terms.x),
+               "f"(terms.y), "f"(terms.z), "f"(terms.w)
+               : "memory");
+#else
+  gpuAtomicAddNoReturn(&target->x, terms.x);
+  gpuAtomicAddNoReturn(&target->y, terms.y);
+  gpuAtomicAddNoReturn(&target->z, terms.z);
+  gpuAtomicAddNoReturn(&target->w, terms.w);
+#endif
+}
+
 /// Moves this thread's elements. False if an index is bad: that reads the first element and writes
 /// nothing.
 template <class T, class Args, IndexShape kShape>
@@ -173,6 +189,8 @@ __device__ __forceinline__ bool move_elements(const c10::cuda::LaunchContext& co
       direct[cursors[i].offset(args.direct_strides)] = values[i];
     } else if constexpr (kStep == IndexStep::Assign) {
       if (valid[i]) indexed[picked[i]] = values[i];
+    } else if constexpr (kStep == IndexStep::Add && sizeof(T) == sizeof(float4)) {
+      if (valid[i]) add_scaled(indexed + picked[i], values[i], args.factor);
     } else if constexpr (kStep == IndexStep::Add) {
       const T term = kShape.has_direct ? static_cast<T>(factor * values[i]) : values[i];
       if (valid[i]) gpuAtomicAddNoReturn(indexed + picked[i], term);
@@ -197,6 +215,7 @@ template <class T, class Args, IndexShape kShape>
 __global__ __maxnreg__(most_registers(kShape)) void index_loop(
     const c10::cuda::LaunchContext context, const __grid_constant__ Args args) {
   context.begin();
+  if constexpr (kShape.step == IndexStep::Check) context.release_dependents();
   [[maybe_unused]] const bool found = !move_elements<T, Args, kShape>(context, args);
 #ifndef SCONCE_UNCHECKED
   IndexCursor<kShape, Args>::fail_if(found, context, args);
