@@ -266,6 +266,19 @@ SCONCE_INLINE typename Reducer::State merge_run(const StateAt& state_at) {
       place = (value_at(i) == best) | isnan(value_at(i)) ? i : place;
     }
     return {best, state_at(0).index + place};
+  } else if constexpr (is_same<Reducer, Moments<double>> && kCount > 2) {
+    // Half the instructions. Measured from one of their own, a few values lose a few bits, which
+    // the narrower results do not have.
+    const double pivot = state_at(0).mean;
+    double sum = 0;
+    double squares = 0;
+    for (int i = 1; i < kCount; ++i) {
+      const double offset = state_at(i).mean - pivot;
+      sum += offset;
+      squares += offset * offset;
+    }
+    const double shift = sum * (1.0 / kCount);
+    return {kCount, pivot + shift, squares - sum * shift};
   } else {
     return merge_tree<Reducer, kCount>(state_at);
   }

@@ -66,7 +66,9 @@ void plan_rows(ReducePlan& plan, const Card& card) {
   const bool few = results * kBlock < busy;
   const bool shared =
       2 * results * kLargestBlock < busy && all_trips > kTripsPerLaunch * kLargestBlock;
-  const int64_t most = few && !shared ? kLargestBlock : kBlock;
+  // Merging a large state across a block costs more than a thread's share of the row.
+  const bool stays_in_warp = state_bytes(plan.variant) > 8 && results * kWarp >= busy;
+  const int64_t most = stays_in_warp ? kWarp : few && !shared ? kLargestBlock : kBlock;
   const int64_t length_lanes = std::min(power_at_least(trips), most);
   const int64_t lanes = std::min(length_lanes * power_at_least(shape.segments.size), most);
   const int64_t rows = std::max(std::min(kBlock >> log2_of(lanes), power_at_least(results)),
