@@ -90,8 +90,9 @@ const std::vector<ConvolutionCase> kConvolutions = {
     {"PlanarStem", {"cudnn"}, {2, 3, 20, 24}, {16, 3, 5, 5}, 2, 2, 1, 1, false},
     {"Dilated", {"aligned", "cudnn"}, {2, 33, 12, 6}, {16, 33, 3, 3}, 1, 0, 2, 1, false},
     {"Grouped", {"cudnn"}, {2, 32, 10, 10}, {32, 4, 3, 3}, 1, 1, 1, 8, true},
-    {"Depthwise", {"cudnn"}, {2, 32, 10, 10}, {32, 1, 3, 3}, 1, 1, 1, 32, true},
-    {"PlanarDepthwise", {"cudnn"}, {2, 16, 14, 14}, {16, 1, 3, 3}, 2, 1, 1, 16, false},
+    {"Depthwise", {"depthwise", "cudnn"}, {2, 32, 10, 10}, {32, 1, 3, 3}, 1, 1, 1, 32, true},
+    {"PlanarDepthwise", {"depthwise", "cudnn"}, {2, 16, 14, 14}, {16, 1, 3, 3}, 2, 1, 1, 16, false},
+    {"Patches", {"patches", "cudnn"}, {2, 3, 17, 24}, {16, 3, 4, 4}, 4, 0, 1, 1, true},
     {"Volume", {"aligned", "cudnn"}, {2, 9, 6, 7, 6}, {16, 9, 3, 3, 3}, 1, 1, 2, 1, false},
     {"VolumeChannelsLast", {"cudnn"}, {2, 16, 5, 7, 6}, {16, 16, 3, 3, 3}, 2, 1, 1, 1, true}};
 

@@ -13,7 +13,7 @@ class EveryCandidate : public testing::Test {
  protected:
   using Tensor = at::Tensor;
 
-  static constexpr at::native::cuda::PlanOptions kAll{.timed = true};
+  static constexpr at::native::cuda::PlanOptions kAll{.timed = true, .exhaustive = true};
   static constexpr int64_t kMargin = 4096;
 
   void SetUp() override { SCONCE_NEEDS_GPU(); }

@@ -20,6 +20,7 @@ TEST(ProductKernels, PortableOnesCompileEverywhere) {
        {pause_source(), census_source(at::kHalf),
         skinny_source(at::kBFloat16, parse_activation("gelu", at::kBFloat16), 16, 8),
         small_gemm_source(at::kHalf, parse_activation("relu", at::kHalf)),
+        thin_source(at::kHalf, parse_activation("silu", at::kHalf), 2, true),
         generic_gemm_source(at::kChar, parse_activation("relu", at::kChar))}) {
     EXPECT_TRUE(compiles_everywhere(source));
   }
@@ -38,13 +39,22 @@ TEST(ProductKernels, TheOthersCompileForHopper) {
 }
 
 TEST(HopperTuning, SplitsOnlyWhatCannotFillTheCard) {
-  EXPECT_GT(rank_hopper_variants({49, 512, 72}, 132).front().split, 1);
-  EXPECT_EQ(rank_hopper_variants({12544, 256, 36}, 132).front().tile.rows(),
-            192);  // Exactly one wave.
-  for (const HopperVariant& variant : rank_hopper_variants({49, 511, 72, false}, 132))
-    EXPECT_EQ(variant.split, 0);
-  for (const HopperVariant& variant : rank_hopper_variants({49, 64, 3}, 132))
-    EXPECT_LE(variant.split, 3);
+  const auto ranked = [](int64_t rows, int64_t columns, int64_t steps) {
+    const ConvShape shape{.batch = rows, .in_channels = 64 * steps, .out_channels = columns};
+    return rank_hopper_variants(shape, nullptr, columns % 8 == 0, 132);
+  };
+  EXPECT_GT(ranked(49, 512, 72).front().split, 1);
+  EXPECT_EQ(ranked(12544, 256, 36).front().tile.rows(), 192);  // Exactly one wave.
+  for (const HopperVariant& variant : ranked(49, 511, 72)) EXPECT_EQ(variant.split, 0);
+  for (const HopperVariant& variant : ranked(49, 64, 3)) EXPECT_LE(variant.split, 3);
+}
+
+TEST(HopperTuning, LeavesFewRaggedChannelsToTheLibrary) {
+  const ConvAxis axis{.in = 200, .out = 200, .filter = 3, .padding = 1};
+  const ConvShape shape{
+      .batch = 8, .in_channels = 24, .out_channels = 24, .height = axis, .width = axis};
+  EXPECT_LT(library_cost(shape, nullptr, 132).microseconds(),
+            rank_hopper_variants(shape, nullptr, true, 132).front().cost.microseconds());
 }
 
 class EveryProductCandidate : public EveryCandidate {
@@ -92,6 +102,14 @@ TEST_F(EveryProductCandidate, ThatCallsNoLibrary) {
   check_product(at::kBFloat16, 35, 21, 83, true);
   check_product(at::kHalf, 70, 136, 520, true);
   expect_covered({"warps", "8 warps"});
+}
+
+TEST_F(EveryProductCandidate, OfThinProducts) {
+  with_libraries_ = false;
+  check_product(at::kHalf, 2051, 72, 24, true);
+  check_product(at::kBFloat16, 333, 8, 72, false);
+  check_product(at::kHalf, 17, 40, 192, true);
+  expect_covered({"thin"});
 }
 
 TEST_F(EveryProductCandidate, OfLargeProducts) {

@@ -1,9 +1,9 @@
 #include <ATen/Context.h>
 #include <ATen/native/cuda/conv/OperandViews.h>
 #include <ATen/native/cuda/conv/Routes.h>
-#include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/cuda/plan/Workspace.h>
 #include <ATen/native/matmul/Activation.h>
+#include <ATen/native/matmul/GemmProblem.h>
 
 #include <climits>
 
@@ -12,28 +12,6 @@ namespace {
 
 // Most of cuDNN's engines index with 32 bits.
 constexpr int64_t kMostElements = INT_MAX;
-
-GemmProblem as_product(const ConvProblem& p) {
-  const ConvShape& s = p.shape;
-  return {.dtype = p.dtype,
-          .m = s.batch * s.out_pixels(),
-          .n = s.out_channels,
-          .k = s.in_channels,
-          .a = {p.input, s.in_channels},
-          .b = {p.weight, s.in_channels, 0, true},
-          .out = {p.output, s.out_channels},
-          .addend = {p.residual, p.residual != nullptr ? s.out_channels : 0},
-          .bias = p.bias,
-          .activation = p.activation};
-}
-
-Candidates<ConvProblem> pointwise_candidates(const ConvProblem& p, PlanOptions options) {
-  const ConvShape& s = p.shape;
-  if (p.pass != ConvPass::Forward || !s.is_pointwise() || !s.channels_last || s.groups != 1 ||
-      s.batch * s.out_pixels() > INT_MAX)
-    return {};
-  return translated<ConvProblem>(cublaslt_candidates(as_product(p), options), as_product);
-}
 
 SCONCE_COLD void run_in_parts(const ConvProblem& p, int64_t images_per_part) {
   const ConvShape& s = p.shape;
@@ -93,6 +71,7 @@ PlanOptions Planning<ConvProblem>::options(const ConvProblem& p) {
 
 std::span<const Route<ConvProblem>> Planning<ConvProblem>::routes() {
   static constexpr Route<ConvProblem> kRoutes[] = {
+      {"depthwise", depthwise_candidates},       {"patches", patch_candidates},
       {"few-channels", few_channels_candidates}, {"hopper", hopper_candidates},
       {"aligned", aligned_candidates},           {"cudnn", cudnn_candidates},
       {"cublaslt", pointwise_candidates},        {"padded", padded_candidates},

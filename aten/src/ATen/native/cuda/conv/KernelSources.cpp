@@ -11,6 +11,16 @@ std::string pass_argument(ConvPass pass) {
 
 }  // namespace
 
+KernelSource depthwise_source(ScalarType dtype, const Expression* activation,
+                              DepthwiseShape shape) {
+  return activating_kernel(
+      "conv/kernels/DepthwiseConv.cuh", "depthwise_conv", activation,
+      {c10::detail::cpp_name(dtype),
+       fmt::format("at::native::cuda::DepthwiseShape{{{}, {}, {}, {}, {}, {}, {}, {}}}",
+                   shape.lanes, shape.across, shape.filter_height, shape.filter_width,
+                   shape.stride_y, shape.stride_x, shape.channels_last, shape.adds_residual)});
+}
+
 KernelSource few_channels_source(ScalarType dtype, const Expression* activation,
                                  FewChannelsShape shape) {
   return for_hopper(packed_kernel("conv/kernels/FewChannelsConv.cuh", "few_channels_conv", dtype,

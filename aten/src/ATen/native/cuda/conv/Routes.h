@@ -16,6 +16,12 @@ struct Planning<ConvProblem> {
 
 Candidates<ConvProblem> cudnn_candidates(const ConvProblem& problem, PlanOptions options);
 
+Candidates<ConvProblem> depthwise_candidates(const ConvProblem& problem, PlanOptions options);
+
+/// These run as products.
+Candidates<ConvProblem> pointwise_candidates(const ConvProblem& problem, PlanOptions options);
+Candidates<ConvProblem> patch_candidates(const ConvProblem& problem, PlanOptions options);
+
 /// Sconce's own kernels for the 16-bit formats on Hopper.
 Candidates<ConvProblem> hopper_candidates(const ConvProblem& problem, PlanOptions options);
 Candidates<ConvProblem> few_channels_candidates(const ConvProblem& problem, PlanOptions options);

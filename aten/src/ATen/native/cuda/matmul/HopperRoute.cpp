@@ -24,7 +24,8 @@ Candidates<GemmProblem> hopper_candidates(const GemmProblem& p, PlanOptions opti
   const ConvShape shape{.batch = p.m, .in_channels = p.k, .out_channels = p.n};
   return translated<GemmProblem>(
       implicit_gemm_candidates({p.dtype, shape, p.a.line_stride, p.b.line_stride, p.out.line_stride,
-                                aligned_out, p.activation}),
+                                aligned_out, p.activation, p.addend.data != nullptr},
+                               options),
       [](const GemmProblem& q) {
         return ImplicitGemmAddresses{q.a.data, q.b.data, q.bias, q.addend.data, q.out.data};
       });

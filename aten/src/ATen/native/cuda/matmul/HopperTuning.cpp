@@ -1,87 +1,136 @@
 #include <ATen/native/cuda/matmul/HopperTuning.h>
 
-#include <ATen/native/cuda/plan/Route.h>
+#include <ATen/native/cuda/matmul/CostWeights.h>
+#include <ATen/native/cuda/matmul/kernels/ThinGemmArgs.h>
+#include <ATen/native/matmul/Activation.h>
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 namespace at::inline sconce::native::cuda {
 namespace {
 
-// Of ten tile shapes tried on an H100, these were the fastest for some layer of ResNet-50.
+// Of ten tile shapes tried on an H100, these were the fastest for some layer.
 constexpr TileShape kTiles[] = {{2, 1, 2, 128}, {2, 1, 2, 64},  {2, 1, 1, 128},
                                 {1, 2, 1, 256}, {1, 3, 1, 128}, {1, 2, 1, 128}};
 constexpr int kSplitColumns[] = {32, 64};
 
-// A model in nanoseconds, fitted to the same measurements at batch sizes 1 and 64.
-constexpr double kProductRate = 3600;  // Multiply-adds, per multiprocessor.
-constexpr double kL2Rate = 12000;      // Bytes, for the whole card.
-constexpr double kEpilogueRate = 20;   // Results, per multiprocessor.
-constexpr double kTiledStart = 2200;
-constexpr double kSplitStart = 1900;
-constexpr double kSplitStep = 165;  // Bound by latency, whatever the tile's width.
-constexpr double kSplitPerColumn = 12;
-constexpr double kClusterStart = 200;
-constexpr double kPerClusteredBlock = 8;
+double groups_in(double count, double size) { return std::ceil(count / size); }
 
-// Timing a variant means compiling it, so those estimated this much slower than the best are
-// dropped.
-constexpr double kWorthTiming = 1.4;
+struct ProductExtent {
+  ProductExtent(const ConvShape& s, const Expression* activation, int card_multiprocessors)
+      : rows(static_cast<double>(s.batch * s.out_pixels())),
+        columns(static_cast<double>(s.out_channels)),
+        channels(static_cast<double>(s.in_channels)),
+        taps(static_cast<double>(s.taps())),
+        steps(groups_in(channels, kBoxWidth) * taps),
+        elements(static_cast<double>(s.batch * s.in_pixels()) * channels +
+                 columns * (channels * taps + rows)),
+        gathers(s.is_pointwise() ? 0 : 1),
+        ragged_in(s.in_channels % kBoxWidth != 0 ? 1 : 0),
+        ragged_out(s.out_channels % kBoxWidth != 0 ? 1 : 0),
+        curved(activation != nullptr && !is_only(activation, FunctorId::Relu) ? 1 : 0),
+        multiprocessors(card_multiprocessors) {}
 
-int64_t tiles_of(ProductExtent extent, TileShape tile) {
-  return ceil_div(extent.rows, tile.rows()) * ceil_div(extent.columns, tile.columns);
+  double tiles(double height, double width) const {
+    return groups_in(rows, height) * groups_in(columns, width);
+  }
+
+  double rows, columns, channels, taps, steps;
+  double elements;  // Of all three tensors.
+  // 0 or 1. The copy engine is slower on rows that straddle its 128 bytes.
+  double gathers, ragged_in, ragged_out;
+  double curved;  // 1 for an activation that takes many instructions.
+  double multiprocessors;
+};
+
+Cost tiled_cost(const ProductExtent& e, TileShape tile) {
+  const double height = tile.rows();
+  const double width = tile.columns;
+  const double tiles = e.tiles(height, width);
+  const double waves = groups_in(tiles, e.multiprocessors);
+  const double steps = waves * e.steps;
+  const double results = waves * height * width;
+  return {CostModel::Tiled,
+          {1, waves, steps * height * width, steps * (height + width),
+           tiles * e.steps * (height + width), steps * height * e.ragged_in * e.gathers,
+           steps * width * e.ragged_in, results * (2 - tile.teams), results * (tile.teams - 1),
+           results * e.ragged_out, height * width, e.elements,
+           e.curved * (tile.teams == 1 ? results : height * width),
+           e.curved * results * (tile.teams - 1)}};
 }
 
-double estimate_tiled(ProductExtent extent, TileShape tile, int64_t multiprocessors) {
-  const int64_t tiles = tiles_of(extent, tile);
-  const double step = std::max(tile.rows() * tile.columns * kBoxWidth / kProductRate,
-                               tile.stage_bytes() * std::min(tiles, multiprocessors) / kL2Rate);
-  const double products = extent.steps * step;
-  const double epilogue = tile.rows() * tile.columns / kEpilogueRate;
-  const double waves = ceil_div(tiles, multiprocessors);
-  if (tile.teams == 1) return kTiledStart + waves * (products + epilogue);
-  return kTiledStart + waves * std::max(products, epilogue / 2) + epilogue;
-}
-
-double estimate_split(ProductExtent extent, TileShape tile, int split, int64_t multiprocessors) {
-  const int64_t blocks = tiles_of(extent, tile) * split;
-  const double block = ceil_div(extent.steps, split) * kSplitStep + tile.columns * kSplitPerColumn;
+Cost split_cost(const ProductExtent& e, TileShape tile, double split) {
+  const double blocks = e.tiles(tile.rows(), tile.columns) * split;
   // Clusters do not pack the card evenly: some blocks share a multiprocessor well before it is
   // full.
-  const int64_t places = split > 1 ? multiprocessors * 5 / 6 + 1 : multiprocessors;
-  return kSplitStart + ceil_div(blocks, places) * block +
-         (split > 1 ? kClusterStart + blocks * kPerClusteredBlock : 0);
+  const double waves =
+      groups_in(blocks, split > 1 ? e.multiprocessors * 5 / 6 + 1 : e.multiprocessors);
+  const double steps = groups_in(e.steps, split);
+  const double loads = blocks * steps * (tile.rows() + tile.columns);
+  return {CostModel::Split,
+          {1, split > 1 ? 1.0 : 0.0, split, steps, waves * steps, waves * tile.columns, loads,
+           loads * e.ragged_in, e.elements, e.curved * waves * tile.columns / split}};
+}
+
+Cost thin_cost(const ProductExtent& e) {
+  const double chunks = groups_in(e.channels, kThinSide);
+  const double slab_rows = e.rows * groups_in(e.columns, kThinSide);
+  return {CostModel::Thin,
+          {1, chunks, e.rows * e.channels, e.rows * e.columns, slab_rows, slab_rows * chunks,
+           std::sqrt(slab_rows) * chunks, e.curved, e.curved * slab_rows}};
 }
 
 }  // namespace
 
+double Cost::microseconds() const {
+  return std::inner_product(terms.begin(), terms.end(),
+                            kCostWeights.at(static_cast<size_t>(model)).begin(), 0.0);
+}
+
 std::string HopperVariant::name() const {
+  if (cost.model == CostModel::Thin) return "thin";
   const std::string size = fmt::format("{}x{}", tile.rows(), tile.columns);
   if (split != 0) return fmt::format("{} split {}", size, split);
   return size + (tile.teams == 2 ? " alternating" : " together");
 }
 
-std::vector<HopperVariant> rank_hopper_variants(ProductExtent extent, int multiprocessors) {
+std::vector<HopperVariant> rank_hopper_variants(const ConvShape& shape,
+                                                const Expression* activation, bool aligned_out,
+                                                int multiprocessors) {
+  const ProductExtent extent(shape, activation, multiprocessors);
   std::vector<HopperVariant> variants;
   for (const TileShape tile : kTiles) {
     // Unaligned rows are slow to store, so the other team must keep the tensor cores busy
     // meanwhile.
-    if (!extent.aligned_out && tile.teams == 1) continue;
-    variants.push_back({tile, 0, estimate_tiled(extent, tile, multiprocessors)});
+    if (aligned_out || tile.teams == 2) variants.push_back({tile, 0, tiled_cost(extent, tile)});
   }
   for (const int columns : kSplitColumns) {
     const TileShape tile{1, 1, 1, columns};
-    for (int split = 1; extent.aligned_out && split <= 8 && split <= extent.steps; split *= 2) {
-      if (tiles_of(extent, tile) * split > 2 * multiprocessors) break;
-      variants.push_back({tile, split, estimate_split(extent, tile, split, multiprocessors)});
+    for (int split = 1; aligned_out && split <= 8 && split <= extent.steps; split *= 2) {
+      if (extent.tiles(tile.rows(), columns) * split > 2 * multiprocessors) break;
+      variants.push_back({tile, split, split_cost(extent, tile, split)});
     }
   }
-  std::ranges::stable_sort(variants, {}, &HopperVariant::nanoseconds);
-  const double limit = kWorthTiming * variants.front().nanoseconds;
-  std::erase_if(variants,
-                [&](const HopperVariant& variant) { return variant.nanoseconds > limit; });
+  if (aligned_out && shape.is_pointwise() && shape.in_channels <= kMostThinChunks * kThinSide)
+    variants.push_back({{}, 0, thin_cost(extent)});
+  const auto time = [](const HopperVariant& variant) { return variant.cost.microseconds(); };
+  std::ranges::stable_sort(variants, {}, time);
   return variants;
+}
+
+Cost library_cost(const ConvShape& shape, const Expression* activation, int multiprocessors) {
+  const ProductExtent e(shape, activation, multiprocessors);
+  const double half_steps = groups_in(e.channels, 32) * e.taps;
+  const double padded = e.tiles(128, 64) * half_steps;
+  return {shape.is_pointwise() ? CostModel::LibraryProduct : CostModel::LibraryConvolution,
+          {1, e.rows * e.columns * e.channels * e.taps, padded, padded * e.ragged_in,
+           std::sqrt(padded), e.rows * half_steps, e.rows * e.columns, e.elements, e.steps,
+           groups_in(e.tiles(128, 128), e.multiprocessors) * e.steps, e.curved,
+           e.curved * e.rows * e.columns}};
 }
 
 }  // namespace at::inline sconce::native::cuda

@@ -4,12 +4,17 @@
 #include <ATen/native/cuda/matmul/HopperTuning.h>
 #include <ATen/native/cuda/matmul/KernelSources.h>
 #include <ATen/native/cuda/matmul/TensorMaps.h>
+#include <ATen/native/cuda/matmul/kernels/ThinGemmArgs.h>
 #include <c10/cuda/CUDAFunctions.h>
 
 #include <climits>
 
 namespace at::inline sconce::native::cuda {
 namespace {
+
+// Timing a variant means compiling it, so those estimated this much slower than the best are
+// dropped.
+constexpr double kWorthTiming = 1.4;
 
 ImplicitGemmArgs unbound_args(const ImplicitGemmLayout& layout, TileShape tile) {
   const ConvShape& s = layout.shape;
@@ -49,8 +54,47 @@ bool should_go_backwards(const ImplicitGemmAddresses& addresses) {
   return backwards;
 }
 
+Runner<ImplicitGemmAddresses> build_thin(const ImplicitGemmLayout& layout) {
+  const auto small = [](int64_t value) { return static_cast<int>(value); };
+  const ConvShape& s = layout.shape;
+  const int chunks = small(ceil_div(s.in_channels, kThinSide));
+  const int64_t slabs = ceil_div(s.out_channels, kThinSide);
+  // A few waves of warps, each with enough rows to repay its weights.
+  const int64_t warps = int64_t{c10::cuda::device_properties().multiProcessorCount} * 64;
+  const int64_t rows_each =
+      round_up(ceil_div(layout.rows() * slabs, warps), 16 * thin_tiles(chunks));
+  const int64_t blocks = ceil_div(ceil_div(layout.rows(), rows_each) * slabs, kThinWarps);
+  const c10::cuda::LaunchConfig config{
+      .grid = {static_cast<unsigned>(blocks)}, .block = {32, kThinWarps}, .dependent = true};
+  const ThinGemmArgs unbound{.input = nullptr,
+                             .weight = nullptr,
+                             .bias = nullptr,
+                             .residual = nullptr,
+                             .out = nullptr,
+                             .input_stride = layout.input_stride,
+                             .weight_stride = layout.weight_stride,
+                             .out_stride = layout.out_stride,
+                             .rows = small(layout.rows()),
+                             .columns = small(s.out_channels),
+                             .depth = small(s.in_channels),
+                             .rows_each = small(rows_each),
+                             .by_slabs = Divider::by(slabs)};
+  const auto kernel =
+      load(thin_source(layout.dtype, layout.activation, chunks, layout.adds_residual));
+  return [kernel, config, unbound](const ImplicitGemmAddresses& addresses) {
+    ThinGemmArgs args = unbound;
+    args.input = static_cast<unsigned short*>(addresses.input);
+    args.weight = static_cast<unsigned short*>(addresses.weight);
+    args.bias = static_cast<unsigned short*>(addresses.bias);
+    args.residual = static_cast<unsigned short*>(addresses.residual);
+    args.out = static_cast<unsigned short*>(addresses.out);
+    c10::cuda::launch(*kernel, config, args);
+  };
+}
+
 Runner<ImplicitGemmAddresses> build_variant(const ImplicitGemmLayout& layout,
                                             const HopperVariant& variant) {
+  if (variant.cost.model == CostModel::Thin) return build_thin(layout);
   const TileShape tile = variant.tile;
   const auto down = static_cast<unsigned>(ceil_div(layout.rows(), tile.rows()));
   const auto across = static_cast<unsigned>(ceil_div(layout.shape.out_channels, tile.columns));
@@ -90,7 +134,8 @@ Runner<ImplicitGemmAddresses> build_variant(const ImplicitGemmLayout& layout,
 
 }  // namespace
 
-Candidates<ImplicitGemmAddresses> implicit_gemm_candidates(const ImplicitGemmLayout& layout) {
+Candidates<ImplicitGemmAddresses> implicit_gemm_candidates(const ImplicitGemmLayout& layout,
+                                                           PlanOptions options) {
   const ConvShape& s = layout.shape;
   constexpr int64_t kLimit = INT_MAX / 2;  // Leaves room to round up to whole tiles.
   const int64_t steps = layout.steps_per_tap() * s.taps();
@@ -98,9 +143,12 @@ Candidates<ImplicitGemmAddresses> implicit_gemm_candidates(const ImplicitGemmLay
                 layout.weight_stride, layout.out_stride}) > kLimit)
     return {};
   Candidates<ImplicitGemmAddresses> candidates;
-  for (const HopperVariant& variant :
-       rank_hopper_variants({layout.rows(), s.out_channels, steps, layout.aligned_out},
-                            c10::cuda::device_properties().multiProcessorCount)) {
+  const std::vector<HopperVariant> variants = rank_hopper_variants(
+      s, layout.activation, layout.aligned_out, c10::cuda::device_properties().multiProcessorCount);
+  for (const HopperVariant& variant : variants) {
+    if (!options.exhaustive &&
+        variant.cost.microseconds() > kWorthTiming * variants[0].cost.microseconds())
+      break;
     candidates.push_back({variant.name(), [=] { return build_variant(layout, variant); }});
   }
   return candidates;

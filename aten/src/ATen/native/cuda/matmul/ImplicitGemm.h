@@ -1,6 +1,6 @@
 #pragma once
 
-// The tiled and split kernels, for products and for channels-last 2-D convolutions.
+// The tiled, split and thin kernels, for products and for channels-last 2-D convolutions.
 
 #include <ATen/math/ConvShape.h>
 #include <ATen/math/Expression.h>
@@ -17,6 +17,7 @@ struct ImplicitGemmLayout {
   int64_t input_stride, weight_stride, out_stride;
   bool aligned_out;
   const Expression* activation;
+  bool adds_residual;
 
   int64_t rows() const { return shape.batch * shape.out_pixels(); }
   int64_t steps_per_tap() const { return ceil_div(shape.in_channels, kBoxWidth); }
@@ -30,6 +31,7 @@ struct ImplicitGemmAddresses {
   void* out;
 };
 
-Candidates<ImplicitGemmAddresses> implicit_gemm_candidates(const ImplicitGemmLayout& layout);
+Candidates<ImplicitGemmAddresses> implicit_gemm_candidates(const ImplicitGemmLayout& layout,
+                                                           PlanOptions options);
 
 }  // namespace at::inline sconce::native::cuda

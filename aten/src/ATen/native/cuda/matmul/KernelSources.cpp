@@ -62,6 +62,12 @@ KernelSource split_source(ScalarType dtype, const Expression* activation, SplitS
                                   shape.columns));
 }
 
+KernelSource thin_source(ScalarType dtype, const Expression* activation, int chunks,
+                         bool adds_residual) {
+  return packed_kernel("matmul/kernels/ThinGemm.cuh", "thin_gemm", dtype, activation, chunks,
+                       adds_residual);
+}
+
 KernelSource skinny_source(ScalarType dtype, const Expression* activation, int rows, int warps) {
   return packed_kernel("matmul/kernels/SkinnyGemm.cuh", "skinny_gemm", dtype, activation,
                        ceil_div(rows, 8), warps, rows > 8 && warps > 4 ? 4 : 8);

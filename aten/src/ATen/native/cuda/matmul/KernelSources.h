@@ -29,6 +29,8 @@ KernelSource for_hopper(KernelSource source);
 KernelSource tiled_source(ScalarType dtype, const Expression* activation, TileShape shape,
                           bool aligned_out);
 KernelSource split_source(ScalarType dtype, const Expression* activation, SplitShape shape);
+KernelSource thin_source(ScalarType dtype, const Expression* activation, int chunks,
+                         bool adds_residual);
 KernelSource skinny_source(ScalarType dtype, const Expression* activation, int rows, int warps);
 KernelSource small_gemm_source(ScalarType dtype, const Expression* activation);
 KernelSource generic_gemm_source(ScalarType dtype, const Expression* activation);

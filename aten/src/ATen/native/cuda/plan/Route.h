@@ -15,6 +15,7 @@ struct PlanOptions {
   bool timed = false;
   bool deterministic = false;
   bool tf32 = false;
+  bool exhaustive = false;  ///< Lists hopeless candidates too. No plan is made with it.
 
   int32_t bits() const { return (timed ? 1 : 0) | (deterministic ? 2 : 0) | (tf32 ? 4 : 0); }
 };
