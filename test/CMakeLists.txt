@@ -9,6 +9,11 @@ target_include_directories(sconce_test_options INTERFACE ${PROJECT_SOURCE_DIR}/t
 target_compile_options(sconce_test_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 target_link_libraries(sconce_test_options INTERFACE GTest::gtest fmt::fmt OpenMP::OpenMP_CXX)
 
+if(SCONCE_WITH_CUDA)
+  add_library(sconce_test_kernels OBJECT WaitForKernels.cpp)
+  target_link_libraries(sconce_test_kernels PRIVATE sconce_test_options)
+endif()
+
 # sconce_add_test(AREA [C10] [INTERNAL] [CUDA]) makes AREA_test from the current folder's sources.
 #   C10       links sconce::c10 alone
 #   INTERNAL  links the library's objects, so that hidden symbols can be reached
@@ -28,6 +33,9 @@ function(sconce_add_test area)
   target_link_libraries(${area}_test PRIVATE
     ${library}$<$<BOOL:${arg_INTERNAL}>:_objects> GTest::gtest_main sconce_test_options
     sconce_test_support $<$<BOOL:${arg_CUDA}>:CUDA::cudart_static>)
+  if(SCONCE_WITH_CUDA AND NOT arg_C10)
+    target_link_libraries(${area}_test PRIVATE sconce_test_kernels)
+  endif()
   gtest_discover_tests(${area}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES LABELS ${area})
 endfunction()

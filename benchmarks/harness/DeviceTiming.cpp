@@ -1,6 +1,10 @@
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAStream.h>
 
+#if !BENCH_LIBTORCH
+#include <ATen/cuda/JitCache.h>
+#endif
+
 #include <cuda_runtime_api.h>
 
 #include <memory>
@@ -14,6 +18,14 @@ namespace {
 // Far more than any L2 cache. Writing it also takes long enough for the host to queue the next
 // call, so that the GPU does not wait between the two events. compiled/peer.py uses the same size.
 constexpr size_t kFlushBytes = size_t{512} << 20;
+
+#if !BENCH_LIBTORCH
+// Rows time the kernels that a service ends up with, however few calls they make.
+[[maybe_unused]] const bool waits_for_kernels = [] {
+  at::cuda::set_kernel_choice(at::cuda::KernelChoice::Specialised);
+  return true;
+}();
+#endif
 
 // Outside the caching allocator, so that it does not count as the row's memory.
 void* flush_buffer() {
@@ -42,6 +54,9 @@ Repeat then_synchronize(Repeat repeat) {
 
 int warm_up_and_count_samples(const Repeat& finish) {
   finish(3);
+#if !BENCH_LIBTORCH
+  at::cuda::wait_for_compiles();  // Those that a program's load began.
+#endif
   return sample_count(seconds_of(finish, 3) / 3);
 }
 

@@ -1,6 +1,7 @@
 #include <c10/core/Allocator.h>
 
 #include <c10/core/detail/DeviceBackend.h>
+#include <c10/core/internal/Rehearsal.h>
 
 #include <sys/mman.h>
 
@@ -32,8 +33,16 @@ struct CPUAllocator final : Allocator {
   }
 };
 
+/// Zero unless this thread is rehearsing.
+SCONCE_THREAD_LOCAL uintptr_t next_pretended_address = 0;
+
 struct MetaAllocator final : Allocator {
-  DataPtr allocate(size_t /*bytes*/) override { return {nullptr, kMeta}; }
+  DataPtr allocate(size_t bytes) override {
+    if (next_pretended_address == 0 || bytes == 0) return {nullptr, kMeta};
+    const uintptr_t address = next_pretended_address;
+    next_pretended_address += (bytes / kHugePage + 1) * kHugePage;
+    return {reinterpret_cast<void*>(address), kMeta};  // NOLINT(performance-no-int-to-ptr)
+  }
 };
 
 struct Registration {
@@ -53,6 +62,9 @@ Allocator* default_allocator(DeviceType type) {
 }
 
 }  // namespace
+
+void detail::begin_rehearsal() noexcept { next_pretended_address = uintptr_t{1} << 62; }
+bool detail::is_rehearsing() noexcept { return next_pretended_address != 0; }
 
 void Allocator::copy_data(void* destination, const void* source, size_t bytes) const {
   std::memcpy(destination, source, bytes);

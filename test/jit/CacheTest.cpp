@@ -47,6 +47,26 @@ TEST(BlobStore, IsPrivateToItsUser) {
   EXPECT_FALSE(store.load("../key"));
 }
 
+TEST(BlobStore, SharesOnlyWhatItUsesFromThenOn) {
+  const TempFolder folder;
+  BlobStore store(folder / "a", kRoomy);
+  store.store("private", "value");
+  store.store("loaded", "value");
+  store.share();
+  EXPECT_TRUE(store.load("loaded"));
+  store.store("stored", "value");
+  const auto others_may = [](const fs::path& path, fs::perms what) {
+    return (fs::status(path).permissions() & what) == what;
+  };
+  EXPECT_TRUE(others_may(store.directory(), fs::perms::others_read | fs::perms::others_exec));
+  int shared = 0;
+  for (const fs::path& entry : fs::directory_iterator(store.directory()))
+    shared += others_may(entry, fs::perms::others_read) ? 1 : 0;
+  EXPECT_EQ(shared, 2);
+  EXPECT_TRUE(store.load("stored"));
+  EXPECT_THROW(BlobStore("/proc/version/cache", kRoomy).share(), c10::Error);
+}
+
 TEST(BlobStore, DropsWhatWasUsedLeastRecently) {
   const TempFolder folder;
   BlobStore store(folder.path(), 10'000);

@@ -5,6 +5,7 @@
 #include <ATen/ATen.h>
 #include <ATen/Program.h>
 #if SCONCE_WITH_CUDA
+#include <ATen/cuda/JitCache.h>
 #include <c10/cuda/CUDAStream.h>
 #endif
 
@@ -35,13 +36,13 @@ at::Device device_of(const ProgramRequest& request, at::Device otherwise = at::k
   return request.device.empty() ? otherwise : at::Device(request.device);
 }
 
-at::Program load(const ProgramRequest& request, at::Device device) {
+at::Program load(const ProgramRequest& request, at::Device device,
+                 decltype(at::Program::load) how = at::Program::load) {
   load_libraries(request);
   const at::ScalarType dtype = request.dtype == "float16"    ? at::kHalf
                                : request.dtype == "bfloat16" ? at::kBFloat16
                                                              : at::kFloat;
-  return at::Program::load(request.model,
-                           {.device = device, .dtype = dtype, .optimize = !request.plain});
+  return how(request.model, {.device = device, .dtype = dtype, .optimize = !request.plain});
 }
 
 // A file holds a number as a tensor of one element.
@@ -163,6 +164,10 @@ Output bench_program(const ProgramRequest& request) {
     program.reset();
     return time_ms(program.device(), [&] { program(arguments); });
   };
+  sample();
+#if SCONCE_WITH_CUDA
+  at::cuda::wait_for_compiles();
+#endif
   for (int i = 0; i < kWarmCalls; ++i) sample();
   std::vector<double> samples;
   for (const Clock::time_point start = Clock::now();
@@ -183,6 +188,37 @@ Output bench_program(const ProgramRequest& request) {
   if (request.profile) list_steps("profile", profile_of(program, arguments), true, output);
   return output;
 }
+
+#if SCONCE_WITH_CUDA
+
+Output warm_program(const ProgramRequest& request) {
+  const at::Device device = device_of(request, at::kCUDA);
+  TORCH_CHECK(device.is_cuda(), "nothing is compiled for ", device);
+  at::cuda::share_disk_cache();
+  const at::Program program = load(request, device, at::Program::warm);
+  for (const std::string& input : request.inputs) {
+    // The second call has the specialised kernels.
+    for (int call = 0; call < 2; ++call) {
+      program.reset();
+      program(read_arguments(input, program));
+      c10::cuda::getCurrentCUDAStream(program.device().index()).synchronize();
+      at::cuda::wait_for_compiles();
+    }
+  }
+  const at::cuda::DiskCacheInfo cache = at::cuda::disk_cache_info();
+  const uint64_t compiled = at::cuda::jit_counters().compiles;
+  return {{{"compiled", compiled}, {"directory", cache.directory}, {"entries", cache.entries}},
+          fmt::format("compiled {} kernels; {} holds {} entries\n", compiled, cache.directory,
+                      cache.entries)};
+}
+
+#else
+
+Output warm_program(const ProgramRequest& /*request*/) {
+  throw c10::Error("a CPU-only build compiles nothing");
+}
+
+#endif
 
 Output inspect_program(const ProgramRequest& request) {
   load_libraries(request);

@@ -21,6 +21,7 @@ struct ProgramRequest {
 
 Output run_program(const ProgramRequest& request);
 Output bench_program(const ProgramRequest& request);
+Output warm_program(const ProgramRequest& request);
 Output inspect_program(const ProgramRequest& request);
 
 // The current GPU's time for a call, from an overwritten L2 cache. Only in a CUDA build.

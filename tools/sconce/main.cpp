@@ -136,6 +136,9 @@ int run(int argc, char** argv) {
   bench_command->add_flag("--tune", request.tune,
                           "Choose products and convolutions by timing them");
   bench_command->add_flag("--profile", request.profile, "Give the time of each step too");
+  CLI::App* warm_command = add_program_command(
+      app, "warm", "Compile a program's kernels into the cache, for any user to read", request);
+  add_call_options(warm_command, request)->required(false);
   const CLI::App* inspect_command = add_program_command(
       app, "inspect", "List a program's inputs, outputs, operators and plan", request);
   const CLI::App* doctor_command =
@@ -160,6 +163,7 @@ int run(int argc, char** argv) {
   try {
     if (*run_command) output = run_program(request);
     if (*bench_command) output = bench_program(request);
+    if (*warm_command) output = warm_program(request);
     if (*inspect_command) output = inspect_program(request);
     if (*doctor_command) output = doctor();
     if (*explain_command) output = explain_status(code_or_name);

@@ -84,6 +84,9 @@ class TORCH_API Program {
   };
 
   static Program load(const std::string& path, const ProgramOptions& options = {});
+  /// As load(), and then waits until the kernels that calls of any size are likely to need are
+  /// compiled, and in the disk cache.
+  static Program warm(const std::string& path, const ProgramOptions& options = {});
   /// Reads no weights.
   static ProgramSummary inspect(const std::string& path, Device device = kCPU);
 

@@ -45,6 +45,8 @@ const Settings& settings() {
       .check_finite = flag("SCONCE_CHECK_FINITE"),
       .no_memory_caching = flag("SCONCE_NO_MEMORY_CACHING"),
       .log_plans = flag("SCONCE_LOG_PLANS"),
+      .wait_for_kernels = flag("SCONCE_WAIT_FOR_KERNELS"),
+      .general_kernels = flag("SCONCE_GENERAL_KERNELS"),
       .cache_dir = cache_dir(),
       .cache_bytes = uint64_t{number("SCONCE_CACHE_MB", 512)} << 20,
   };

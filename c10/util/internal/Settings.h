@@ -15,6 +15,8 @@ struct Settings {
   bool check_finite;         ///< SCONCE_CHECK_FINITE: throw at the first NaN or infinity
   bool no_memory_caching;    ///< SCONCE_NO_MEMORY_CACHING: one driver allocation per tensor
   bool log_plans;            ///< SCONCE_LOG_PLANS: print each new GEMM and convolution plan
+  bool wait_for_kernels;     ///< SCONCE_WAIT_FOR_KERNELS: compile nothing behind a general kernel
+  bool general_kernels;      ///< SCONCE_GENERAL_KERNELS: never move on from them
   std::string cache_dir;     ///< SCONCE_CACHE_DIR, or under XDG_CACHE_HOME; empty without a home
   uint64_t cache_bytes;      ///< SCONCE_CACHE_MB
 };

@@ -56,17 +56,27 @@ std::vector<EntryFile> list_entries(const fs::path& directory) {
   return entries;
 }
 
-/// Entries hold code that will run, so only those that nobody else could have written count.
-bool is_trustworthy(const struct stat& status) {
-  return S_ISREG(status.st_mode) && (status.st_uid == geteuid() || status.st_uid == 0) &&
-         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+uid_t owner_of_executable() {
+  struct stat status{};
+  return stat("/proc/self/exe", &status) == 0 ? status.st_uid : 0;
 }
 
-void create_private_directory(const fs::path& directory) {
+/// Entries hold code that will run, so they count only if whoever could have written them could
+/// have this process run anything.
+bool is_trustworthy(const struct stat& status) {
+  const uid_t owner = status.st_uid;
+  return S_ISREG(status.st_mode) && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0 &&
+         (owner == geteuid() || owner == 0 || owner == owner_of_executable());
+}
+
+constexpr mode_t kSharedEntry = S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH;
+constexpr mode_t kSharedFolder = kSharedEntry | S_IXUSR | S_IXGRP | S_IXOTH;
+
+void create_folders(const fs::path& directory, mode_t mode) {
   fs::path prefix;
   for (const fs::path& part : directory) {
     prefix /= part;
-    mkdir(prefix.c_str(), S_IRWXU);
+    if (mkdir(prefix.c_str(), mode) == 0) chmod(prefix.c_str(), mode);  // Whatever the umask.
   }
 }
 
@@ -103,6 +113,7 @@ std::optional<std::string> BlobStore::load(std::string_view key) const {
   if (!value) {
     return std::nullopt;
   }
+  if (is_shared_) fchmod(fd, kSharedEntry);
   futimens(fd, nullptr);  // Eviction goes by this time.
   return std::string(*value);
 }
@@ -112,13 +123,14 @@ void BlobStore::store(std::string_view key, std::string_view value) {
   if (directory_.empty() || file.size() > std::min(kMaxEntryBytes, capacity_bytes_)) {
     return;
   }
-  create_private_directory(directory_);
+  create_folders(directory_, S_IRWXU);
   const fs::path path = entry_path(directory_, key);
   std::string draft = path.native() + ".XXXXXX";
   const int fd = mkostemp(draft.data(), O_CLOEXEC);
   if (fd < 0) {
     return;
   }
+  if (is_shared_) fchmod(fd, kSharedEntry);
   const bool written = std::cmp_equal(write(fd, file.data(), file.size()), file.size());
   // A network file system reports a full disk only on close.
   if (close(fd) != 0 || !written || rename(draft.c_str(), path.c_str()) != 0) {
@@ -161,6 +173,15 @@ void BlobStore::clear() {
     fs::remove(entry.path, error);
     TORCH_CHECK(!error, "cannot remove ", entry.path.native(), ": ", error.message());
   }
+}
+
+void BlobStore::share() {
+  TORCH_CHECK(!directory_.empty(), "no cache folder is set: name one with SCONCE_CACHE_DIR");
+  TORCH_CHECK(writable(), "cannot write to the cache folder ", directory_.native());
+  create_folders(directory_, kSharedFolder);
+  std::error_code error;
+  fs::permissions(directory_, static_cast<fs::perms>(kSharedFolder), fs::perm_options::add, error);
+  is_shared_ = true;
 }
 
 bool BlobStore::writable() const {

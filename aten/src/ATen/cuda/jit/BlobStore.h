@@ -31,6 +31,9 @@ class BlobStore {
   /// Removes the store's own files and no others. Throws if one cannot be removed.
   void clear();
   bool writable() const;
+  /// Opens the folder to every user's reading, and the entries that are stored or loaded from now
+  /// on.
+  void share();
 
   const std::filesystem::path& directory() const { return directory_; }
   uint64_t capacity_bytes() const { return capacity_bytes_; }
@@ -41,6 +44,7 @@ class BlobStore {
   std::filesystem::path directory_;
   uint64_t capacity_bytes_;
   std::atomic<uint64_t> bytes_stored_ = 0;
+  std::atomic<bool> is_shared_ = false;
 };
 
 /// The bytes of an entry's file.

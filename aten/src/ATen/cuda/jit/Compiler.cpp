@@ -112,6 +112,16 @@ std::string disk_key(const KernelSource& source, Target target, const DiskHeader
                      fingerprint(source), headers.contents);
 }
 
+std::optional<CompiledKernel> read_kernel(const BlobStore& store, const std::string& key) {
+  const auto entry = store.load(key);
+  if (!entry) return std::nullopt;
+  const size_t name_start = entry->find(' ') + 1;
+  const size_t name_end = entry->find('\0');
+  ++counters::disk_hits;
+  return CompiledKernel{entry->substr(name_start, name_end - name_start),
+                        entry->substr(name_end + 1), std::stoull(*entry)};
+}
+
 }  // namespace
 
 KernelSource instantiate(std::string_view header, std::string_view name,
@@ -163,19 +173,20 @@ CompiledKernel compile_cached(const KernelSource& source, int architecture, Blob
   const DiskHeaders headers = find_disk_headers(source);
   if (!headers.complete) return compile(source, architecture);
   const std::string key = disk_key(source, target_for(architecture), headers);
-  if (const auto entry = store.load(key)) {
-    const size_t name_start = entry->find(' ') + 1;
-    const size_t name_end = entry->find('\0');
-    ++counters::disk_hits;
-    return {entry->substr(name_start, name_end - name_start), entry->substr(name_end + 1),
-            std::stoull(*entry)};
-  }
+  if (auto kernel = read_kernel(store, key)) return *std::move(kernel);
   CompiledKernel kernel = compile(source, architecture);
   const bool edited_meanwhile = find_disk_headers(source).version != headers.version;
   if (!edited_meanwhile) {
     store.store(key, str(kernel.written_parameters, ' ', kernel.lowered_name, '\0', kernel.image));
   }
   return kernel;
+}
+
+std::optional<CompiledKernel> find_compiled(const KernelSource& source, int architecture,
+                                            const BlobStore& store) {
+  const DiskHeaders headers = find_disk_headers(source);
+  if (!headers.complete) return std::nullopt;
+  return read_kernel(store, disk_key(source, target_for(architecture), headers));
 }
 
 std::string fingerprint(const KernelSource& source) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -55,6 +56,10 @@ CompiledKernel compile(const KernelSource& source, int architecture);
 
 /// The same through a disk cache.
 CompiledKernel compile_cached(const KernelSource& source, int architecture, BlobStore& store);
+
+/// Empty if compile_cached() would have to compile.
+std::optional<CompiledKernel> find_compiled(const KernelSource& source, int architecture,
+                                            const BlobStore& store);
 
 /// A string that two sources share only if they are equal, headers on disk aside.
 std::string fingerprint(const KernelSource& source);

@@ -1,6 +1,5 @@
 #include <ATen/cuda/jit/Kernel.h>
 
-#include <ATen/cuda/jit/BlobStore.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/DriverAPI.h>
@@ -25,11 +24,8 @@ const char* immortal_name(std::string_view expression) {
 
 }  // namespace
 
-std::shared_ptr<const Kernel> Kernel::build(DeviceIndex device, const KernelSource& source) {
-  const auto& properties = device_properties(device);
-  const CompiledKernel compiled =
-      compile_cached(source, 10 * properties.major + properties.minor, BlobStore::global());
-
+std::shared_ptr<const Kernel> Kernel::load(DeviceIndex device, const KernelSource& source,
+                                           const CompiledKernel& compiled) {
   const auto kernel = std::make_shared<Kernel>();
   kernel->name = immortal_name(source.name_expression);
   kernel->can_assert = source.can_assert;
@@ -50,7 +46,7 @@ std::shared_ptr<const Kernel> Kernel::build(DeviceIndex device, const KernelSour
       C10_CUDA_RETRY_OOM(driver().cuKernelGetFunction(&kernel->function, handle)));
 
   if (source.large_shared_memory) {
-    const int available = static_cast<int>(properties.sharedMemPerBlockOptin) -
+    const int available = static_cast<int>(device_properties(device).sharedMemPerBlockOptin) -
                           kernel->attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     C10_CUDA_DRIVER_CHECK(driver().cuFuncSetAttribute(
         kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, available));

@@ -13,8 +13,9 @@ namespace at::inline sconce::cuda::jit {
 /// A kernel loaded on one device, ready for c10::cuda::launch().
 class Kernel : public c10::cuda::KernelHandle {
  public:
-  /// Compiles `source`, or reads it from the disk cache, and loads it on the current device.
-  static std::shared_ptr<const Kernel> build(DeviceIndex device, const KernelSource& source);
+  /// `device` must be current.
+  static std::shared_ptr<const Kernel> load(DeviceIndex device, const KernelSource& source,
+                                            const CompiledKernel& compiled);
 
   /// `which` is a CUfunction_attribute.
   int attribute(int which) const;

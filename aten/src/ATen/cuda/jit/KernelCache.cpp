@@ -1,14 +1,22 @@
 #include <ATen/cuda/jit/KernelCache.h>
 
+#include <ATen/Context.h>
+#include <ATen/cuda/JitCache.h>
+#include <ATen/cuda/jit/Background.h>
+#include <ATen/cuda/jit/BlobStore.h>
 #include <ATen/cuda/jit/Counters.h>
 #include <ATen/cuda/jit/DiskHeaders.h>
 #include <ATen/cuda/jit/OnceCache.h>
+#include <c10/core/internal/Rehearsal.h>
+#include <c10/cuda/CUDAFunctions.h>
 #include <c10/util/internal/BoundedCache.h>
 #include <c10/util/internal/PerThread.h>
 
 namespace at::inline sconce::cuda::jit {
 namespace {
 
+using background::Progress;
+using background::Urgency;
 using detail::KernelKey;
 
 struct KernelKeyHash {
@@ -34,6 +42,68 @@ SharedKernels& shared_kernels() {
   return *cache;
 }
 
+/// A kernel as the whole process knows it.
+class SharedKernel {
+ public:
+  explicit SharedKernel(const Wanted& wanted)
+      : device_(static_cast<DeviceIndex>(wanted.key.device)),
+        key_("variant " +
+             std::string(reinterpret_cast<const char*>(&wanted.key), sizeof(KernelKey))),
+        source_(std::cref(wanted.source)) {}
+
+  SharedKernel(DeviceIndex device, const KernelSource& source)
+      : device_(device),
+        key_(c10::str("source ", int{device}, ' ', fingerprint(source), '\n',
+                      find_disk_headers(source).version)),
+        source_([&source] { return source; }) {}
+
+  /// Whether get() would not wait for NVRTC. If nobody is compiling it, `start` sets that going.
+  bool is_ready(std::optional<Urgency> start) const {
+    if (const std::optional<bool> made = shared_kernels().is_made(key_)) return *made;
+    if (const Progress progress = background::progress(key_); progress != Progress::Unknown)
+      return progress == Progress::Ended;
+    KernelSource source = source_();
+    if (auto compiled = find_compiled(source, architecture(), BlobStore::global())) {
+      background::keep(key_, *std::move(compiled));
+      return true;
+    }
+    if (start) background::start(key_, std::move(source), architecture(), *start);
+    return false;
+  }
+
+  std::shared_ptr<const Kernel> get() const {
+    if (c10::detail::is_rehearsing()) {
+      is_ready(Urgency::First);
+      throw c10::detail::StillCompiling();
+    }
+    return shared_kernels().get(key_, [&] {
+      const KernelSource source = source_();
+      return Kernel::load(device_, source, compiled(source));
+    });
+  }
+
+ private:
+  int architecture() const {
+    const cudaDeviceProp& properties = device_properties(device_);
+    return 10 * properties.major + properties.minor;
+  }
+
+  CompiledKernel compiled(const KernelSource& source) const {
+    const bool is_pending = background::progress(key_) == Progress::Pending;
+    std::optional<CompiledKernel> kernel = background::take(key_);
+    if (!kernel) kernel = find_compiled(source, architecture(), BlobStore::global());
+    if (is_pending || !kernel) ++counters::waits;
+    return kernel ? *std::move(kernel)
+                  : compile_cached(source, architecture(), BlobStore::global());
+  }
+
+  DeviceIndex device_;
+  std::string key_;
+  std::function<KernelSource()> source_;
+};
+
+bool wants_specialised() { return kernel_choice() != KernelChoice::General; }
+
 }  // namespace
 
 const Kernel* detail::find_recent(const KernelKey& key) {
@@ -42,21 +112,45 @@ const Kernel* detail::find_recent(const KernelKey& key) {
   return kernel != nullptr ? kernel->get() : nullptr;
 }
 
-const Kernel& detail::find_shared(const KernelKey& key, KernelSource (*make_source)(const void*),
-                                  const void* argument) {
-  const std::string bytes(reinterpret_cast<const char*>(&key), sizeof(key));
-  auto kernel = shared_kernels().get("variant " + bytes, [&] {
-    return Kernel::build(static_cast<DeviceIndex>(key.device), make_source(argument));
-  });
-  recent_kernels().add(key, std::move(kernel));
+const Kernel& wait_for(const Wanted& wanted) {
+  recent_kernels().add(wanted.key, SharedKernel(wanted).get());
   return *recent_kernels().newest();
+}
+
+void wait_for_all(std::span<const Wanted> wanted) {
+  const auto is_missing = [](const Wanted& one) {
+    return recent_kernels().find(one.key) == nullptr;
+  };
+  for (const Wanted& one : wanted) {
+    if (is_missing(one)) SharedKernel(one).is_ready(Urgency::First);
+  }
+  for (const Wanted& one : wanted) {
+    if (is_missing(one)) wait_for(one);
+  }
+}
+
+bool may_stand_in() {
+  return kernel_choice() != KernelChoice::Specialised &&
+         !globalContext().deterministicAlgorithms() && !getCurrentCUDAStream().is_capturing();
+}
+
+const Kernel* specialised_if_ready(const Wanted& specialised, std::span<const Wanted> general) {
+  const bool is_ready = wants_specialised() && SharedKernel(specialised).is_ready(Urgency::Later);
+  wait_for_all(general);
+  return is_ready ? &wait_for(specialised) : nullptr;
 }
 
 std::shared_ptr<const Kernel> load_kernel(DeviceIndex device, const KernelSource& source) {
   ++counters::thread_lookups;
-  const std::string key = c10::str("source ", int{device}, ' ', fingerprint(source), '\n',
-                                   find_disk_headers(source).version);
-  return shared_kernels().get(key, [&] { return Kernel::build(device, source); });
+  return SharedKernel(device, source).get();
+}
+
+std::shared_ptr<const Kernel> load_kernel_if_ready(DeviceIndex device, const KernelSource& source,
+                                                   IfMissing if_missing) {
+  const SharedKernel shared(device, source);
+  const auto start =
+      if_missing == IfMissing::Compile ? std::optional(Urgency::Later) : std::nullopt;
+  return wants_specialised() && shared.is_ready(start) ? shared.get() : nullptr;
 }
 
 }  // namespace at::inline sconce::cuda::jit

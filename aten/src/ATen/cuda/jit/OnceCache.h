@@ -2,11 +2,13 @@
 
 #include <c10/util/internal/BoundedCache.h>
 
+#include <chrono>
 #include <cstddef>
 #include <exception>
 #include <future>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 namespace at::inline sconce::cuda::jit {
@@ -31,6 +33,14 @@ class OnceCache {
         return value;
       }
     }
+  }
+
+  /// Whether get() would return at once. Empty if nobody has asked for the key.
+  std::optional<bool> is_made(const std::string& key) {
+    const std::scoped_lock lock(mutex_);
+    const auto* found = entries_.find(key);
+    if (found == nullptr) return std::nullopt;
+    return found->wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   }
 
  private:

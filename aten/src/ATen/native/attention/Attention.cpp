@@ -2,6 +2,7 @@
 #include <ATen/native/attention/AttentionCall.h>
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/ArgumentChecks.h>
+#include <ATen/native/common/Backend.h>
 #include <ATen/native/common/Geometry.h>
 
 #include <cmath>
@@ -81,7 +82,7 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
       with_matrix(broadcast_sizes(scored, leading_sizes(value, query, enable_gqa, "value")),
                   query.size(-2), value.size(-1)),
       query);
-  if (result.numel() == 0 || result.is_meta()) return result;
+  if (result.numel() == 0 || runs_nothing(result.device())) return result;
   if (key.size(-2) == 0 || dropout_p == 1) return result.zero_();
 
   const auto head_size = static_cast<double>(std::max<int64_t>(query.size(-1), 1));

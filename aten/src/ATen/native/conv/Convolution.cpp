@@ -36,7 +36,7 @@ class Dense {
 void run_pass(ConvPass pass, const ConvGeometry& geometry, const Tensor& result,
               const Tensor* input, const Tensor* weight, const Tensor* output,
               const Epilogue& epilogue = {}) {
-  if (result.numel() == 0 || result.is_meta()) return;
+  if (result.numel() == 0 || runs_nothing(result.device())) return;
   const auto dense = [&](const Tensor* tensor) {
     return Dense(tensor != nullptr ? tensor : &result, geometry.format);
   };

@@ -1,5 +1,6 @@
 #include <ATen/Fuse.h>
 
+#include <ATen/native/common/Backend.h>
 #include <ATen/native/common/RunAsOp.h>
 #include <ATen/native/elementwise/Chain.h>
 #include <c10/util/internal/BoundedCache.h>
@@ -143,7 +144,9 @@ FusedResults FusedChains::run(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> 
   for (const size_t source : chain.sources) inputs.push_back(&chain.tensor(source, tensors));
   return native::run_as_op("fuse", site, inputs, [&] {
 #if SCONCE_WITH_CUDA
-    if (std::ranges::any_of(inputs, &Tensor::is_cuda))
+    if (std::ranges::any_of(inputs, [](const Tensor* input) {
+          return input->is_cuda() || native::is_rehearsed(input->device());
+        }))
       return native::cuda::run_fused(*recording->kernel, chain, inputs);
 #endif
     return run_step_by_step(chain, inputs);

@@ -87,7 +87,7 @@ Tensor MatrixView::as_tensor() const {
 void Product::store(MatrixView out) const {
   const Tensor& result = *out.tensor;
   const ScalarType dtype = result.scalar_type();
-  if (result.numel() == 0 || result.is_meta()) return;
+  if (result.numel() == 0 || runs_nothing(result.device())) return;
   const Scalar used_alpha = factor_for(alpha, dtype);
   const Scalar used_beta = factor_for(beta, dtype);
   if (a.columns.size == 0 || used_alpha.equal(0))

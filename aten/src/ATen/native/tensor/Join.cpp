@@ -3,6 +3,7 @@
 
 #include <ATen/NativeFunctions.h>
 #include <ATen/native/common/ArgumentChecks.h>
+#include <ATen/native/common/Backend.h>
 #include <ATen/native/tensor/Sizes.h>
 #include <c10/core/DeviceGuard.h>
 
@@ -18,6 +19,8 @@ void join(const JoinProblem& problem) {
     const DeviceGuard guard(problem.result.device());
     return cuda::run(problem);
   }
+  if (is_rehearsed(problem.result.device()) && problem.parts.size() > 1)
+    return rehearse([&] { cuda::run(problem); });
 #endif
   for (const JoinedPart& part : problem.parts) problem.copy_alone(part);
 }

@@ -6,8 +6,13 @@
 #include <ATen/program/passes/Passes.h>
 #include <ATen/program/run/Inputs.h>
 #include <ATen/program/run/Instance.h>
+#include <ATen/program/run/Rehearsal.h>
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/detail/OpFrame.h>
+
+#if SCONCE_WITH_CUDA
+#include <ATen/cuda/JitCache.h>
+#endif
 
 #include <fmt/ranges.h>
 
@@ -18,6 +23,7 @@ using c10::detail::OpFrame;
 using program::Instance;
 using program::Loaded;
 using program::Memory;
+using program::Rehearsal;
 
 void check_complete(const program::Model& model, const io::Archive& archive) {
   if (model.missing.empty()) return;
@@ -86,13 +92,39 @@ std::shared_ptr<const Loaded> load_into(Memory& memory, const io::Archive& archi
              options.dtype, std::move(sources), std::move(inputs), std::move(outputs)});
 }
 
-// What would run on `device`, worked out on Meta.
-std::vector<ProgramStep> forecast_plan(const io::Archive& archive, Device device) {
-  program::Model model = program::read_model(archive, kMeta);
-  Memory memory(kMeta);
-  const auto loaded = load_into(memory, archive, std::move(model), {.device = kMeta},
-                                program::Target::of(device, std::nullopt));
-  return steps_of(loaded->optimised.value());
+// What would run on `options.device`, worked out on Meta.
+std::shared_ptr<Instance> forecast(const io::Archive& archive, program::Model model,
+                                   const ProgramOptions& options) {
+  const auto memory = std::make_shared<Memory>(kMeta);
+  const ProgramOptions on_meta{
+      .device = kMeta, .dtype = options.dtype, .optimize = options.optimize};
+  return std::make_shared<Instance>(load_into(*memory, archive, std::move(model), on_meta,
+                                              program::Target::of(options.device, options.dtype)),
+                                    memory);
+}
+
+std::shared_ptr<Instance> load_instance(const std::string& path, ProgramOptions options,
+                                        const Instance* shared, Rehearsal::Sizes sizes) {
+  if (options.dtype == kFloat) options.dtype.reset();
+  TORCH_CHECK_VALUE(!options.dtype || isReducedFloatingType(*options.dtype),
+                    "a program can run in Half or BFloat16, but not in ",
+                    options.dtype.value_or(kFloat));
+  const io::Archive archive(path);
+  options.device = at::empty({0}, options.device).device();
+  const Rehearsal rehearsal(options.device, sizes, [&]() -> std::shared_ptr<Instance> {
+    const io::Archive own(path);
+    program::Model model = program::read_model(own, kMeta);
+    if (!model.missing.empty() || calls_foreign_operators(model)) return nullptr;
+    return forecast(own, std::move(model), options);
+  });
+  program::Model model = program::read_model(archive, options.device);
+  check_complete(model, archive);
+  if (options.dtype) check_narrowable(model, *options.dtype);
+  if (shared != nullptr) check_shareable(*shared->loaded, options.device, options.dtype);
+  const auto memory = shared != nullptr ? shared->memory : std::make_shared<Memory>(options.device);
+  return std::make_shared<Instance>(load_into(*memory, archive, std::move(model), options,
+                                              program::Target::of(options.device, options.dtype)),
+                                    memory);
 }
 
 // The weights, in a turn and on the current stream.
@@ -111,25 +143,26 @@ auto with_weights(const Instance& instance, const char* name, CallSite site, con
 
 }  // namespace
 
-Program Program::load(const std::string& path, const ProgramOptions& given) {
-  ProgramOptions options = given;
-  if (options.dtype == kFloat) options.dtype.reset();
-  TORCH_CHECK_VALUE(!options.dtype || isReducedFloatingType(*options.dtype),
-                    "a program can run in Half or BFloat16, but not in ",
-                    options.dtype.value_or(kFloat));
-  const io::Archive archive(path);
-  options.device = at::empty({0}, options.device).device();
-  program::Model model = program::read_model(archive, options.device);
-  check_complete(model, archive);
-  if (options.dtype) check_narrowable(model, *options.dtype);
-  if (options.share != nullptr)
-    check_shareable(*options.share->instance_->loaded, options.device, options.dtype);
-  const auto memory = options.share != nullptr ? options.share->instance_->memory
-                                               : std::make_shared<Memory>(options.device);
-  return Program(
-      std::make_shared<Instance>(load_into(*memory, archive, std::move(model), options,
-                                           program::Target::of(options.device, options.dtype)),
-                                 memory));
+Program Program::load(const std::string& path, const ProgramOptions& options) {
+  return Program(load_instance(path, options,
+                               options.share != nullptr ? options.share->instance_.get() : nullptr,
+                               Rehearsal::Sizes::Typical));
+}
+
+Program Program::warm(const std::string& path, const ProgramOptions& options) {
+  Program program(load_instance(path, options,
+                                options.share != nullptr ? options.share->instance_.get() : nullptr,
+                                Rehearsal::Sizes::Many));
+#if SCONCE_WITH_CUDA
+  if (!program.device().is_cuda()) return program;
+  // A real call gets past data-dependent sizes, and probes the libraries' kernels.
+  if (!calls_foreign_operators(program.instance_->loaded->plain.model)) {
+    at::cuda::wait_for_compiles();
+    call_with_typical_inputs(*program.clone().instance_);
+  }
+  at::cuda::wait_for_compiles();
+#endif
+  return program;
 }
 
 ProgramSummary Program::inspect(const std::string& path, Device device) {
@@ -147,7 +180,11 @@ ProgramSummary Program::inspect(const std::string& path, Device device) {
     if (weight.written && !weight.is_numbered()) summary.state.push_back(weight.name);
     if (members.insert(weight.member).second) summary.weight_bytes += archive.size(weight.member);
   }
-  if (model.missing.empty()) summary.plan = forecast_plan(archive, device);
+  if (model.missing.empty()) {
+    const auto instance =
+        forecast(archive, program::read_model(archive, kMeta), {.device = device});
+    summary.plan = steps_of(instance->loaded->optimised.value());
+  }
   return summary;
 }
 

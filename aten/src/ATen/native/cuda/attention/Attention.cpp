@@ -34,9 +34,7 @@ void run(const AttentionProblem& problem) {
   const AttentionCard card{device.card, is_hopper(),
                            static_cast<int64_t>(device.properties.sharedMemPerMultiprocessor)};
   // The first call pays for them all, so that no later length waits for the compiler.
-  for (const AttentionVariant& variant : variants_for_any_length(problem, card)) {
-    at::cuda::jit::get_kernel(device.index, variant);
-  }
+  device.wait_for_all(variants_for_any_length(problem, card));
 
   AttentionPlan plan = plan_attention(problem, card);
   const DataPtr lists = plan.survey ? CurrentDevice::workspace(plan.list_bytes, 1) : DataPtr();

@@ -14,6 +14,8 @@ using c10::cuda::LaunchConfig;
 struct Card {
   int64_t multiprocessors;
   bool has_clusters;  ///< Compute capability 9, which also brings dependent launch.
+  /// Asks for the general kernel: one whose variant no size or alignment decides.
+  bool general = false;
 };
 
 }  // namespace at::inline sconce::native::cuda

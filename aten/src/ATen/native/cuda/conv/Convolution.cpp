@@ -1,6 +1,7 @@
 #include <ATen/Context.h>
 #include <ATen/native/cuda/conv/OperandViews.h>
 #include <ATen/native/cuda/conv/Routes.h>
+#include <ATen/native/cuda/matmul/Restate.h>
 #include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/cuda/plan/Workspace.h>
 #include <ATen/native/matmul/Activation.h>
@@ -98,6 +99,11 @@ std::span<const Route<ConvProblem>> Planning<ConvProblem>::routes() {
       {"cublaslt", pointwise_candidates},        {"padded", padded_candidates},
       {"unfused", unfused_candidates, true},     {"generic", generic_candidates, true}};
   return kRoutes;
+}
+
+void Planning<ConvProblem>::rehearse(const ConvProblem& p, bool has_own_kernel) {
+  rehearse_activation(p.activation, p.dtype, p.result().count);
+  if (!has_own_kernel) at::cuda::getCurrentCuDNNHandle();
 }
 
 ConvProblem Planning<ConvProblem>::trial(const ConvProblem& p, DataPtr& /*scratch*/) { return p; }

@@ -11,6 +11,8 @@ struct Planning<ConvProblem> {
   static PlanKey::Words key(const ConvProblem& p);
   static PlanOptions options(const ConvProblem& p);
   static std::span<const Route<ConvProblem>> routes();
+  static constexpr std::string_view kVendorRoute = "cudnn";
+  static void rehearse(const ConvProblem& p, bool has_own_kernel);
   static ConvProblem trial(const ConvProblem& p, DataPtr& scratch);
 };
 

@@ -2,6 +2,7 @@
 
 #include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/common/Allocate.h>
+#include <ATen/native/common/Backend.h>
 #include <ATen/native/cuda/elementwise/RecentCalls.h>
 #include <ATen/native/elementwise/Binding.h>
 #include <ATen/native/elementwise/Elementwise.h>
@@ -42,18 +43,17 @@ uint32_t body_id(const ElementwiseBody& body) {
   return kCustomBody | ids.by_text.newest();
 }
 
+namespace jit = at::cuda::jit;
+
+template <auto kPolicy = plan_elementwise>
 ElementwiseLaunch plan_for(const Traversal& traversal, uint32_t body) {
-  ElementwiseLaunch plan = plan_elementwise(traversal);
+  ElementwiseLaunch plan = kPolicy(traversal);
   plan.variant.body = body;
   TORCH_CHECK(plan.blocks <= INT32_MAX, traversal.numel, " elements are too many for one launch");
   return plan;
 }
 
-template <class MakeBody>
-void launch(DeviceIndex device, ElementwiseLaunch& plan, const MakeBody& make_body,
-            StorageImpl* withheld = nullptr) {
-  const at::cuda::jit::Kernel& kernel = at::cuda::jit::get_kernel(
-      device, plan.variant, [&] { return elementwise_source(plan.variant, make_body()); });
+void launch(const jit::Kernel& kernel, ElementwiseLaunch& plan, StorageImpl* withheld = nullptr) {
   void* parameters[] = {nullptr, plan.args.data()};
   c10::cuda::launch_with_parameters(kernel,
                                     {.grid = {static_cast<unsigned>(plan.blocks)},
@@ -63,41 +63,88 @@ void launch(DeviceIndex device, ElementwiseLaunch& plan, const MakeBody& make_bo
                                     parameters, 0);
 }
 
-/// Returns null, with the results made, if they are empty.
-C10_NOINLINE RecentCall* prepare(RecentCalls& recent, const CallSignature& signature, uint32_t body,
-                                 ArrayRef<Operand> inputs, ArrayRef<ScalarType> result_types,
-                                 Tensor* results) {
-  Binding binding(inputs, result_types);
-  std::ranges::move(binding.results(), results);
-  if (binding.traversal().numel == 0) return nullptr;
-  return &recent.add(signature, {binding.device(), allocate_like(results[0], kByte, kMeta),
-                                 plan_for(binding.traversal(), body)});
+using MakeBody = std::function<ElementwiseBody()>;
+
+jit::Wanted wanted(DeviceIndex device, const ElementwiseVariant& variant,
+                   const MakeBody& make_body) {
+  return {device, variant, [&] { return elementwise_source(variant, make_body()); }};
 }
 
-template <class MakeBody>
+/// For a kernel that this thread does not have at hand. False if the general one ran instead.
+SCONCE_COLD bool launch_slowly(DeviceIndex device, ElementwiseLaunch& plan,
+                               const Traversal& traversal, const MakeBody& make_body,
+                               StorageImpl* withheld) {
+  const jit::Wanted specialised = wanted(device, plan.variant, make_body);
+  if (!jit::may_stand_in()) {
+    launch(jit::wait_for(specialised), plan, withheld);
+    return true;
+  }
+  ElementwiseLaunch general = plan_for<plan_general_elementwise>(traversal, plan.variant.body);
+  const jit::Wanted any_size = wanted(device, general.variant, make_body);
+  if (const jit::Kernel* kernel = jit::specialised_if_ready(specialised, {&any_size, 1})) {
+    launch(*kernel, plan, withheld);
+    return true;
+  }
+  launch(jit::get_kernel(device, general.variant, any_size.source), general, withheld);
+  return false;
+}
+
+template <class Body>
+bool launch_best(ElementwiseLaunch& plan, const Traversal& traversal, const Body& make_body,
+                 StorageImpl* withheld = nullptr) {
+  const DeviceIndex device = c10::cuda::current_device();
+  const jit::Kernel* const kernel = jit::recent_kernel(device, plan.variant);
+  if (kernel == nullptr)
+    return launch_slowly(device, plan, traversal, std::cref(make_body), withheld);
+  launch(*kernel, plan, withheld);
+  return true;
+}
+
+/// A call is remembered only once its specialised kernel has run.
+C10_NOINLINE void run_and_remember(RecentCalls& recent, const CallSignature& signature,
+                                   uint32_t body, ArrayRef<Operand> inputs,
+                                   ArrayRef<ScalarType> result_types, Tensor* results,
+                                   const MakeBody& make_body) {
+  Binding binding(inputs, result_types);
+  std::ranges::move(binding.results(), results);
+  if (binding.traversal().numel == 0) return;
+  ElementwiseLaunch plan = plan_for(binding.traversal(), body);
+  const auto run = [&] { return launch_best(plan, binding.traversal(), make_body); };
+  if (binding.device().is_meta()) return rehearse(run);
+  const DeviceGuard guard(binding.device());
+  if (run() && signature.exists()) {
+    recent.add(signature,
+               {binding.device(), allocate_like(results[0], kByte, kMeta), std::move(plan)});
+  }
+}
+
+template <class Body>
 void run_into_new(uint32_t body, ArrayRef<Operand> inputs, ArrayRef<ScalarType> result_types,
-                  Tensor* results, const MakeBody& make_body) {
+                  Tensor* results, const Body& make_body) {
   const CallSignature signature(body, inputs, result_types);
   RecentCalls& recent = c10::detail::PerThread<RecentCalls>::get();
-  RecentCall* call = recent.by_signature.find(signature);
-  const bool known = call != nullptr;
-  if (!known) call = prepare(recent, signature, body, inputs, result_types, results);
-  if (call == nullptr) return;
+  RecentCall* const call = recent.find(signature);
+  if (call == nullptr) {
+    return run_and_remember(recent, signature, body, inputs, result_types, results,
+                            std::cref(make_body));
+  }
 
   const DeviceGuard guard(call->device);
   uint64_t* word = call->launch.operands();
-  for (size_t i = 0; known && i < result_types.size(); ++i) {
+  for (size_t i = 0; i < result_types.size(); ++i) {
     results[i] = Tensor(make_intrusive<TensorImpl>(*GetAllocator(kCUDA), result_types[i],
                                                    *call->result_layout.unsafeGetTensorImpl()));
     *word++ = reinterpret_cast<uintptr_t>(raw_data(results[i]));
   }
-  for (size_t i = 0; known && i < inputs.size(); ++i) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
     const Tensor* tensor = inputs[i].tensor;
     *word++ = tensor != nullptr && tensor->is_cuda()
                   ? reinterpret_cast<uintptr_t>(raw_data(*tensor))
                   : by_value(inputs[i]).word;
   }
-  launch(call->device.index(), call->launch, make_body);
+  const ElementwiseVariant& variant = call->launch.variant;
+  const auto source = [&] { return elementwise_source(variant, make_body()); };
+  launch(jit::get_kernel(call->device.index(), variant, source), call->launch);
 }
 
 }  // namespace
@@ -112,9 +159,9 @@ void run(const ElementwiseProblem& problem) {
     computation.checked = false;
   }
   ElementwiseLaunch plan = plan_for(problem.traversal, body_id(computation));
-  launch(
-      c10::cuda::current_device(), plan,
-      [&] { return functor_body(computation, operands.size() - 1); }, problem.withheld);
+  launch_best(
+      plan, problem.traversal, [&] { return functor_body(computation, operands.size() - 1); },
+      problem.withheld);
 }
 
 Tensor elementwise(const Computation& computation, ArrayRef<Operand> inputs) {

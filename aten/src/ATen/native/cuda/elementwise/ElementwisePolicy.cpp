@@ -16,6 +16,8 @@ constexpr size_t kMinTileArea = 4096;
 constexpr size_t kMaxSharedBytes = size_t{40} << 10;
 // Leaves room for the indices that a last block computes and does not use.
 constexpr int64_t kNarrowLimit = INT32_MAX - (1 << 16);
+// Sizes decide which dimensions merge, so the general kernel has some to spare.
+constexpr size_t kGeneralRank = 5;
 
 class Planner {
  public:
@@ -35,6 +37,24 @@ class Planner {
     variant.wide_index = needs_wide_index();
     const size_t across = dimension_to_tile();
     across != 0 ? plan_tiled(launch, across) : plan_linear(launch);
+  }
+
+  void plan_general(ElementwiseLaunch& launch) const {
+    ElementwiseVariant& variant = launch.variant;
+    variant.operands = static_cast<uint8_t>(operands_.size());
+    variant.rank = static_cast<uint8_t>(std::max(geometry_.rank(), kGeneralRank));
+    variant.wide_index = needs_wide_index();
+    for (size_t i = 0; i < operands_.size(); ++i)
+      variant.set_slot(
+          i, {operands_[i].dtype, in_memory(i) ? Access::Strided : access(i, false), false});
+    launch.blocks =
+        ceil_div<int64_t>(traversal_.numel, kElementwiseThreads * variant.vectors_per_thread());
+    begin_args(launch, 0, traversal_.numel);
+    for (size_t dim = 0; dim < variant.rank; ++dim) {
+      // A spare dimension's coordinate is 0, so any strides will do.
+      const bool is_spare = dim >= geometry_.rank();
+      add_dimension(launch, is_spare ? 0 : dim, is_spare ? 1 : geometry_.size(dim));
+    }
   }
 
  private:
@@ -232,6 +252,12 @@ ElementwiseLaunch plan_elementwise(const Traversal& traversal) {
               traversal.operands.size());
   ElementwiseLaunch launch;
   Planner(traversal).plan(launch);
+  return launch;
+}
+
+ElementwiseLaunch plan_general_elementwise(const Traversal& traversal) {
+  ElementwiseLaunch launch;
+  Planner(traversal).plan_general(launch);
   return launch;
 }
 

@@ -60,4 +60,7 @@ struct ElementwiseLaunch {
 /// Chooses the skeleton and each operand's access. A pure function: it needs no device.
 ElementwiseLaunch plan_elementwise(const Traversal& traversal);
 
+/// The same for the kernel that takes any size, stride and alignment, an element at a time.
+ElementwiseLaunch plan_general_elementwise(const Traversal& traversal);
+
 }  // namespace at::inline sconce::native::cuda

@@ -69,15 +69,6 @@ struct RecentCall {
   ElementwiseLaunch launch;
 };
 
-struct RecentCalls {
-  c10::detail::BoundedCache<CallSignature, RecentCall, 256, CallSignature::Hash> by_signature;
-  RecentCall without_signature;
-
-  RecentCall& add(const CallSignature& signature, RecentCall call) {
-    if (!signature.exists()) return without_signature = std::move(call);
-    by_signature.add(signature, std::move(call));
-    return by_signature.newest();
-  }
-};
+using RecentCalls = c10::detail::BoundedCache<CallSignature, RecentCall, 256, CallSignature::Hash>;
 
 }  // namespace at::inline sconce::native::cuda

@@ -17,18 +17,23 @@ KernelSource kernel_source(const BagVariant& variant) {
 
 void run(const BagProblem& problem) {
   const math::Bags& bags = problem.bags;
-  const int64_t width = bags.column_stride != 1
-                            ? 1
-                            : sizing::aligned_width(bags.table, elementSize(problem.dtype),
-                                                    bags.columns | bags.row_stride);
-  const int64_t team = std::max<int64_t>(bags.columns / width, 1);
-  CurrentDevice().launch(
-      BagVariant{problem.dtype, static_cast<uint8_t>(width), problem.mode},
-      {.grid = sizing::dim3_of(sizing::groups_of(bags.count * team, kBagThreads)),
-       .block = {kBagThreads},
-       .dependent = true,
-       .failure_text = {describe_bad_bag, problem.notes, bags.index_count}},
-      BagArgs{bags, Divider::by(team)});
+  struct BagPlan {
+    BagVariant variant;
+  };
+  const auto [plan, kernel] = CurrentDevice().choose([&](const Card& card) {
+    const int64_t width = bags.column_stride != 1 || card.general
+                              ? 1
+                              : sizing::aligned_width(bags.table, elementSize(problem.dtype),
+                                                      bags.columns | bags.row_stride);
+    return BagPlan{{problem.dtype, static_cast<uint8_t>(width), problem.mode}};
+  });
+  const int64_t team = std::max<int64_t>(bags.columns / plan.variant.width, 1);
+  c10::cuda::launch(*kernel,
+                    {.grid = sizing::dim3_of(sizing::groups_of(bags.count * team, kBagThreads)),
+                     .block = {kBagThreads},
+                     .dependent = true,
+                     .failure_text = {describe_bad_bag, problem.notes, bags.index_count}},
+                    BagArgs{bags, Divider::by(team)});
 }
 
 }  // namespace at::inline sconce::native::cuda

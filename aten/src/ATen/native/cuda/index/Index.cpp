@@ -1,9 +1,9 @@
 #include <ATen/native/cuda/index/Index.h>
 
 #include <ATen/ceil_div.h>
-#include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/cuda/common/Alignment.h>
+#include <ATen/native/cuda/common/CurrentDevice.h>
 #include <ATen/native/cuda/index/SortedScatter.h>
 #include <ATen/native/cuda/index/kernels/IndexArgs.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
@@ -15,6 +15,9 @@
 
 namespace at::inline sconce::native::cuda {
 namespace {
+
+/// Sizes decide which dimensions merge, so the general kernel has some to spare.
+constexpr size_t kGeneralIndexRank = 6;
 
 bool only_moves(IndexAction action) {
   switch (action) {
@@ -55,7 +58,8 @@ bool fits_small_args(const IndexVariant& variant) {
 bool checks_itself(const IndexProblem& problem) { return problem.rows.positions <= kIndexThreads; }
 
 template <class Args>
-void launch(const IndexProblem& problem, const IndexVariant& variant) {
+void launch(const IndexProblem& problem, const IndexVariant& variant,
+            const at::cuda::jit::Kernel& kernel) {
   // Lengths along a row shrink by the number of elements in one access.
   const int shift = std::countr_zero(variant.bytes) - std::countr_zero(elementSize(problem.dtype));
   Args args{};
@@ -74,10 +78,11 @@ void launch(const IndexProblem& problem, const IndexVariant& variant) {
   for (size_t dim = 0; dim < loop.rank(); ++dim) {
     const int64_t size = loop.size(dim) >> (dim == 0 ? shift : 0);
     args.count *= size;
-    if (dim + 1 < loop.rank()) args.sizes[dim] = Divider::by(size);
+    if (dim + 1 < variant.rank) args.sizes[dim] = Divider::by(size);
     args.indexed_strides[dim] = loop.stride(dim, IndexProblem::kIndexed) >> (dim == 0 ? 0 : shift);
     args.direct_strides[dim] = loop.stride(dim, IndexProblem::kDirect) >> (dim == 0 ? 0 : shift);
   }
+  for (size_t dim = loop.rank(); dim + 1 < variant.rank; ++dim) args.sizes[dim] = Divider::by(1);
 
   DimVector notes;
   for (size_t k = 0; k < variant.index_count; ++k) {
@@ -94,7 +99,7 @@ void launch(const IndexProblem& problem, const IndexVariant& variant) {
   constexpr int64_t kPerBlock = kIndexThreads * kIndexItemsPerThread;
   const int64_t blocks = ceil_div(args.count, kPerBlock);
   TORCH_CHECK(blocks <= INT32_MAX, "cannot index ", args.count, " elements at once");
-  c10::cuda::launch(at::cuda::jit::get_kernel(problem.indices[0].tensor->get_device(), variant),
+  c10::cuda::launch(kernel,
                     {.grid = {static_cast<unsigned>(blocks)},
                      .block = {kIndexThreads},
                      .dependent = true,
@@ -105,22 +110,33 @@ void launch(const IndexProblem& problem, const IndexVariant& variant) {
 
 }  // namespace
 
-IndexVariant choose_variant(const IndexProblem& problem) {
+IndexVariant choose_variant(const IndexProblem& problem, bool general) {
   int64_t count = 1;
   for (const int64_t size : problem.loop.sizes()) count *= size;
   uint16_t int32_indices = 0;
   for (size_t k = 0; k < problem.indices.size(); ++k) {
     if (problem.indices[k].tensor->scalar_type() == kInt) int32_indices |= 1U << k;
   }
-  return {.int32_indices = int32_indices,
-          .action = problem.action,
-          .dtype = only_moves(problem.action) ? ScalarType::Undefined : problem.dtype,
-          .bytes = static_cast<uint8_t>(access_bytes(problem)),
-          .rank = static_cast<uint8_t>(problem.loop.rank()),
-          .index_count = static_cast<uint8_t>(problem.indices.size()),
-          .wide = count > INT32_MAX,
-          .has_direct = problem.direct != nullptr,
-          .wraps = problem.negative_counts_from_end};
+  return {
+      .int32_indices = int32_indices,
+      .action = problem.action,
+      .dtype = only_moves(problem.action) ? ScalarType::Undefined : problem.dtype,
+      .bytes = static_cast<uint8_t>(general ? elementSize(problem.dtype) : access_bytes(problem)),
+      .rank = static_cast<uint8_t>(std::max(problem.loop.rank(), general ? kGeneralIndexRank : 0)),
+      .index_count = static_cast<uint8_t>(problem.indices.size()),
+      .wide = count > INT32_MAX,
+      .has_direct = problem.direct != nullptr,
+      .wraps = problem.negative_counts_from_end};
+}
+
+// A write with many indices has them checked first.
+std::vector<IndexVariant> companions(const IndexVariant& general) {
+  if (general.action == IndexAction::Gather) return {};
+  IndexVariant check = general;
+  check.action = IndexAction::Check;
+  check.dtype = ScalarType::Undefined;
+  check.has_direct = false;
+  return {check};
 }
 
 at::cuda::jit::KernelSource kernel_source(const IndexVariant& variant) {
@@ -150,9 +166,13 @@ void run(const IndexProblem& problem) {
   if (problem.action == IndexAction::Gather && problem.indexed == nullptr)
     return run(check_of(problem));
   if (problem.withheld != nullptr && !checks_itself(problem)) run(check_of(problem));
-  const IndexVariant variant = choose_variant(problem);
-  if (fits_small_args(variant)) return launch<SmallIndexArgs>(problem, variant);
-  launch<LargeIndexArgs>(problem, variant);
+  struct IndexPlan {
+    IndexVariant variant;
+  };
+  const auto [plan, kernel] = CurrentDevice().choose(
+      [&](const Card& card) { return IndexPlan{choose_variant(problem, card.general)}; });
+  if (fits_small_args(plan.variant)) return launch<SmallIndexArgs>(problem, plan.variant, *kernel);
+  launch<LargeIndexArgs>(problem, plan.variant, *kernel);
 }
 
 }  // namespace at::inline sconce::native::cuda

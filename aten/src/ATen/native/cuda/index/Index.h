@@ -18,7 +18,8 @@ struct IndexVariant {
 };
 
 /// Takes a problem whose loop has been simplified.
-IndexVariant choose_variant(const IndexProblem& problem);
+IndexVariant choose_variant(const IndexProblem& problem, bool general = false);
+std::vector<IndexVariant> companions(const IndexVariant& general);
 at::cuda::jit::KernelSource kernel_source(const IndexVariant& variant);
 
 }  // namespace at::inline sconce::native::cuda

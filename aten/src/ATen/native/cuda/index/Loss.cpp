@@ -2,7 +2,7 @@
 
 #include <ATen/OpMathType.h>
 #include <ATen/ceil_div.h>
-#include <ATen/cuda/jit/KernelCache.h>
+#include <ATen/native/cuda/common/CurrentDevice.h>
 #include <ATen/native/cuda/index/Loss.h>
 #include <ATen/native/index/IndexProblem.h>
 #include <c10/cuda/CUDACachingAllocator.h>
@@ -42,6 +42,8 @@ void run(const NllProblem& problem) {
   const int64_t count = problem.inputs.count;
   const int64_t blocks = std::min(ceil_div(count, kLossThreads), kMaxBlocks);
   if (problem.reduction == Reduction::None) return launch(LossStep::EachLabel, blocks);
+  CurrentDevice().wait_for_all(std::array{LossVariant{problem.dtype, LossStep::Sum},
+                                          LossVariant{problem.dtype, LossStep::Finish}});
   if (count <= kLabelsForOneBlock) return launch(LossStep::Sum, 1);
 
   const DataPtr partials =

@@ -5,6 +5,7 @@
 #include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/math/Cast.h>
 #include <ATen/native/common/Allocate.h>
+#include <ATen/native/cuda/common/CurrentDevice.h>
 #include <ATen/native/cuda/common/Sizing.h>
 #include <ATen/native/cuda/common/StoredType.h>
 #include <ATen/native/cuda/index/kernels/SortedScatterArgs.h>
@@ -105,6 +106,13 @@ void run_sorted_scatter(const IndexProblem& problem) {
   const int64_t count = args.picks.count;
   const ScalarType target_type = largest_pick(problem) <= INT32_MAX ? kInt : kLong;
 
+  const auto stage = [&](ScatterStage which) {
+    return SortedScatterVariant{which, target_type, problem.dtype, problem.action};
+  };
+  if (problem.action != IndexAction::Assign)
+    CurrentDevice().wait_for_all(
+        std::array{stage(ScatterStage::TotalBlocks), stage(ScatterStage::Write)});
+
   run(check_of(problem));
   const DataPtr unsorted = locate_picks(problem, picks, target_type);
   const DataPtr targets = scatter_workspace(count, target_type);
@@ -126,11 +134,9 @@ void run_sorted_scatter(const IndexProblem& problem) {
   if (problem.action != IndexAction::Assign && blocks >= kBlocksWorthTotalling) {
     block_totals = scatter_workspace(blocks * args.slice.count, toOpMathType(problem.dtype));
     args.block_totals = block_totals.get();
-    launch_stage({ScatterStage::TotalBlocks, target_type, problem.dtype, problem.action},
-                 blocks * args.slice.count, args);
+    launch_stage(stage(ScatterStage::TotalBlocks), blocks * args.slice.count, args);
   }
-  launch_stage({ScatterStage::Write, target_type, problem.dtype, problem.action},
-               count * args.slice.count, args, problem.withheld);
+  launch_stage(stage(ScatterStage::Write), count * args.slice.count, args, problem.withheld);
 }
 
 }  // namespace at::inline sconce::native::cuda

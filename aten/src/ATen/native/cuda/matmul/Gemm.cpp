@@ -1,4 +1,5 @@
 #include <ATen/Context.h>
+#include <ATen/native/cuda/matmul/Restate.h>
 #include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/cuda/plan/Workspace.h>
 #include <ATen/native/matmul/Activation.h>
@@ -98,6 +99,11 @@ std::span<const Route<GemmProblem>> Planning<GemmProblem>::routes() {
       {"aligned", aligned_candidates},       {"cublaslt", cublaslt_candidates},
       {"unfused", unfused_candidates, true}, {"generic", generic_candidates, true}};
   return kRoutes;
+}
+
+void Planning<GemmProblem>::rehearse(const GemmProblem& p, bool has_own_kernel) {
+  if (!cublaslt_takes(p.activation)) rehearse_activation(p.activation, p.dtype, p.m * p.n);
+  if (!has_own_kernel) at::cuda::getCurrentCUDABlasLtHandle();
 }
 
 // Timing must not accumulate into the caller's tensor.

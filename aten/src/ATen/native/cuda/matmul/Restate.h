@@ -21,4 +21,9 @@ void run_then_activate(Problem p, const Tensor& result, void (*run_rest)(const P
   activate_(result, activation);
 }
 
+/// In a rehearsal, compiles that second pass.
+inline void rehearse_activation(const Expression* activation, ScalarType dtype, int64_t count) {
+  activate_(at::empty({count}, at::device(kMeta).dtype(dtype)), activation);
+}
+
 }  // namespace at::inline sconce::native::cuda

@@ -11,6 +11,8 @@ struct Planning<GemmProblem> {
   static PlanKey::Words key(const GemmProblem& p);
   static PlanOptions options(const GemmProblem& p);
   static std::span<const Route<GemmProblem>> routes();
+  static constexpr std::string_view kVendorRoute = "cublaslt";
+  static void rehearse(const GemmProblem& p, bool has_own_kernel);
   static GemmProblem trial(const GemmProblem& p, DataPtr& scratch);
 };
 

@@ -5,21 +5,19 @@
 namespace at::inline sconce::native::cuda {
 
 void run(const NormalizeProblem& problem) {
-  const CurrentDevice device;
-  const auto [variant, config] = plan_normalization(problem, device.card);
-  device.launch(
-      variant, config,
-      NormalizeArgs{problem.input, problem.result, problem.weight, problem.bias, problem.lines,
-                    problem.epsilon, problem.groups, Divider::by(problem.groups.pixels),
-                    problem.means, problem.inverse_deviations});
+  CurrentDevice()
+      .choose([&](const Card& card) { return plan_normalization(problem, card); })
+      .launch(NormalizeArgs{problem.input, problem.result, problem.weight, problem.bias,
+                            problem.lines, problem.epsilon, problem.groups,
+                            Divider::by(problem.groups.pixels), problem.means,
+                            problem.inverse_deviations});
 }
 
 void run(const StandardizeProblem& problem) {
-  const CurrentDevice device;
-  const auto [variant, config, pieces] = plan_standardization(problem, device.card);
-  device.launch(variant, config,
-                StandardizeArgs{problem.input, problem.result, problem.images, problem.channels,
-                                problem.pixels, pieces, problem.parameters});
+  const auto chosen =
+      CurrentDevice().choose([&](const Card& card) { return plan_standardization(problem, card); });
+  chosen.launch(StandardizeArgs{problem.input, problem.result, problem.images, problem.channels,
+                                problem.pixels, chosen.plan.pieces, problem.parameters});
 }
 
 }  // namespace at::inline sconce::native::cuda

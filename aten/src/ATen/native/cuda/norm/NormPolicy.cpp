@@ -80,7 +80,7 @@ bool plan_held_rows(NormalizePlan& plan, const math::Lines& lines, const Card& c
 
 void plan_columns(NormalizePlan& plan, const NormalizeProblem& problem, const Card& card) {
   const math::Lines& lines = problem.lines;
-  const int64_t width = common_width(problem, lines.inner);
+  const int64_t width = card.general ? 1 : common_width(problem, lines.inner);
   const int64_t state = bytes_of(widened(problem.result_type)) * width;
   const int64_t most = max_column_threads(static_cast<int>(2 * state));
   const int64_t columns = groups_of(lines.count(), width);
@@ -131,14 +131,24 @@ NormalizePlan plan_normalization(const NormalizeProblem& problem, const Card& ca
   plan.variant.weighted = problem.weight != nullptr;
   plan.variant.biased = problem.bias != nullptr;
   plan.variant.statistic = problem.statistic_type;
-  choose_row_width(plan.variant, problem);
-  if (!plan_held_rows(plan, problem.lines, card)) {
-    plan.variant.skeleton = NormalizeSkeleton::LongRows;
-    plan.variant.aligned = false;
-    plan.config.block = dim3_of(1024);
-    plan.config.grid = dim3_of(problem.lines.outer);
+  if (!card.general || problem.lines.outer > INT32_MAX) {
+    choose_row_width(plan.variant, problem);
+    if (plan_held_rows(plan, problem.lines, card)) return plan;
   }
+  plan.variant.skeleton = NormalizeSkeleton::LongRows;
+  plan.variant.aligned = false;
+  const int64_t warps = groups_of(problem.lines.length, kWarp * loads_in_flight(1));
+  plan.config.block = dim3_of(std::clamp<int64_t>(warps, 1, 32) * kWarp);
+  plan.config.grid = dim3_of(problem.lines.outer);
   return plan;
+}
+
+// A softmax's columns become rows when the sizes after its dimension are all 1.
+std::vector<NormalizeVariant> companions(const NormalizeVariant& general) {
+  if (general.skeleton != NormalizeSkeleton::Columns) return {};
+  NormalizeVariant rows = general;
+  rows.skeleton = NormalizeSkeleton::LongRows;
+  return {rows};
 }
 
 KernelSource kernel_source(const NormalizeVariant& variant) {
@@ -162,8 +172,9 @@ KernelSource kernel_source(const NormalizeVariant& variant) {
 }
 
 StandardizePlan plan_standardization(const StandardizeProblem& problem, const Card& card) {
-  const int64_t width = aligned_width(problem.input, bytes_of(problem.type),
-                                      problem.channels_last ? problem.channels : problem.pixels);
+  const int64_t run = problem.channels_last ? problem.channels : problem.pixels;
+  const int64_t width =
+      card.general ? 1 : aligned_width(problem.input, bytes_of(problem.type), run);
   const int64_t pieces =
       groups_of(problem.pixels, kStandardizeVectors * (problem.channels_last ? 1 : width));
   const int64_t threads =

@@ -29,6 +29,7 @@ struct NormalizePlan {
 };
 
 NormalizePlan plan_normalization(const NormalizeProblem& problem, const Card& card);
+std::vector<NormalizeVariant> companions(const NormalizeVariant& general);
 KernelSource kernel_source(const NormalizeVariant& variant);
 
 struct StandardizeVariant {

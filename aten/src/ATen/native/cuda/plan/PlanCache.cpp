@@ -1,5 +1,6 @@
 #include <ATen/native/cuda/plan/PlanCache.h>
 
+#include <c10/core/internal/Rehearsal.h>
 #include <c10/macros/Macros.h>
 #include <c10/util/internal/BoundedCache.h>
 #include <c10/util/internal/PerThread.h>
@@ -52,6 +53,7 @@ RecentPlans& recent() {
 }
 
 C10_NOINLINE std::shared_ptr<const Plan> find_shared_plan(const PlanKey& key) {
+  if (c10::detail::is_rehearsing()) return nullptr;  // It must run none.
   SharedPlans& shared = shared_plans();
   std::unique_lock lock(shared.mutex);
   const auto* found = shared.plans.find(key);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/cuda/plan/PlanCache.h>
 #include <ATen/native/cuda/plan/Selection.h>
 #include <c10/core/Allocator.h>
@@ -13,6 +14,8 @@ namespace at::inline sconce::native::cuda {
 ///   key(problem)             PlanKey::Words, equal only if a plan for one problem runs the other;
 ///   options(problem)         the PlanOptions that are in force;
 ///   routes()                 a span of them, in the order that they are tried;
+///   kVendorRoute             the name of the first that calls a library;
+///   rehearse(problem, own)   readies what would stand in for an own kernel, or else that library;
 ///   trial(problem, scratch)  a problem with the same key that may be run many times.
 template <class Problem>
 struct Planning;
@@ -44,9 +47,40 @@ class Planner {
   }
 
   SCONCE_COLD static void choose_and_run(PlanKey key, PlanOptions options, const Problem& problem) {
+    if (c10::detail::is_rehearsing())
+      return Rules::rehearse(problem, compile_own_kernel(options, problem));
+    if (options.timed || options.deterministic || !at::cuda::jit::may_stand_in())
+      return select_and_run(key, options, problem, Patience::Wait);
+    try {
+      return select_and_run(key, options, problem, Patience::StartCompiling);
+    } catch (const c10::detail::StillCompiling&) {
+      options.stand_in = true;  // The key stays free, so the next call looks again.
+    }
+    key.options = options.bits();
+    if (!run_cached(key, problem)) select_and_run(key, options, problem, Patience::None);
+  }
+
+  /// False if the problem is the vendor's.
+  static bool compile_own_kernel(PlanOptions options, const Problem& problem) {
+    const PatienceGuard guard(Patience::StartCompiling);
+    try {
+      for (const Route<Problem>& route : Rules::routes()) {
+        if (route.name == Rules::kVendorRoute) break;
+        for (const Candidate<Problem>& candidate : route.candidates(problem, options)) {
+          if (candidate.build()) return false;
+        }
+      }
+    } catch (const c10::detail::StillCompiling&) {
+      return true;
+    }
+    return false;
+  }
+
+  static void select_and_run(PlanKey key, PlanOptions options, const Problem& problem,
+                             Patience patience) {
     // Loading a library or a kernel is barred during a capture unless the thread is relaxed.
     const c10::cuda::CUDAStreamCaptureModeGuard relaxed(cudaStreamCaptureModeRelaxed);
-    Selection<Problem> selection(Rules::routes(), problem);
+    Selection<Problem> selection(Rules::routes(), problem, patience);
     typename Selection<Problem>::Chosen plan;
     if (options.timed) {
       if (const auto name = stored_choice(key)) plan = selection.first_that_runs(options, *name);

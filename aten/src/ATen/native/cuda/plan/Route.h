@@ -15,8 +15,11 @@ struct PlanOptions {
   bool timed = false;
   bool deterministic = false;
   bool tf32 = false;
+  bool stand_in = false;  ///< The plan serves only while a better one's kernel compiles.
 
-  int32_t bits() const { return (timed ? 1 : 0) | (deterministic ? 2 : 0) | (tf32 ? 4 : 0); }
+  int32_t bits() const {
+    return (timed ? 1 : 0) | (deterministic ? 2 : 0) | (tf32 ? 4 : 0) | (stand_in ? 8 : 0);
+  }
 };
 
 /// Queues the work for any problem with the key that it was built for.

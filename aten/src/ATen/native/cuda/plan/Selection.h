@@ -2,9 +2,11 @@
 
 #include <ATen/cuda/CuBLAS.h>
 #include <ATen/cuda/CuDNN.h>
+#include <ATen/native/cuda/plan/KernelSources.h>
 #include <ATen/native/cuda/plan/PlanRecords.h>
 #include <ATen/native/cuda/plan/Route.h>
 #include <ATen/native/cuda/plan/Stopwatch.h>
+#include <c10/core/internal/Rehearsal.h>
 #include <c10/cuda/CUDAErrors.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
 
@@ -26,8 +28,10 @@ class Selection {
  public:
   using Chosen = std::shared_ptr<const PlanFor<Problem>>;
 
-  Selection(std::span<const Route<Problem>> routes, const Problem& problem)
-      : routes_(routes), problem_(problem) {}
+  /// With no patience at all, it passes over candidates whose kernels are not compiled.
+  Selection(std::span<const Route<Problem>> routes, const Problem& problem,
+            Patience patience = Patience::Wait)
+      : routes_(routes), problem_(problem), patience_(patience) {}
 
   /// The plan has been run, if there is one.
   Chosen first_that_runs(PlanOptions options, std::string_view wanted = {}) {
@@ -90,7 +94,8 @@ class Selection {
     return std::string(route.name) + ' ';
   }
 
-  static Chosen build(const Route<Problem>& route, const Candidate<Problem>& candidate) {
+  Chosen build(const Route<Problem>& route, const Candidate<Problem>& candidate) const {
+    const PatienceGuard guard(route.last_resort ? Patience::Wait : patience_);
     PlanFor<Problem> plan{{prefix_of(route) + candidate.name}, candidate.build()};
     return plan.run ? std::make_shared<const PlanFor<Problem>>(std::move(plan)) : nullptr;
   }
@@ -107,6 +112,8 @@ class Selection {
     } catch (const CuBLASError& error) {
       if (error.get_error_code() == CUBLAS_STATUS_NOT_INITIALIZED) throw;
       note_refusal();
+    } catch (const c10::detail::StillCompiling&) {
+      if (patience_ != Patience::None) throw;
     }
     return false;
   }
@@ -117,6 +124,7 @@ class Selection {
 
   std::span<const Route<Problem>> routes_;
   const Problem& problem_;
+  Patience patience_;
   std::exception_ptr first_refusal_;
 };
 

@@ -2,6 +2,7 @@
 
 // What the policies of the kernels over images share.
 
+#include <ATen/native/cuda/common/Card.h>
 #include <ATen/native/cuda/common/Sizing.h>
 #include <c10/core/ScalarType.h>
 
@@ -24,7 +25,9 @@ struct Lanes {
   bool adjacent;
 
   /// Adjacent channels where `channels` and `data` allow vectors, and otherwise several images.
-  static Lanes of(const void* data, ScalarType type, int64_t channels, int64_t images) {
+  static Lanes of(const void* data, ScalarType type, int64_t channels, int64_t images,
+                  const Card& card) {
+    if (card.general) return {1, false};
     const auto bytes = static_cast<int64_t>(elementSize(type));
     const int64_t most = bytes <= 2 ? 8 : 4;
     const int64_t vector = sizing::aligned_width(data, bytes, channels);

@@ -8,22 +8,23 @@ namespace at::inline sconce::native::cuda {
 namespace {
 
 void pool_images(const PoolProblem& problem, const CurrentDevice& device) {
-  const auto [variant, config, row_groups] = plan_pooling(problem, device.card);
+  const auto chosen = device.choose([&](const Card& card) { return plan_pooling(problem, card); });
+  const auto& [variant, config, row_groups] = chosen.plan;
   const math::PoolShape& shape = problem.shape;
-  device.launch(variant, config,
-                PoolArgs{problem.input, problem.result, shape,
+  chosen.launch(PoolArgs{problem.input, problem.result, shape,
                          Divider::by(sizing::groups_of(shape.channels, variant.width)),
                          Divider::by(shape.width.output), Divider::by(row_groups)});
 }
 
 void pool_volumes(const PoolProblem& problem, const CurrentDevice& device) {
-  const auto [variant, config] = plan_volume_pooling(problem, device.card);
+  const auto chosen =
+      device.choose([&](const Card& card) { return plan_volume_pooling(problem, card); });
   const math::PoolShape& shape = problem.shape;
-  device.launch(variant, config,
-                VolumePoolArgs{problem.input, problem.result, problem.indices, shape, problem.depth,
-                               Divider::by(variant.lanes.channel_groups(shape.channels)),
-                               Divider::by(shape.width.output), Divider::by(shape.height.output),
-                               Divider::by(problem.depth.output)});
+  chosen.launch(
+      VolumePoolArgs{problem.input, problem.result, problem.indices, shape, problem.depth,
+                     Divider::by(chosen.plan.variant.lanes.channel_groups(shape.channels)),
+                     Divider::by(shape.width.output), Divider::by(shape.height.output),
+                     Divider::by(problem.depth.output)});
 }
 
 }  // namespace

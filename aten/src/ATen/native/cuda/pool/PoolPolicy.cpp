@@ -54,15 +54,17 @@ PoolPlan plan_pooling(const PoolProblem& problem, const Card& card) {
   const math::PoolShape& shape = problem.shape;
   const math::PoolAxis& height = shape.height;
   const int64_t width =
-      aligned_width(problem.input, static_cast<int64_t>(elementSize(problem.type)), shape.channels);
+      card.general ? 1
+                   : aligned_width(problem.input, static_cast<int64_t>(elementSize(problem.type)),
+                                   shape.channels);
   const int64_t rows = height.output % 4 == 0 || height.output > 24 ? 4 : 2 - height.output % 2;
   const int64_t row_groups = groups_of(height.output, rows);
   const int64_t threads =
       shape.images * row_groups * shape.width.output * groups_of(shape.channels, width);
 
-  const bool unrolled = info_of(problem.op).slides && height.kernel == shape.width.kernel &&
-                        height.kernel <= kLargestUnrolledSide && height.dilation == 1 &&
-                        shape.width.dilation == 1;
+  const bool unrolled =
+      !card.general && info_of(problem.op).slides && height.kernel == shape.width.kernel &&
+      height.kernel <= kLargestUnrolledSide && height.dilation == 1 && shape.width.dilation == 1;
   const int64_t pixels =
       std::max(height.input * shape.width.input, height.output * shape.width.output);
   const int64_t largest = std::max(
@@ -84,7 +86,7 @@ KernelSource kernel_source(const PoolVariant& variant) {
 
 VolumePoolPlan plan_volume_pooling(const PoolProblem& problem, const Card& card) {
   const math::PoolShape& shape = problem.shape;
-  const Lanes lanes = Lanes::of(problem.input, problem.type, shape.channels, shape.images);
+  const Lanes lanes = Lanes::of(problem.input, problem.type, shape.channels, shape.images, card);
   const int64_t input_pixels = problem.depth.input * shape.height.input * shape.width.input;
   const int64_t output_pixels = problem.depth.output * shape.height.output * shape.width.output;
   const int64_t windows =

@@ -67,7 +67,7 @@ void plan_rows(ReducePlan& plan, const Card& card) {
   const bool shared =
       2 * results * kLargestBlock < busy && all_trips > kTripsPerLaunch * kLargestBlock;
   const int64_t most = few && !shared ? kLargestBlock : kBlock;
-  const int64_t length_lanes = std::min(power_at_least(trips), most);
+  const int64_t length_lanes = std::clamp(power_at_least(trips), card.general ? kWarp : 1, most);
   const int64_t lanes = std::min(length_lanes * power_at_least(shape.segments.size), most);
   const int64_t rows = std::max(std::min(kBlock >> log2_of(lanes), power_at_least(results)),
                                 groups_of(kWarp, lanes));
@@ -142,13 +142,13 @@ ReducePlan plan_reduction(const ReductionProblem& problem, const Card& card) {
   plan.variant.term = problem.term;
   const int64_t bytes = element_bytes(plan.variant);
   if (plan.variant.along_rows) {
-    plan.variant.width = row_width(problem, bytes);
+    plan.variant.width = card.general ? 1 : row_width(problem, bytes);
     // Half the range of an int leaves room for a stride past the end.
-    plan.variant.wide_index = problem.shape.count() > INT32_MAX / 2;
+    plan.variant.wide_index = card.general || problem.shape.count() > INT32_MAX / 2;
     plan_rows(plan, card);
     return plan;
   }
-  const int64_t widest = std::min(aligned_width(problem.input, bytes, 0),
+  const int64_t widest = std::min(card.general ? 1 : aligned_width(problem.input, bytes, 0),
                                   kMaxColumnStateBytes / power_at_least(state_bytes(plan.variant)));
   const int64_t width = std::min(column_width(problem, bytes), widest);
   const int64_t fold = can_fold(problem) ? widest / width : 1;
@@ -176,6 +176,16 @@ ReducePlan plan_merge(const ReductionProblem& problem, const ReducePlan& first, 
   plan.shape.length = {first.partials_per_result, plan.shape.results()};
   plan_columns(plan, card, false);
   return plan;
+}
+
+// A size of 1 turns rows into columns, and few results need a second launch.
+std::vector<ReduceVariant> companions(const ReduceVariant& general) {
+  ReduceVariant turned = general;
+  turned.wide_index = turned.along_rows = !general.along_rows;
+  turned.group = turned.along_rows ? kWarp : 0;
+  ReduceVariant merge = general.along_rows ? turned : general;
+  merge.input = ScalarType::Undefined;
+  return {turned, merge};
 }
 
 KernelSource kernel_source(const ReduceVariant& variant) {

@@ -29,6 +29,7 @@ struct ReducePlan {
 ReducePlan plan_reduction(const ReductionProblem& problem, const Card& card);
 ReducePlan plan_merge(const ReductionProblem& problem, const ReducePlan& first, const Card& card);
 int64_t state_bytes(const ReduceVariant& variant);
+std::vector<ReduceVariant> companions(const ReduceVariant& general);
 KernelSource kernel_source(const ReduceVariant& variant);
 
 struct ScanVariant {
@@ -46,6 +47,7 @@ struct ScanPlan {
 };
 
 ScanPlan plan_scan(const ScanProblem& problem, const Card& card);
+std::vector<ScanVariant> companions(const ScanVariant& general);
 KernelSource kernel_source(const ScanVariant& variant);
 
 }  // namespace at::inline sconce::native::cuda

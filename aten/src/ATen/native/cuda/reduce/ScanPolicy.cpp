@@ -35,14 +35,19 @@ ScanPlan plan_scan(const ScanProblem& problem, const Card& card) {
   const auto width_of = [&](const void* data, ScalarType type) {
     return aligned_width(data, static_cast<int64_t>(elementSize(type)), lines.length);
   };
-  const int64_t width = std::min({width_of(problem.input, problem.input_type),
-                                  width_of(problem.result, problem.result_type),
-                                  int64_t{lines.inner == 1 ? kScanItemsPerThread : 1}});
+  const int64_t width = std::min(
+      {width_of(problem.input, problem.input_type), width_of(problem.result, problem.result_type),
+       int64_t{lines.inner == 1 && !card.general ? kScanItemsPerThread : 1}});
   return {{problem.input_type, value, problem.result_type, static_cast<uint8_t>(width), problem.op},
           {.grid = dim3_of(blocks, ceil_div(tiles, chunk_tiles)),
            .block = dim3_of(x, y, z),
            .dependent = card.has_clusters},
           chunk_tiles * tile};
+}
+
+// The chunks' totals are scanned too.
+std::vector<ScanVariant> companions(const ScanVariant& general) {
+  return {{general.value, general.value, general.value, 1, general.op}};
 }
 
 KernelSource kernel_source(const ScanVariant& variant) {

@@ -4,9 +4,10 @@
 namespace at::inline sconce::native::cuda {
 namespace {
 
-template <class Variant, class Args>
-void carry_out(const ImageLaunch<Variant, Args>& plan, const CurrentDevice& device) {
-  device.launch(plan.variant, plan.config, plan.args);
+template <class Problem, class Policy>
+void carry_out(const Problem& problem, const Policy& policy, const CurrentDevice& device) {
+  const auto chosen = device.choose([&](const Card& card) { return policy(problem, card); });
+  chosen.launch(chosen.plan.args);
 }
 
 /// One axis after the other, which costs the sum of their taps and not the product.
@@ -20,9 +21,7 @@ void smooth(const ResampleProblem& problem, const CurrentDevice& device) {
   const auto across = [&](int64_t rows) {
     return SmoothShape{shape.images * rows, width, shape.channels};
   };
-  const auto launch = [&](const SmoothPass& pass) {
-    carry_out(plan_smoothing(pass, device.card), device);
-  };
+  const auto launch = [&](const SmoothPass& pass) { carry_out(pass, plan_smoothing, device); };
   const ScalarType type = problem.type;
   if (height.is_unchanged() || width.is_unchanged()) {
     return launch({problem.filter, type, type, problem.input, problem.result,
@@ -45,12 +44,12 @@ void smooth(const ResampleProblem& problem, const CurrentDevice& device) {
 void run(const ResampleProblem& problem) {
   const CurrentDevice device;
   if (is_smooth(problem.filter)) return smooth(problem, device);
-  carry_out(plan_resampling(problem, device.card), device);
+  carry_out(problem, plan_resampling, device);
 }
 
 void run(const GridSampleProblem& problem) {
   const CurrentDevice device;
-  carry_out(plan_grid_sampling(problem, device.card), device);
+  carry_out(problem, plan_grid_sampling, device);
 }
 
 }  // namespace at::inline sconce::native::cuda

@@ -41,7 +41,8 @@ int64_t pieces_each(int64_t pieces, int64_t most, const Card& card) {
   return std::clamp<int64_t>(pieces / (4 * card.multiprocessors * kBusyThreads), 1, most);
 }
 
-std::pair<StripKind, int64_t> strip_for(const ResampleProblem& problem) {
+std::pair<StripKind, int64_t> strip_for(const ResampleProblem& problem, const Card& card) {
+  if (card.general) return {StripKind::Spread, 1};
   const auto bytes = static_cast<int64_t>(elementSize(problem.type));
   const int64_t row = problem.shape.width.output * problem.shape.channels;
   const int64_t most = kMostStripTaps / taps_of(problem.filter);
@@ -63,7 +64,7 @@ ImageLaunch<ResampleVariant, ResampleArgs> plan_resampling(const ResampleProblem
     shape.height = {shape.images, shape.images};
     shape.images = 1;
   }
-  const auto [kind, width] = strip_for(problem);
+  const auto [kind, width] = strip_for(problem, card);
   const int64_t strips = groups_of(shape.width.output * shape.channels, width);
   const int64_t layers = shape.images * shape.depth.output;
   const int64_t height = shape.height.output;
@@ -91,7 +92,7 @@ KernelSource kernel_source(const ResampleVariant& variant) {
 
 ImageLaunch<SmoothVariant, SmoothArgs> plan_smoothing(const SmoothPass& pass, const Card& card) {
   const auto& [outer, axis, inner] = pass.shape;
-  const Lanes lanes = Lanes::of(pass.input, pass.from, inner, outer);
+  const Lanes lanes = Lanes::of(pass.input, pass.from, inner, outer, card);
   const int64_t inner_groups = lanes.channel_groups(inner);
   return {
       {pass.filter, pass.from, pass.to, lanes,
@@ -118,8 +119,9 @@ ImageLaunch<GridSampleVariant, GridSampleArgs> plan_grid_sampling(const GridSamp
     input_span += (axis.size - 1) * axis.stride;
   }
   const auto bytes = static_cast<int64_t>(elementSize(problem.type));
-  const int64_t width =
-      shape.channels.stride == 1 ? aligned_width(problem.input, bytes, offsets) : 1;
+  const int64_t width = shape.channels.stride == 1 && !card.general
+                            ? aligned_width(problem.input, bytes, offsets)
+                            : 1;
   // As many threads on a pixel's channels as leave the warp enough points to store whole sectors.
   const int64_t team =
       width > 1 ? std::min(kWarp * bytes / kSectorBytes, power_at_most(channels / width)) : 1;

@@ -1,3 +1,4 @@
+#include <ATen/math/SortEntry.h>
 #include <ATen/native/cuda/common/CurrentDevice.h>
 #include <ATen/native/cuda/sort/RadixPolicy.h>
 #include <ATen/native/cuda/sort/SortPolicy.h>
@@ -79,9 +80,23 @@ void radix_select(const SortProblem& problem) {
   }
 }
 
+// No method takes every length, so the first sort of a dtype waits for them all.
+void compile_every_method(ScalarType type) {
+  const CurrentDevice device;
+  const SortVariant tiles{type, math::needs_wide_entries(elementSize(type), 1), false};
+  if (at::cuda::jit::recent_kernel(device.index, tiles) != nullptr ||
+      !at::cuda::jit::may_stand_in())
+    return;
+  auto kernels = device.wanted(std::array{tiles, SortVariant{type, tiles.wide_entries, true}});
+  for (const RadixStep step : {RadixStep::Count, RadixStep::Scatter, RadixStep::Select})
+    kernels.emplace_back(device.index, RadixVariant{type, step});
+  at::cuda::jit::wait_for_all(kernels);
+}
+
 }  // namespace
 
 void run(const SortProblem& problem) {
+  compile_every_method(problem.type);
   switch (choose_method(problem)) {
     case SortMethod::Merge:
       return merge_sort(problem);

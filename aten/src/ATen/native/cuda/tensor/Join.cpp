@@ -112,11 +112,20 @@ void launch_join(ArrayRef<MergedSource> sources, ScalarType result_type) {
     rank = std::max(rank, source.rank);
   }
   const bool converts = sources[0].dtype != result_type;
-  const uint8_t axes = converts || rank > 1 ? kMaxJoinAxes : rank;
-  const size_t bytes = sources.size() * piece_bytes(axes);
+  struct JoinPlan {
+    JoinVariant variant;
+    size_t bytes;
+  };
+  const auto [plan, kernel] = device.choose([&](const Card& card) {
+    const uint8_t axes = card.general || converts || rank > 1 ? kMaxJoinAxes : rank;
+    const size_t bytes = sources.size() * piece_bytes(axes);
+    const bool holds_many = card.general || (bytes > kFewPiecesBytes && bytes <= kManyPiecesBytes);
+    return JoinPlan{
+        {converts ? sources[0].dtype : kByte, converts ? result_type : kByte, axes, holds_many},
+        bytes};
+  });
+  const size_t bytes = plan.bytes;
   const bool needs_table = bytes > kManyPiecesBytes;
-  const JoinVariant variant{converts ? sources[0].dtype : kByte, converts ? result_type : kByte,
-                            axes, bytes > kFewPiecesBytes && !needs_table};
   // Enough blocks to fill the device, and then up to four vectors for each thread.
   const int64_t per_block =
       std::clamp<int64_t>(sizing::power_at_most(total / (8 * device.card.multiprocessors)), 2048,
@@ -126,7 +135,7 @@ void launch_join(ArrayRef<MergedSource> sources, ScalarType result_type) {
   const DataPtr staged =
       needs_table ? c10::cuda::PinnedAllocator::get()->allocate(bytes) : DataPtr();
   const DataPtr table = needs_table ? CurrentDevice::workspace(1, bytes) : DataPtr();
-  const int64_t blocks = write_pieces(sources, axes, per_block,
+  const int64_t blocks = write_pieces(sources, plan.variant.axes, per_block,
                                       needs_table ? static_cast<std::byte*>(staged.get()) : held);
   if (needs_table) {
     const c10::cuda::CUDAStream stream = c10::cuda::getCurrentCUDAStream();
@@ -138,7 +147,7 @@ void launch_join(ArrayRef<MergedSource> sources, ScalarType result_type) {
   JoinArgs args{table.get(), static_cast<int>(sources.size()), static_cast<uint32_t>(per_block)};
   void* parameters[] = {nullptr, &args, held};
   c10::cuda::launch_with_parameters(
-      at::cuda::jit::get_kernel(device.index, variant),
+      *kernel,
       {.grid = sizing::dim3_of(blocks), .block = {kJoinThreads}, .dependent = !needs_table},
       parameters, 0);
 }

@@ -21,12 +21,14 @@ int64_t elements_per_word(const PadProblem& problem) {
 
 }  // namespace
 
-PadPlan plan_padding(const PadProblem& problem) {
-  const int64_t merged = elements_per_word(problem);
+PadPlan plan_padding(const PadProblem& problem, bool general) {
+  const int64_t merged = general ? 1 : elements_per_word(problem);
   PadArgs args{problem.input, problem.result, problem.count() / merged, 0, problem.shape, {}};
   std::memcpy(&args.constant, problem.constant.data(), sizeof(args.constant));
   math::PadAxis& row = args.shape.axes[0];
   row = {row.output / merged, row.input / merged, row.before / merged, merged};
+  while (general && args.shape.rank < math::kMaxPadAxes)
+    args.shape.axes[args.shape.rank++] = {1, 1, 0, 0};
   int64_t reach = 0;
   for (int i = 0; i < args.shape.rank; ++i) {
     math::PadAxis& axis = args.shape.axes[i];
@@ -36,7 +38,8 @@ PadPlan plan_padding(const PadProblem& problem) {
   }
 
   const int64_t word_bytes = merged * problem.itemsize;
-  const int64_t width = std::min(kVectorBytes / word_bytes, sizing::power_at_most(row.output));
+  const int64_t width =
+      general ? 1 : std::min(kVectorBytes / word_bytes, sizing::power_at_most(row.output));
   const int64_t per_block = width * kPadThreads * kPadVectorsPerThread;
   const bool wide_index = std::max(args.count + 2 * per_block, reach) > INT32_MAX;
   return {{static_cast<uint8_t>(word_bytes), static_cast<uint8_t>(width), problem.mode,
@@ -56,8 +59,9 @@ KernelSource kernel_source(const PadVariant& variant) {
 }
 
 void run(const PadProblem& problem) {
-  const auto [variant, config, args] = plan_padding(problem);
-  CurrentDevice().launch(variant, config, args);
+  const auto chosen =
+      CurrentDevice().choose([&](const Card& card) { return plan_padding(problem, card.general); });
+  chosen.launch(chosen.plan.args);
 }
 
 }  // namespace at::inline sconce::native::cuda

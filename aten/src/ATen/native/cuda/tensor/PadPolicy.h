@@ -20,7 +20,7 @@ struct PadPlan {
   PadArgs args;
 };
 
-PadPlan plan_padding(const PadProblem& problem);
+PadPlan plan_padding(const PadProblem& problem, bool general = false);
 KernelSource kernel_source(const PadVariant& variant);
 
 }  // namespace at::inline sconce::native::cuda

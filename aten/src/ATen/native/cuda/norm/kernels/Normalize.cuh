@@ -92,7 +92,7 @@ __global__ void __launch_bounds__(max_row_threads(sizeof(typename Norm::Value) *
   if (has_edge) writer.store_one(output, parts.edge_position(lane), edge, scale);
 }
 
-/// For rows too long to hold: a block reads its row three times.
+/// For rows too long to hold, and as the general kernel: a block reads its row three times.
 template <class Norm, class In, class Out, class Param, bool kWeighted, bool kBiased, int kWidth>
 __global__ void __launch_bounds__(1024)
     normalize_long_rows(const c10::cuda::LaunchContext context, const NormalizeArgs args) {

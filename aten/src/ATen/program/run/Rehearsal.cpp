@@ -1,0 +1,96 @@
+#include <ATen/program/run/Rehearsal.h>
+
+#include <ATen/program/passes/Traits.h>
+#include <ATen/program/run/Examples.h>
+#include <c10/core/DeviceGuard.h>
+#include <c10/core/internal/Rehearsal.h>
+
+#if SCONCE_WITH_CUDA
+#include <ATen/cuda/JitCache.h>
+#include <c10/cuda/CUDADeviceAssertionHost.h>
+#endif
+
+#include <random>
+
+namespace at::inline sconce::program {
+namespace {
+
+bool has_foreign_node(const Block& block) {
+  return std::ranges::any_of(block.nodes, [](const Node& node) {
+    return is_foreign(node) || std::ranges::any_of(node.blocks, has_foreign_node);
+  });
+}
+
+// Made-up inputs may be refused, and that is nobody's concern.
+bool try_call(Instance& instance, const std::function<int64_t()>& size) {
+  const Loaded& loaded = *instance.loaded;
+  try {
+    instance.call(example_inputs(loaded.plain.model.signature, loaded.device, loaded.narrow, size),
+                  CallSite::unknown());
+    return true;
+  } catch (const c10::Error&) {
+    return false;
+  }
+}
+
+#if SCONCE_WITH_CUDA
+
+// Kernels differ by a size's magnitude and by its powers of two, so both are spread evenly.
+void call_with_many_inputs(Instance& instance) {
+  constexpr int kCalls = 1000;
+  constexpr int kCallsBetweenWaits = 50;  // The compiler's queue is bounded.
+  constexpr int kMostBits = 13;
+  if (instance.loaded->plain.model.signature.symbols.empty()) return;
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same cache on every run
+  const auto size = [&] {
+    const auto bits = random() % (kMostBits + 1);
+    const auto zeros = random() % 2 == 0 ? 0 : random() % (bits + 1);
+    return static_cast<int64_t>(((1U << bits) + random() % (1U << bits)) >> zeros << zeros);
+  };
+  for (int call = 1; call <= kCalls; ++call) {
+    try_call(instance, size);
+    if (call % kCallsBetweenWaits == 0) at::cuda::wait_for_compiles();
+  }
+}
+
+#endif
+
+}  // namespace
+
+Rehearsal::Rehearsal([[maybe_unused]] Device device, [[maybe_unused]] Sizes sizes,
+                     [[maybe_unused]] std::function<std::shared_ptr<Instance>()> load_on_meta) {
+#if SCONCE_WITH_CUDA
+  if (!device.is_cuda()) return;
+  const auto rehearse = [=, load = std::move(load_on_meta)] {
+    c10::detail::begin_rehearsal();
+    const c10::impl::ExcludeDispatchKeyGuard no_modes(c10::detail::OperatorEntry::with_modes({}));
+    try {
+      const DeviceGuard guard(device);
+      const std::shared_ptr<Instance> instance = load();
+      if (instance == nullptr) return;
+      call_with_typical_inputs(*instance);
+      if (sizes == Sizes::Many) call_with_many_inputs(*instance);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the real load will say
+    }
+  };
+  try {
+    thread_ = std::jthread(rehearse);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): no head start, then
+  }
+#endif
+}
+
+bool calls_foreign_operators(const Model& model) { return has_foreign_node(model.graph.main); }
+
+void call_with_typical_inputs(Instance& instance) {
+#if SCONCE_WITH_CUDA
+  std::optional<c10::cuda::FailureScope> own_failures;
+  if (instance.loaded->device.is_cuda()) own_failures.emplace();
+#endif
+  const bool varies = !instance.loaded->plain.model.signature.symbols.empty();
+  for (const int64_t size : {16, 128, 2}) {
+    if (try_call(instance, [&] { return size; }) || !varies) return;
+  }
+}
+
+}  // namespace at::inline sconce::program
