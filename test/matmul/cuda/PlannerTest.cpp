@@ -1,6 +1,7 @@
 // Plan selection and caching, with a made-up problem on a fake driver.
 
 #include <ATen/cuda/CuDNN.h>
+#include <ATen/cuda/JitCache.h>
 #include <ATen/native/cuda/plan/Planner.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAGraph.h>
@@ -74,6 +75,19 @@ TEST(Planner, PassesOverACandidateThatBuildsNothing) {
   SCONCE_ON_FAKE_DRIVER();
   FakePlanner::run({1, nullptr, succeed});
   EXPECT_EQ(plan_number(1)->name, "second only");
+}
+
+TEST(Planner, LetsTheNextRouteStandInOnlyWhileAKernelCompiles) {
+  SCONCE_ON_FAKE_DRIVER();
+  c10::cuda::set_device(0);
+  at::cuda::set_kernel_choice(at::cuda::KernelChoice::FirstReady);
+  int stand_ins = 0;
+  const auto compiling = [] { throw c10::detail::StillCompiling(); };
+  for (int call = 0; call < 2; ++call) FakePlanner::run({1, compiling, [&] { ++stand_ins; }});
+  EXPECT_EQ(plan_number(1), nullptr);
+  FakePlanner::run({1, succeed, [&] { ++stand_ins; }});
+  EXPECT_EQ(plan_number(1)->name, "first only");
+  EXPECT_EQ(stand_ins, 2);
 }
 
 TEST(Planner, KeepsTypesOfProblemApart) {

@@ -42,6 +42,10 @@ SharedKernels& shared_kernels() {
   return *cache;
 }
 
+SCONCE_THREAD_LOCAL Patience current_patience = Patience::Wait;
+
+bool wants_specialised() { return kernel_choice() != KernelChoice::General; }
+
 /// A kernel as the whole process knows it.
 class SharedKernel {
  public:
@@ -72,10 +76,7 @@ class SharedKernel {
   }
 
   std::shared_ptr<const Kernel> get() const {
-    if (c10::detail::is_rehearsing()) {
-      is_ready(Urgency::First);
-      throw c10::detail::StillCompiling();
-    }
+    if (!may_get()) throw c10::detail::StillCompiling();
     return shared_kernels().get(key_, [&] {
       const KernelSource source = source_();
       return Kernel::load(device_, source, compiled(source));
@@ -83,6 +84,20 @@ class SharedKernel {
   }
 
  private:
+  bool may_get() const {
+    const bool is_rehearsal = c10::detail::is_rehearsing();
+    switch (current_patience) {
+      case Patience::Wait:
+        if (is_rehearsal) is_ready(Urgency::First);
+        return !is_rehearsal;
+      case Patience::StartCompiling:
+        return wants_specialised() && is_ready(Urgency::Later) && !is_rehearsal;
+      case Patience::None:
+        break;
+    }
+    return wants_specialised() && is_ready(std::nullopt);
+  }
+
   int architecture() const {
     const cudaDeviceProp& properties = device_properties(device_);
     return 10 * properties.major + properties.minor;
@@ -101,8 +116,6 @@ class SharedKernel {
   std::string key_;
   std::function<KernelSource()> source_;
 };
-
-bool wants_specialised() { return kernel_choice() != KernelChoice::General; }
 
 }  // namespace
 
@@ -145,12 +158,12 @@ std::shared_ptr<const Kernel> load_kernel(DeviceIndex device, const KernelSource
   return SharedKernel(device, source).get();
 }
 
-std::shared_ptr<const Kernel> load_kernel_if_ready(DeviceIndex device, const KernelSource& source,
-                                                   IfMissing if_missing) {
-  const SharedKernel shared(device, source);
-  const auto start =
-      if_missing == IfMissing::Compile ? std::optional(Urgency::Later) : std::nullopt;
-  return wants_specialised() && shared.is_ready(start) ? shared.get() : nullptr;
+void compile_ahead(DeviceIndex device, const KernelSource& source) {
+  SharedKernel(device, source).is_ready(Urgency::Later);
 }
+
+PatienceGuard::PatienceGuard(Patience patience)
+    : outer_(std::exchange(current_patience, patience)) {}
+PatienceGuard::~PatienceGuard() { current_patience = outer_; }
 
 }  // namespace at::inline sconce::cuda::jit

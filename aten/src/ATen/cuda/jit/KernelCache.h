@@ -94,10 +94,26 @@ const Kernel* specialised_if_ready(const Wanted& specialised, std::span<const Wa
 /// The kernel for this very source and its headers as they are now. Reads them, so keep the result.
 std::shared_ptr<const Kernel> load_kernel(DeviceIndex device, const KernelSource& source);
 
-enum class IfMissing : bool { Leave, Compile };
+/// Sets it compiling, for a later load_kernel().
+void compile_ahead(DeviceIndex device, const KernelSource& source);
 
-/// Null where load_kernel() would wait for NVRTC.
-std::shared_ptr<const Kernel> load_kernel_if_ready(DeviceIndex device, const KernelSource& source,
-                                                   IfMissing if_missing);
+/// What all of these functions do where they would wait for NVRTC.
+enum class Patience : uint8_t {
+  Wait,
+  StartCompiling,  ///< And throw StillCompiling, for a caller that has another way.
+  None,            ///< Only throw it.
+};
+
+/// For this thread.
+class PatienceGuard {
+ public:
+  explicit PatienceGuard(Patience patience);
+  PatienceGuard(const PatienceGuard&) = delete;
+  PatienceGuard& operator=(const PatienceGuard&) = delete;
+  ~PatienceGuard();
+
+ private:
+  Patience outer_;
+};
 
 }  // namespace at::inline sconce::cuda::jit

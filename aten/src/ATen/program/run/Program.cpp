@@ -8,6 +8,7 @@
 #include <ATen/program/run/Instance.h>
 #include <ATen/program/run/Rehearsal.h>
 #include <c10/core/DeviceGuard.h>
+#include <c10/core/detail/DeviceBackend.h>
 #include <c10/core/detail/OpFrame.h>
 
 #if SCONCE_WITH_CUDA
@@ -110,13 +111,16 @@ std::shared_ptr<Instance> load_instance(const std::string& path, ProgramOptions 
                     "a program can run in Half or BFloat16, but not in ",
                     options.dtype.value_or(kFloat));
   const io::Archive archive(path);
-  options.device = at::empty({0}, options.device).device();
-  const Rehearsal rehearsal(options.device, sizes, [&]() -> std::shared_ptr<Instance> {
-    const io::Archive own(path);
-    program::Model model = program::read_model(own, kMeta);
-    if (!model.missing.empty() || calls_foreign_operators(model)) return nullptr;
-    return forecast(own, std::move(model), options);
-  });
+  // A GPU's context is made while the graph is read.
+  if (!options.device.is_cuda()) {
+    options.device = at::empty({0}, options.device).device();
+  } else if (!options.device.has_index()) {
+    options.device = {kCUDA, c10::detail::cuda_backend().current_device()};
+  }
+  std::optional<io::Archive> its_own;  // An archive is read by one thread.
+  const Rehearsal rehearsal(
+      options.device, sizes, [&] { return program::read_model(its_own.emplace(path), kMeta); },
+      [&](program::Model model) { return forecast(its_own.value(), std::move(model), options); });
   program::Model model = program::read_model(archive, options.device);
   check_complete(model, archive);
   if (options.dtype) check_narrowable(model, *options.dtype);

@@ -6,7 +6,9 @@
 #include <c10/core/internal/Rehearsal.h>
 
 #if SCONCE_WITH_CUDA
+#include <ATen/cuda/CuBLAS.h>
 #include <ATen/cuda/JitCache.h>
+#include <ATen/cuda/NVRTC.h>
 #include <c10/cuda/CUDADeviceAssertionHost.h>
 #endif
 
@@ -53,30 +55,57 @@ void call_with_many_inputs(Instance& instance) {
   }
 }
 
+// Whatever goes wrong here, the real load or call will meet and report.
+std::jthread head_start(const std::function<void()>& work) noexcept {
+  try {
+    return std::jthread([work] {
+      try {
+        work();
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      }
+    });
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
+bool multiplies(const Model& model) {
+  return std::ranges::any_of(model.graph.main.nodes, [](const Node& node) {
+    return is_one_of(node, {"linear", "matmul", "mm", "addmm", "bmm", "einsum"});
+  });
+}
+
+void rehearse(Device device, Rehearsal::Sizes sizes, Model model, const Rehearsal::Load& load) {
+  // Loading cuBLASLt takes as long as making the context, and needs none.
+  std::jthread library;
+  if (multiplies(model)) library = head_start([] { at::cuda::CuBLASLt::library.problem(); });
+  if (!model.missing.empty() || calls_foreign_operators(model)) return;
+
+  c10::detail::begin_rehearsal();
+  const c10::impl::ExcludeDispatchKeyGuard no_modes(c10::detail::OperatorEntry::with_modes({}));
+  const DeviceGuard guard(device);
+  const std::shared_ptr<Instance> instance = load(std::move(model));
+  call_with_typical_inputs(*instance);
+  if (library.joinable()) {
+    library.join();
+    call_with_typical_inputs(*instance);  // This time the products reach it.
+  }
+  if (sizes == Rehearsal::Sizes::Many) call_with_many_inputs(*instance);
+}
+
 #endif
 
 }  // namespace
 
 Rehearsal::Rehearsal([[maybe_unused]] Device device, [[maybe_unused]] Sizes sizes,
-                     [[maybe_unused]] std::function<std::shared_ptr<Instance>()> load_on_meta) {
+                     [[maybe_unused]] const Read& read, [[maybe_unused]] const Load& load) {
 #if SCONCE_WITH_CUDA
   if (!device.is_cuda()) return;
-  const auto rehearse = [=, load = std::move(load_on_meta)] {
-    c10::detail::begin_rehearsal();
-    const c10::impl::ExcludeDispatchKeyGuard no_modes(c10::detail::OperatorEntry::with_modes({}));
-    try {
-      const DeviceGuard guard(device);
-      const std::shared_ptr<Instance> instance = load();
-      if (instance == nullptr) return;
-      call_with_typical_inputs(*instance);
-      if (sizes == Sizes::Many) call_with_many_inputs(*instance);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the real load will say
-    }
-  };
-  try {
-    thread_ = std::jthread(rehearse);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): no head start, then
-  }
+  context_ = head_start([device] { const DeviceGuard guard(device); });
+  rehearsal_ = head_start([=] {
+    at::cuda::NVRTC::library.problem();
+    rehearse(device, sizes, read(), load);
+  });
 #endif
 }
 

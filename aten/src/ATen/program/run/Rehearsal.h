@@ -13,12 +13,15 @@ class Rehearsal {
  public:
   enum class Sizes : bool { Typical, Many };
 
-  /// Does nothing unless `device` is a GPU and there is an instance. The destructor waits for the
-  /// thread, but not for NVRTC.
-  Rehearsal(Device device, Sizes sizes, std::function<std::shared_ptr<Instance>()> load_on_meta);
+  using Read = std::function<Model()>;
+  using Load = std::function<std::shared_ptr<Instance>(Model)>;
+
+  /// Does nothing unless `device` is a GPU. Both functions work on Meta. The destructor waits for
+  /// the threads, but not for NVRTC.
+  Rehearsal(Device device, Sizes sizes, const Read& read, const Load& load);
 
  private:
-  std::jthread thread_;
+  std::jthread context_, rehearsal_;
 };
 
 /// A user's operator may do anything, even on Meta, and so is never called with made-up inputs.

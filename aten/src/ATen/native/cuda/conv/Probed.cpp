@@ -1,10 +1,13 @@
 #include <ATen/native/cuda/conv/Probed.h>
 
+#include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/conv/Reach.h>
+#include <ATen/native/cuda/conv/KernelSources.h>
 #include <ATen/native/cuda/conv/Repair.h>
 #include <ATen/native/cuda/plan/Probe.h>
 #include <ATen/native/matmul/Activation.h>
+#include <c10/cuda/CUDAFunctions.h>
 
 #include <algorithm>
 #include <cmath>
@@ -70,6 +73,12 @@ Verdict judge(const Runner<ConvProblem>& run, const ConvProblem& p, Filling fill
 }  // namespace
 
 Runner<ConvProblem> probed(Runner<ConvProblem> run, const ConvProblem& p) {
+  namespace jit = at::cuda::jit;
+  // Another size's engine may need the repair, and then no other kernel will do.
+  const jit::PatienceGuard patient(jit::Patience::Wait);
+  if (jit::may_stand_in())
+    jit::compile_ahead(c10::cuda::current_device(),
+                       repair_conv_source(p.dtype, p.activation, p.pass));
   std::vector<Filling> fillings{
       {kInfinite, 1}, {is_only(p.activation, FunctorId::Relu) ? kNotANumber : -kInfinite, 1}};
   // Most engines fill the gaps and edges of a transposed convolution with zeros.

@@ -2,13 +2,11 @@
 
 #include <ATen/native/cuda/conv/KernelSources.h>
 #include <ATen/native/cuda/conv/kernels/GenericConvArgs.h>
-#include <ATen/native/cuda/plan/KernelSources.h>
 #include <ATen/native/cuda/plan/Probe.h>
 
 namespace at::inline sconce::native::cuda {
 
 Runner<ConvProblem> with_repair(Runner<ConvProblem> run, const ConvProblem& problem) {
-  const PatienceGuard no_other_kernel_will_do(Patience::Wait);
   const KernelSource source = repair_conv_source(problem.dtype, problem.activation, problem.pass);
   return Runner<ConvProblem>([run = std::move(run), kernel = load(source),
                               largest = largest_finite(problem.dtype)](const ConvProblem& p) {

@@ -103,7 +103,10 @@ std::span<const Route<GemmProblem>> Planning<GemmProblem>::routes() {
 
 void Planning<GemmProblem>::rehearse(const GemmProblem& p, bool has_own_kernel) {
   if (!cublaslt_takes(p.activation)) rehearse_activation(p.activation, p.dtype, p.m * p.n);
-  if (!has_own_kernel) at::cuda::getCurrentCUDABlasLtHandle();
+  // The library's first heuristic is its slowest by far.
+  static std::atomic<bool> has_asked = false;
+  if (!has_own_kernel && at::cuda::CuBLASLt::library.is_running() && !has_asked.exchange(true))
+    cublaslt_candidates(p, options(p));
 }
 
 // Timing must not accumulate into the caller's tensor.

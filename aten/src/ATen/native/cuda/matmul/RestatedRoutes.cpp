@@ -88,7 +88,13 @@ Candidates<GemmProblem> padded_candidates(const GemmProblem& p, PlanOptions /*op
                     !(aligned(p.a) && aligned(p.b) && aligned(p.out) && aligned(p.addend)) &&
                     std::min({p.m, p.n, p.k}) >= kShortestPaddedSide &&
                     static_cast<double>(p.batch * p.m * p.n) * p.k >= kLeastPaddedWork;
-  return pays ? only<GemmProblem>("to 16 bytes", run_padded) : Candidates<GemmProblem>{};
+  if (!pays) return {};
+  const auto build = [dtype = p.dtype] {
+    // The next route stands in until the kernels that pad are compiled.
+    if (at::cuda::jit::may_stand_in()) padded_copy(at::empty({1}, options_on_device(dtype)), {2});
+    return Runner<GemmProblem>(run_padded);
+  };
+  return {{"to 16 bytes", build}};
 }
 
 Candidates<GemmProblem> unfused_candidates(const GemmProblem& p, PlanOptions /*options*/) {

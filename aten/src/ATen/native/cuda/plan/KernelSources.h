@@ -16,24 +16,6 @@ using at::cuda::jit::KernelSource;
 KernelSource pause_source();
 KernelSource census_source(ScalarType dtype);
 
-/// What load() does on this thread about a kernel that is not compiled.
-enum class Patience : uint8_t {
-  Wait,
-  StartCompiling,  ///< And throw StillCompiling.
-  None,            ///< Only throw it.
-};
-
-class PatienceGuard {
- public:
-  explicit PatienceGuard(Patience patience);
-  PatienceGuard(const PatienceGuard&) = delete;
-  PatienceGuard& operator=(const PatienceGuard&) = delete;
-  ~PatienceGuard();
-
- private:
-  Patience outer_;
-};
-
 /// For the current device.
 std::shared_ptr<const at::cuda::jit::Kernel> load(const KernelSource& source);
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/cuda/plan/PlanCache.h>
 #include <ATen/native/cuda/plan/Selection.h>
 #include <c10/core/Allocator.h>
@@ -14,9 +13,10 @@ namespace at::inline sconce::native::cuda {
 ///   key(problem)             PlanKey::Words, equal only if a plan for one problem runs the other;
 ///   options(problem)         the PlanOptions that are in force;
 ///   routes()                 a span of them, in the order that they are tried;
-///   kVendorRoute             the name of the first that calls a library;
-///   rehearse(problem, own)   readies what would stand in for an own kernel, or else that library;
 ///   trial(problem, scratch)  a problem with the same key that may be run many times.
+/// One that takes part in rehearsals adds:
+///   kVendorRoute             the name of the first route that calls a library;
+///   rehearse(problem, own)   readies what would stand in for an own kernel, or else that library.
 template <class Problem>
 struct Planning;
 
@@ -47,8 +47,10 @@ class Planner {
   }
 
   SCONCE_COLD static void choose_and_run(PlanKey key, PlanOptions options, const Problem& problem) {
-    if (c10::detail::is_rehearsing())
-      return Rules::rehearse(problem, compile_own_kernel(options, problem));
+    if constexpr (requires { Rules::kVendorRoute; }) {
+      if (c10::detail::is_rehearsing())
+        return Rules::rehearse(problem, compile_own_kernel(options, problem));
+    }
     if (options.timed || options.deterministic || !at::cuda::jit::may_stand_in())
       return select_and_run(key, options, problem, Patience::Wait);
     try {

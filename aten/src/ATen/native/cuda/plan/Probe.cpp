@@ -61,6 +61,7 @@ void* ProbeScratch::filled(int64_t count, double value) {
 
 std::optional<Census> probe(ScalarType dtype, int64_t count,
                             const std::function<void(ProbeScratch&, void* results)>& trial) {
+  const at::cuda::jit::PatienceGuard no_size_decides_these(at::cuda::jit::Patience::Wait);
   const c10::cuda::CUDAStream stream = stream_for_probes();
   const bool is_spare = stream != c10::cuda::getCurrentCUDAStream();
   const c10::cuda::CUDAStreamGuard guard(stream);

@@ -2,7 +2,7 @@
 
 #include <ATen/cuda/CuBLAS.h>
 #include <ATen/cuda/CuDNN.h>
-#include <ATen/native/cuda/plan/KernelSources.h>
+#include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/cuda/plan/PlanRecords.h>
 #include <ATen/native/cuda/plan/Route.h>
 #include <ATen/native/cuda/plan/Stopwatch.h>
@@ -15,6 +15,9 @@
 #include <span>
 
 namespace at::inline sconce::native::cuda {
+
+using at::cuda::jit::Patience;
+using at::cuda::jit::PatienceGuard;
 
 /// Any number of threads may run it at once.
 template <class Problem>

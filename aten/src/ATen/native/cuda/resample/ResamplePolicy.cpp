@@ -101,6 +101,16 @@ ImageLaunch<SmoothVariant, SmoothArgs> plan_smoothing(const SmoothPass& pass, co
       {pass.input, pass.output, pass.shape, Divider::by(inner_groups), Divider::by(axis.output)}};
 }
 
+// Sizes decide whether there is one pass, or two with floats between them.
+std::vector<SmoothVariant> companions(const SmoothVariant& general) {
+  const ScalarType type = general.from != kFloat ? general.from : general.to;
+  const ScalarType wide = type == kDouble ? kDouble : kFloat;
+  const auto pass = [&](ScalarType from, ScalarType to) {
+    return SmoothVariant{general.filter, from, to, general.lanes, general.wide_index};
+  };
+  return {pass(type, type), pass(type, wide), pass(wide, type)};
+}
+
 KernelSource kernel_source(const SmoothVariant& variant) {
   return at::cuda::jit::instantiate(
       "resample/kernels/Smooth.cuh", "smooth",

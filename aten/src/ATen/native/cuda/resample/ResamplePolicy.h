@@ -47,6 +47,7 @@ struct SmoothVariant {
 };
 
 ImageLaunch<SmoothVariant, SmoothArgs> plan_smoothing(const SmoothPass& pass, const Card& card);
+std::vector<SmoothVariant> companions(const SmoothVariant& general);
 KernelSource kernel_source(const SmoothVariant& variant);
 
 struct GridSampleVariant {

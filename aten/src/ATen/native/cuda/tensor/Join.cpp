@@ -5,6 +5,7 @@
 #include <ATen/native/cuda/common/StoredType.h>
 #include <ATen/native/cuda/tensor/Join.h>
 #include <ATen/native/cuda/tensor/kernels/JoinArgs.h>
+#include <c10/core/internal/Rehearsal.h>
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/PinnedAllocator.h>
 #include <c10/cuda/detail/CUDAFailureHooks.h>
@@ -29,10 +30,24 @@ struct MergedSource {
   uint32_t row;
   ScalarType dtype;
   uint8_t rank;
+  bool is_better_alone;
   std::array<Axis, kMaxJoinAxes> axes;
 };
 
-// False for a part that is better copied alone. `order` lists the dimensions, fastest first.
+bool copied_without_a_wait(const JoinProblem& problem, const JoinedPart& part) {
+  using at::cuda::jit::Patience;
+  const at::cuda::jit::PatienceGuard guard(at::cuda::jit::may_stand_in() ? Patience::StartCompiling
+                                                                         : Patience::Wait);
+  try {
+    problem.copy_alone(part);
+    return true;
+  } catch (const c10::detail::StillCompiling&) {
+    return false;
+  }
+}
+
+// False for a part that is too large, or has too many dimensions. `order` lists the dimensions,
+// fastest first.
 bool merge_source(const JoinProblem& problem, const JoinedPart& part, IntArrayRef order,
                   MergedSource& merged) {
   const Tensor& source = *part.source;
@@ -46,6 +61,7 @@ bool merge_source(const JoinProblem& problem, const JoinedPart& part, IntArrayRe
             static_cast<uint32_t>(unit),
             source.scalar_type(),
             0,
+            false,
             {}};
   int64_t from_next = unit;
   int64_t to_next = unit;
@@ -70,9 +86,10 @@ bool merge_source(const JoinProblem& problem, const JoinedPart& part, IntArrayRe
     from_next = size * from_stride;
     to_next = size * to_stride;
   }
-  return static_cast<int64_t>(source.nbytes()) < kBytesWorthALaunch ||
-         (!converts &&
-          common_alignment(merged.whole.from, to, offsets | merged.row) == kVectorBytes);
+  merged.is_better_alone =
+      static_cast<int64_t>(source.nbytes()) >= kBytesWorthALaunch &&
+      (converts || common_alignment(merged.whole.from, to, offsets | merged.row) != kVectorBytes);
+  return true;
 }
 
 size_t piece_bytes(int axes) { return sizeof(JoinSource) + axes * sizeof(JoinAxis); }
@@ -171,10 +188,10 @@ void run(const JoinProblem& problem) {
   sources.resize_for_overwrite(problem.parts.size());
   MergedSource* end = sources.begin();
   for (const JoinedPart& part : problem.parts) {
-    if (merge_source(problem, part, order, *end)) {
-      ++end;
-    } else {
+    if (!merge_source(problem, part, order, *end)) {
       problem.copy_alone(part);
+    } else if (!end->is_better_alone || !copied_without_a_wait(problem, part)) {
+      ++end;
     }
   }
   for (MergedSource* first = sources.begin(); first != end;) {
