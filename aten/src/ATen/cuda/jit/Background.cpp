@@ -45,15 +45,15 @@ struct Pool {
   bool is_idle() const { return running == 0 && (queue.empty() || exiting); }
 };
 
-Pool*& current_pool() {
-  static auto* pool = new Pool;  // Leaked: its workers sleep on it until the process ends.
+Pool& the_pool() {
+  static Pool& pool = *new Pool;  // Leaked: its workers sleep on it until the process ends.
   return pool;
 }
 
 struct LockedPool {
   Pool* operator->() const { return &pool; }
 
-  Pool& pool = *current_pool();
+  Pool& pool = the_pool();
   std::unique_lock<std::mutex> lock{pool.mutex};
 };
 
@@ -67,32 +67,46 @@ void finish_before_exit() {
 
 // NVRTC makes some of them during its first compile, and what is made last is destroyed first. Only
 // the exiting thread's own objects are sure to go before them.
-[[maybe_unused]] const bool main_thread_is_watched = [] {
+bool watch_main_thread() {
   struct Watch {
     ~Watch() { finish_before_exit(); }
   };
   if (gettid() != getpid()) return false;
   [[maybe_unused]] thread_local const Watch watch;
   return true;
-}();
+}
 
-// A child must inherit none of NVRTC's locks, and has no workers.
-[[maybe_unused]] const int forks_are_watched = pthread_atfork(
-    [] {
-      LockedPool pool;
-      ++pool->forks;
-      pool->job_ended.wait(pool.lock, [&] { return pool->running == 0; });
-    },
-    [] {
-      const LockedPool pool;
-      --pool->forks;
-      pool->has_work.notify_all();
-    },
-    [] {
-      // Only so that a leak checker can still reach it.
-      [[maybe_unused]] static Pool* volatile parents = nullptr;
-      parents = std::exchange(current_pool(), new Pool);
-    });
+// A child must inherit none of NVRTC's locks. The pool's own is held across the fork.
+void before_fork() {
+  LockedPool pool;
+  ++pool->forks;
+  pool->job_ended.wait(pool.lock, [&] { return pool->running == 0; });
+  pool.lock.release();
+}
+
+void after_fork_in_parent() {
+  Pool& pool = the_pool();
+  --pool.forks;
+  pool.has_work.notify_all();
+  pool.mutex.unlock();
+}
+
+// The threads that were waiting are gone, so their condition variables cannot even be destroyed.
+void after_fork_in_child() {
+  Pool& pool = the_pool();
+  pool.jobs.clear();
+  pool.queue.clear();
+  pool.workers = pool.forks = 0;
+  std::construct_at(&pool.has_work);
+  std::construct_at(&pool.job_ended);
+  pool.mutex.unlock();
+}
+
+[[maybe_unused]] const bool process_is_watched = [] {
+  the_pool();  // Neither handler may have to allocate.
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  return watch_main_thread();
+}();
 
 std::optional<CompiledKernel> try_to_compile(const Job& job) noexcept {
   try {
