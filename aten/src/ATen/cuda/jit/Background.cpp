@@ -21,7 +21,7 @@ namespace at::inline sconce::cuda::jit::background {
 namespace {
 
 /// Each needs up to 200 MB while it compiles.
-constexpr int kMostWorkers = 12;
+constexpr int kMostWorkers = 16;
 /// Results that nobody comes for make way. They are on disk too.
 constexpr size_t kMostJobs = 4 * kMostQueued;
 
@@ -39,7 +39,7 @@ struct Pool {
   std::deque<std::shared_ptr<Job>> queue;
   int workers = 0;
   int running = 0;
-  int forks = 0;  ///< In progress. No job begins during one.
+  int pauses = 0;  ///< A fork is one too.
   bool exiting = false;
 
   bool is_idle() const { return running == 0 && (queue.empty() || exiting); }
@@ -79,14 +79,14 @@ bool watch_main_thread() {
 // A child must inherit none of NVRTC's locks. The pool's own is held across the fork.
 void before_fork() {
   LockedPool pool;
-  ++pool->forks;
+  ++pool->pauses;
   pool->job_ended.wait(pool.lock, [&] { return pool->running == 0; });
   pool.lock.release();
 }
 
 void after_fork_in_parent() {
   Pool& pool = the_pool();
-  --pool.forks;
+  --pool.pauses;
   pool.has_work.notify_all();
   pool.mutex.unlock();
 }
@@ -96,7 +96,7 @@ void after_fork_in_child() {
   Pool& pool = the_pool();
   pool.jobs.clear();
   pool.queue.clear();
-  pool.workers = pool.forks = 0;
+  pool.workers = pool.pauses = 0;
   std::construct_at(&pool.has_work);
   std::construct_at(&pool.job_ended);
   pool.mutex.unlock();
@@ -120,8 +120,8 @@ void work() {
   pthread_setname_np(pthread_self(), "sconce-compile");
   LockedPool pool;
   for (bool is_first = true;; is_first = false) {
-    pool->has_work.wait(pool.lock,
-                        [&] { return !pool->queue.empty() && pool->forks == 0 && !pool->exiting; });
+    pool->has_work.wait(
+        pool.lock, [&] { return !pool->queue.empty() && pool->pauses == 0 && !pool->exiting; });
     const std::shared_ptr<Job> job = std::move(pool->queue.front());
     pool->queue.pop_front();
     ++pool->running;
@@ -202,6 +202,15 @@ std::optional<CompiledKernel> take(const std::string& key) {
   return std::move(job->result);
 }
 
+Pause::Pause() { ++LockedPool()->pauses; }
+
+Pause::~Pause() {
+  const LockedPool pool;
+  --pool->pauses;
+  pool->has_work.notify_all();
+}
+
+bool is_paused() { return LockedPool()->pauses != 0; }
 bool is_busy() { return !LockedPool()->is_idle(); }
 
 void wait_until_idle() {

@@ -26,6 +26,16 @@ void keep(const std::string& key, CompiledKernel kernel);
 /// the caller then compiles for itself, so that any error is thrown by the op that it concerns.
 std::optional<CompiledKernel> take(const std::string& key);
 
+/// No compile begins while there is one. So the urgent ones among many get the threads.
+class Pause {
+ public:
+  Pause();
+  Pause(const Pause&) = delete;
+  Pause& operator=(const Pause&) = delete;
+  ~Pause();
+};
+
+bool is_paused();
 bool is_busy();
 void wait_until_idle();
 

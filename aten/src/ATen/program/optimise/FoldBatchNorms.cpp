@@ -8,7 +8,8 @@ namespace at::inline sconce::program {
 namespace {
 
 bool is_all_finite(const Tensor& tensor) {
-  return tensor.is_meta() || tensor.isfinite().all().item<bool>();
+  const Tensor answer = tensor.isfinite().all();  // On Meta too, for a rehearsal.
+  return answer.is_meta() || answer.item<bool>();
 }
 
 // What a convolution and its norm are folded from, and to.

@@ -9,6 +9,7 @@
 #include <ATen/cuda/CuBLAS.h>
 #include <ATen/cuda/JitCache.h>
 #include <ATen/cuda/NVRTC.h>
+#include <ATen/cuda/jit/Background.h>
 #include <c10/cuda/CUDADeviceAssertionHost.h>
 #endif
 
@@ -83,13 +84,17 @@ void rehearse(Device device, Rehearsal::Sizes sizes, Model model, const Rehearsa
 
   c10::detail::begin_rehearsal();
   const c10::impl::ExcludeDispatchKeyGuard no_modes(c10::detail::OperatorEntry::with_modes({}));
-  const DeviceGuard guard(device);
+  // A new thread is on device 0 already, and so need not wait for the context.
+  std::optional<DeviceGuard> guard;
+  if (device.index() != 0) guard.emplace(device);
+  std::optional<at::cuda::jit::background::Pause> pause(std::in_place);
   const std::shared_ptr<Instance> instance = load(std::move(model));
   call_with_typical_inputs(*instance);
-  if (library.joinable()) {
-    library.join();
-    call_with_typical_inputs(*instance);  // This time the products reach it.
-  }
+  pause.reset();
+
+  // Now that nothing waits for it, a second call starts the libraries.
+  library = {};
+  call_with_typical_inputs(*instance);
   if (sizes == Rehearsal::Sizes::Many) call_with_many_inputs(*instance);
 }
 

@@ -101,9 +101,9 @@ std::span<const Route<ConvProblem>> Planning<ConvProblem>::routes() {
   return kRoutes;
 }
 
-void Planning<ConvProblem>::rehearse(const ConvProblem& p, bool has_own_kernel) {
+void Planning<ConvProblem>::rehearse(const ConvProblem& p, bool start_library) {
   rehearse_activation(p.activation, p.dtype, p.result().count);
-  if (!has_own_kernel) at::cuda::getCurrentCuDNNHandle();
+  if (start_library) at::cuda::getCurrentCuDNNHandle();
 }
 
 ConvProblem Planning<ConvProblem>::trial(const ConvProblem& p, DataPtr& /*scratch*/) { return p; }

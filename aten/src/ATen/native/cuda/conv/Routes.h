@@ -12,7 +12,7 @@ struct Planning<ConvProblem> {
   static PlanOptions options(const ConvProblem& p);
   static std::span<const Route<ConvProblem>> routes();
   static constexpr std::string_view kVendorRoute = "cudnn";
-  static void rehearse(const ConvProblem& p, bool has_own_kernel);
+  static void rehearse(const ConvProblem& p, bool start_library);
   static ConvProblem trial(const ConvProblem& p, DataPtr& scratch);
 };
 

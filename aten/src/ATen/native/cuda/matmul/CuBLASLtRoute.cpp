@@ -2,6 +2,7 @@
 
 #include <ATen/OpMathType.h>
 #include <ATen/cuda/CuBLAS.h>
+#include <ATen/native/cuda/matmul/LoadedAlgorithms.h>
 #include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/cuda/plan/Probe.h>
 #include <ATen/native/cuda/plan/Workspace.h>
@@ -11,6 +12,7 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <climits>
 #include <cmath>
 #include <memory>
@@ -107,15 +109,30 @@ struct Descriptors {
   cublasLtHandle_t handle;
   cublasLtMatmulDescOpaque_t operation{};
   cublasLtMatrixLayoutOpaque_t a, b, addend, out;
+  std::atomic<bool> has_run = false;
 };
+
+uint64_t most_workspace_bytes() {
+  return uint64_t{c10::cuda::device_properties().major >= 9 ? 32U : 4U} << 20;
+}
+
+std::optional<cublasLtMatmulHeuristicResult_t> fitted(Descriptors& d,
+                                                      const cublasLtMatmulAlgo_t& algorithm) {
+  cublasLtMatmulHeuristicResult_t result{};
+  const cublasStatus_t status = cublaslt().cublasLtMatmulAlgoCheck(
+      d.handle, &d.operation, &d.b, &d.a, &d.addend, &d.out, &algorithm, &result);
+  if (status != CUBLAS_STATUS_SUCCESS || result.workspaceSize > most_workspace_bytes())
+    return std::nullopt;
+  result.algo = algorithm;
+  return result;
+}
 
 std::vector<cublasLtMatmulHeuristicResult_t> ask_heuristic(Descriptors& d, const GemmProblem& p,
                                                            int wanted) {
   cublasLtMatmulPreferenceOpaque_t preference{};
   TORCH_CUDABLAS_CHECK(
       cublaslt().cublasLtMatmulPreferenceInit_internal(&preference, sizeof preference));
-  set(&preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-      uint64_t{c10::cuda::device_properties().major >= 9 ? 32U : 4U} << 20);
+  set(&preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, most_workspace_bytes());
   const auto align = [&](cublasLtMatmulPreferenceAttributes_t which, const Matrix& matrix) {
     set(&preference, which, static_cast<uint32_t>(alignment_of(matrix, p.dtype)));
   };
@@ -173,6 +190,20 @@ bool keeps_nan(const Runner<GemmProblem>& run, GemmProblem p) {
   return census && census->nans == p.batch * p.m * p.n;
 }
 
+Runner<GemmProblem> runner_for(const std::shared_ptr<Descriptors>& descriptors,
+                               const cublasLtMatmulHeuristicResult_t& choice,
+                               const GemmProblem& listed, bool tf32) {
+  const auto call = listed.dtype == kDouble ? multiply<double> : multiply<float>;
+  const Runner<GemmProblem> run = [=](const GemmProblem& p) {
+    if (descriptors->has_run.load(std::memory_order_relaxed)) return call(*descriptors, choice, p);
+    const auto start = std::chrono::steady_clock::now();
+    call(*descriptors, choice, p);
+    descriptors->has_run = true;
+    note_first_call(p, tf32, choice.algo, std::chrono::steady_clock::now() - start);
+  };
+  return keeps_nan(run, listed) ? run : nullptr;
+}
+
 }  // namespace
 
 bool cublaslt_takes(const Expression* activation) { return epilogue_for(activation).has_value(); }
@@ -186,18 +217,21 @@ Candidates<GemmProblem> cublaslt_candidates(const GemmProblem& p, PlanOptions op
   }
   // The heuristic offers kernels that fault on a bias of the very alignment that it was shown.
   if (common_alignment(p.bias) != 16) return {};
+  const auto borrowed =
+      options.may_defer || options.stand_in ? algorithm_to_borrow(p, options.tf32) : std::nullopt;
+  if (borrowed && options.may_defer) throw c10::detail::StillCompiling();
+
   const auto descriptors = std::make_shared<Descriptors>(p, *epilogue, options.tf32);
-  const auto call = p.dtype == kDouble ? multiply<double> : multiply<float>;
+  const auto candidate = [&](std::string name, const cublasLtMatmulHeuristicResult_t& choice) {
+    return Candidate<GemmProblem>{std::move(name),
+                                  [=] { return runner_for(descriptors, choice, p, options.tf32); }};
+  };
   Candidates<GemmProblem> candidates;
-  for (const cublasLtMatmulHeuristicResult_t& choice :
-       ask_heuristic(*descriptors, p, options.timed ? kTimedAlgorithms : 2)) {
-    const auto build = [=] {
-      const Runner<GemmProblem> run = [=](const GemmProblem& problem) {
-        call(*descriptors, choice, problem);
-      };
-      return keeps_nan(run, p) ? run : nullptr;
-    };
-    candidates.push_back({fmt::format("heuristic {}", candidates.size()), build});
+  if (const auto choice = borrowed ? fitted(*descriptors, *borrowed) : std::nullopt)
+    candidates.push_back(candidate("borrowed", *choice));
+  for (int rank = 0; const cublasLtMatmulHeuristicResult_t& choice :
+                     ask_heuristic(*descriptors, p, options.timed ? kTimedAlgorithms : 2)) {
+    candidates.push_back(candidate(fmt::format("heuristic {}", rank++), choice));
   }
   return candidates;
 }

@@ -101,12 +101,11 @@ std::span<const Route<GemmProblem>> Planning<GemmProblem>::routes() {
   return kRoutes;
 }
 
-void Planning<GemmProblem>::rehearse(const GemmProblem& p, bool has_own_kernel) {
+void Planning<GemmProblem>::rehearse(const GemmProblem& p, bool start_library) {
   if (!cublaslt_takes(p.activation)) rehearse_activation(p.activation, p.dtype, p.m * p.n);
   // The library's first heuristic is its slowest by far.
   static std::atomic<bool> has_asked = false;
-  if (!has_own_kernel && at::cuda::CuBLASLt::library.is_running() && !has_asked.exchange(true))
-    cublaslt_candidates(p, options(p));
+  if (start_library && !has_asked.exchange(true)) cublaslt_candidates(p, options(p));
 }
 
 // Timing must not accumulate into the caller's tensor.

@@ -12,7 +12,7 @@ struct Planning<GemmProblem> {
   static PlanOptions options(const GemmProblem& p);
   static std::span<const Route<GemmProblem>> routes();
   static constexpr std::string_view kVendorRoute = "cublaslt";
-  static void rehearse(const GemmProblem& p, bool has_own_kernel);
+  static void rehearse(const GemmProblem& p, bool start_library);
   static GemmProblem trial(const GemmProblem& p, DataPtr& scratch);
 };
 

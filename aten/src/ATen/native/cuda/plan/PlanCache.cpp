@@ -12,20 +12,9 @@
 namespace at::inline sconce::native::cuda {
 namespace {
 
-struct Hash {
-  size_t operator()(const PlanKey& key) const noexcept {
-    constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
-    uint64_t sum = key.options * 64 + key.device;
-    uint64_t factor = kOdd;
-#pragma GCC \
-    unroll 32  // The factors fold to constants, and the products do not wait for each other.
-    for (const int64_t word : key.words) sum += word * (factor *= kOdd);
-    return sum ^ sum >> 32;
-  }
-};
-
 template <size_t kCapacity>
-using Plans = c10::detail::BoundedCache<PlanKey, std::shared_ptr<const Plan>, kCapacity, Hash>;
+using Plans =
+    c10::detail::BoundedCache<PlanKey, std::shared_ptr<const Plan>, kCapacity, PlanKey::Hash>;
 
 struct SharedPlans {
   std::mutex mutex;

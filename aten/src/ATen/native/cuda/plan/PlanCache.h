@@ -17,6 +17,18 @@ struct PlanKey {
   int32_t device;
 
   bool operator==(const PlanKey&) const = default;
+
+  struct Hash {
+    size_t operator()(const PlanKey& key) const noexcept {
+      constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
+      uint64_t sum = key.options * 64 + key.device;
+      uint64_t factor = kOdd;
+#pragma GCC \
+    unroll 32  // The factors fold to constants, and the products do not wait for each other.
+      for (const int64_t word : key.words) sum += word * (factor *= kOdd);
+      return sum ^ sum >> 32;
+    }
+  };
 };
 
 /// A chosen way to run every problem with one key: a PlanFor the type that the key names.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ATen/cuda/JitCache.h>
+#include <ATen/cuda/jit/Background.h>
 #include <ATen/native/cuda/plan/PlanCache.h>
 #include <ATen/native/cuda/plan/Selection.h>
 #include <c10/core/Allocator.h>
@@ -16,7 +18,7 @@ namespace at::inline sconce::native::cuda {
 ///   trial(problem, scratch)  a problem with the same key that may be run many times.
 /// One that takes part in rehearsals adds:
 ///   kVendorRoute             the name of the first route that calls a library;
-///   rehearse(problem, own)   readies what would stand in for an own kernel, or else that library.
+///   rehearse(problem, start)  compiles what a stand-in needs and, if told to, starts that library.
 template <class Problem>
 struct Planning;
 
@@ -48,18 +50,24 @@ class Planner {
 
   SCONCE_COLD static void choose_and_run(PlanKey key, PlanOptions options, const Problem& problem) {
     if constexpr (requires { Rules::kVendorRoute; }) {
-      if (c10::detail::is_rehearsing())
-        return Rules::rehearse(problem, compile_own_kernel(options, problem));
+      if (c10::detail::is_rehearsing()) return rehearse(options, problem);
     }
     if (options.timed || options.deterministic || !at::cuda::jit::may_stand_in())
       return select_and_run(key, options, problem, Patience::Wait);
     try {
-      return select_and_run(key, options, problem, Patience::StartCompiling);
+      PlanOptions deferring = options;
+      deferring.may_defer = at::cuda::kernel_choice() == at::cuda::KernelChoice::FirstReady;
+      return select_and_run(key, deferring, problem, Patience::StartCompiling);
     } catch (const c10::detail::StillCompiling&) {
       options.stand_in = true;  // The key stays free, so the next call looks again.
     }
     key.options = options.bits();
     if (!run_cached(key, problem)) select_and_run(key, options, problem, Patience::None);
+  }
+
+  static void rehearse(PlanOptions options, const Problem& problem) {
+    const bool is_vendors = !compile_own_kernel(options, problem);
+    Rules::rehearse(problem, is_vendors && !at::cuda::jit::background::is_paused());
   }
 
   /// False if the problem is the vendor's.

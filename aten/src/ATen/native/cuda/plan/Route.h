@@ -15,7 +15,9 @@ struct PlanOptions {
   bool timed = false;
   bool deterministic = false;
   bool tf32 = false;
-  bool stand_in = false;  ///< The plan serves only while a better one's kernel compiles.
+  bool stand_in = false;  ///< The plan serves only while a better one's kernel is missing.
+  /// A route may throw StillCompiling, to be asked for a stand-in. No part of a plan's key.
+  bool may_defer = false;
 
   int32_t bits() const {
     return (timed ? 1 : 0) | (deterministic ? 2 : 0) | (tf32 ? 4 : 0) | (stand_in ? 8 : 0);
