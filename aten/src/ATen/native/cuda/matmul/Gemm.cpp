@@ -1,4 +1,5 @@
 #include <ATen/Context.h>
+#include <ATen/native/cuda/matmul/Restate.h>
 #include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/cuda/plan/Workspace.h>
 #include <ATen/native/matmul/Activation.h>
@@ -98,6 +99,13 @@ std::span<const Route<GemmProblem>> Planning<GemmProblem>::routes() {
       {"aligned", aligned_candidates},       {"cublaslt", cublaslt_candidates},
       {"unfused", unfused_candidates, true}, {"generic", generic_candidates, true}};
   return kRoutes;
+}
+
+void Planning<GemmProblem>::rehearse(const GemmProblem& p, bool start_library) {
+  if (!cublaslt_takes(p.activation)) rehearse_activation(p.activation, p.dtype, p.m * p.n);
+  // The library's first heuristic is its slowest by far.
+  static std::atomic<bool> has_asked = false;
+  if (start_library && !has_asked.exchange(true)) cublaslt_candidates(p, options(p));
 }
 
 // Timing must not accumulate into the caller's tensor.

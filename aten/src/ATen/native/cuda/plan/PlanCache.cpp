@@ -1,5 +1,6 @@
 #include <ATen/native/cuda/plan/PlanCache.h>
 
+#include <c10/core/internal/Rehearsal.h>
 #include <c10/macros/Macros.h>
 #include <c10/util/internal/BoundedCache.h>
 #include <c10/util/internal/PerThread.h>
@@ -11,20 +12,9 @@
 namespace at::inline sconce::native::cuda {
 namespace {
 
-struct Hash {
-  size_t operator()(const PlanKey& key) const noexcept {
-    constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
-    uint64_t sum = key.options * 64 + key.device;
-    uint64_t factor = kOdd;
-#pragma GCC \
-    unroll 32  // The factors fold to constants, and the products do not wait for each other.
-    for (const int64_t word : key.words) sum += word * (factor *= kOdd);
-    return sum ^ sum >> 32;
-  }
-};
-
 template <size_t kCapacity>
-using Plans = c10::detail::BoundedCache<PlanKey, std::shared_ptr<const Plan>, kCapacity, Hash>;
+using Plans =
+    c10::detail::BoundedCache<PlanKey, std::shared_ptr<const Plan>, kCapacity, PlanKey::Hash>;
 
 struct SharedPlans {
   std::mutex mutex;
@@ -52,6 +42,7 @@ RecentPlans& recent() {
 }
 
 C10_NOINLINE std::shared_ptr<const Plan> find_shared_plan(const PlanKey& key) {
+  if (c10::detail::is_rehearsing()) return nullptr;  // It must run none.
   SharedPlans& shared = shared_plans();
   std::unique_lock lock(shared.mutex);
   const auto* found = shared.plans.find(key);

@@ -16,8 +16,13 @@ struct PlanOptions {
   bool deterministic = false;
   bool tf32 = false;
   bool exhaustive = false;  ///< Lists hopeless candidates too. No plan is made with it.
+  bool stand_in = false;  ///< The plan serves only while a better one's kernel is missing.
+  /// A route may throw StillCompiling, to be asked for a stand-in. No part of a plan's key.
+  bool may_defer = false;
 
-  int32_t bits() const { return (timed ? 1 : 0) | (deterministic ? 2 : 0) | (tf32 ? 4 : 0); }
+  int32_t bits() const {
+    return (timed ? 1 : 0) | (deterministic ? 2 : 0) | (tf32 ? 4 : 0) | (stand_in ? 8 : 0);
+  }
 };
 
 /// Queues the work for any problem with the key that it was built for.
