@@ -24,10 +24,12 @@ struct Lanes {
   uint8_t count;
   bool adjacent;
 
+  static Lanes single() { return {1, false}; }
+
   /// Adjacent channels where `channels` and `data` allow vectors, and otherwise several images.
   static Lanes of(const void* data, ScalarType type, int64_t channels, int64_t images,
                   const Card& card) {
-    if (card.general) return {1, false};
+    if (card.general) return single();
     const auto bytes = static_cast<int64_t>(elementSize(type));
     const int64_t most = bytes <= 2 ? 8 : 4;
     const int64_t vector = sizing::aligned_width(data, bytes, channels);

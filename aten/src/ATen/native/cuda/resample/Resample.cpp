@@ -10,6 +10,23 @@ void carry_out(const Problem& problem, const Policy& policy, const CurrentDevice
   chosen.launch(chosen.plan.args);
 }
 
+/// The two passes stand in for this kernel, so they are compiled either way.
+bool smoothed_in_one_pass(const ResampleProblem& problem, const CurrentDevice& device) {
+  namespace jit = at::cuda::jit;
+  const auto plan = plan_smoothing_rows(problem, device.card);
+  if (!plan) return false;
+  const jit::Kernel* kernel = jit::recent_kernel(device.index, plan->variant);
+  if (kernel == nullptr && jit::may_stand_in()) {
+    const SmoothVariant general{problem.filter, problem.type, problem.type, Lanes::single(), false};
+    kernel = jit::specialised_if_ready({device.index, plan->variant},
+                                       device.wanted(companions(general)));
+    if (kernel == nullptr) return false;
+  }
+  c10::cuda::launch(kernel != nullptr ? *kernel : jit::get_kernel(device.index, plan->variant),
+                    plan->config, plan->args);
+  return true;
+}
+
 /// One axis after the other, which costs the sum of their taps and not the product.
 void smooth(const ResampleProblem& problem, const CurrentDevice& device) {
   const math::ResampleShape& shape = problem.shape;
@@ -28,7 +45,7 @@ void smooth(const ResampleProblem& problem, const CurrentDevice& device) {
                    width.is_unchanged() ? down(width.input) : across(height.input)});
   }
 
-  if (const auto rows = plan_smoothing_rows(problem, device.card)) return carry_out(*rows, device);
+  if (smoothed_in_one_pass(problem, device)) return;
 
   // Going down moves vectors in any layout, so it gets the larger image.
   const bool down_first = height.output < height.input;
