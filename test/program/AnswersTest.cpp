@@ -51,6 +51,13 @@ TEST_P(Programs, LoadFromPyTorch29) {
   }
 }
 
+TEST_P(Programs, QuoteTheValuesOfACheckOnTheirData) {
+  const at::Program pieces = at::Program::load(program_path("pieces"), {.device = device()});
+  const at::Tensor x = at::ones({5}, device());
+  EXPECT_ERROR(c10::Error, pieces({x, at::full({2}, 4, x.options().dtype(at::kLong))}),
+               "compared 8 with 5", "export.py");
+}
+
 TEST_P(Programs, TakeInputsInAnyLayout) {
   for (const std::string name : {"strided", "rewrites"}) {
     const std::vector<at::Tensor> want = recorded(name, 0, "out");

@@ -132,6 +132,11 @@ class Cache(nn.Module):
         return self.steps * 1
 
 
+class Pieces(nn.Module):
+    def forward(self, x, lengths):
+        return [piece.sum() for piece in x.split(lengths.tolist())]
+
+
 class Limits(nn.Module):
     def forward(self, sized, count, scale, unused):
         odd, plain = sized["odd"], sized["plain"]
@@ -320,6 +325,7 @@ def main():
     save("longer", nn.ReLU(), (torch.ones(8),), ({0: Dim("extra", min=1, max=8) + 3},))
     save("cache-writer", Cache(aliased=True), (torch.tensor([0]),))
     save("cache-reader", Cache(writes=False, aliased=True), (torch.tensor([0]),))
+    save("pieces", Pieces(), (torch.ones(5), torch.tensor([2, 3])))
     half = Dim("half", min=3, max=20)
     sized = {"odd": torch.ones(9), "plain": torch.ones(4), "Free": torch.ones(5, 2)}
     dynamic = ({"odd": {0: 2 * half + 1}, "plain": {0: half}, "Free": ANY}, Dim.DYNAMIC, None, None)

@@ -1,6 +1,7 @@
 #include <ATen/program/run/Interpreter.h>
 
 #include <ATen/program/graph/Calls.h>
+#include <ATen/program/passes/Traits.h>
 #include <ATen/program/run/Precision.h>
 #include <ATen/program/run/Stopwatch.h>
 #include <c10/core/detail/OpFrame.h>
@@ -41,6 +42,10 @@ void Interpreter::run_node(const Node& node, Stack& stack) {
   switch (node.kind) {
     case Node::Kind::Call: {
       const OperatorHandle& op = node.op.value();
+      if (false_test_ != kNoSlot && is_one_of(node, {"_assert_scalar"}) &&
+          node.operands[0].slot == false_test_)
+        stack[1] = str(stack[1].toStringRef(), " (it compared ", compared_[0], " with ",
+                       compared_[1], ')');
       if (node.autocast != ScalarType::Undefined) {
         autocast(stack, node.autocast, site_);
       } else if (narrow_) {
@@ -55,6 +60,11 @@ void Interpreter::run_node(const Node& node, Stack& stack) {
       SmallVector<Scalar, 4> numbers;
       for (const IValue& operand : stack) numbers.push_back(operand.toScalar());
       stack = {calculate(node.arithmetic, numbers)};
+      if (stack[0].isBool() && !stack[0].toBool() && numbers.size() == 2 &&
+          !numbers[0].isBoolean() && !node.results[0].slots.empty()) {
+        false_test_ = node.result();
+        compared_ = {numbers[0], numbers[1]};
+      }
       return;
     }
     case Node::Kind::Branch:

@@ -37,6 +37,9 @@ class Interpreter {
   std::optional<ScalarType> narrow_;
   CallSite site_;
   std::vector<IValue> values_;
+  // The last comparison that was false, for an assertion to quote.
+  Slot false_test_ = kNoSlot;
+  std::array<Scalar, 2> compared_{};
 };
 
 }  // namespace at::inline sconce::program
