@@ -133,6 +133,20 @@ TEST(ProgramSharing, KeepsViewsOfOneBufferTogether) {
   EXPECT_TRUE(same(reader({at::full({1}, 3.0)})[0], at::tensor({6, 6})));
 }
 
+TEST(ProgramSharing, LetsTheFirstProgramServeDuringTheLoad) {
+  const at::Program reader = at::Program::load(program_path("cache-reader"));
+  at::Tensor answer;
+  const auto serve = [&](int64_t, int64_t) { answer = step(reader, 2); };
+  at::Program::load(program_path("cache-writer"), {.share = &reader, .progress = serve});
+  EXPECT_TRUE(same(answer.flatten(), at::tensor({2, 2, 2, 2})));
+}
+
+TEST(ProgramSharing, RefusesAProgramWithNothingInCommon) {
+  const at::Program cache = at::Program::load(program_path("cache"));
+  EXPECT_ERROR(c10::ValueError, at::Program::load(program_path("layers"), {.share = &cache}),
+               "no weight or buffer in common");
+}
+
 TEST(ProgramSharing, RefusesADifferentTensorOrDtype) {
   const at::Program cache = load_program("cache");
   EditedProgram shorter("cache");

@@ -15,6 +15,9 @@ class Memory {
  public:
   explicit Memory(Device device) : device_(device) {}
 
+  /// Held through a load, during which calls go on with the weights that were there.
+  std::mutex loading;
+
   /// The right to use the state, both on the host and in the order of the streams.
   class Turn {
    public:

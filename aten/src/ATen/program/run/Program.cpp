@@ -66,8 +66,8 @@ std::shared_ptr<const Loaded> load_into(Memory& memory, const io::Archive& archi
   }
 
   const DeviceGuard guard(options.device);
-  Memory::Turn turn(memory);
-  program::Weights weights = *turn.weights();
+  const std::scoped_lock one_load_at_a_time(memory.loading);
+  program::Weights weights = *Memory::Turn(memory).weights();
   auto sources = weights.load(archive, model, options, siblings);
   std::optional<program::Plan> optimised;
   if (draft) {
@@ -84,7 +84,7 @@ std::shared_ptr<const Loaded> load_into(Memory& memory, const io::Archive& archi
                  " will run unoptimised: there is no memory for its folded weights");
     }
   }
-  turn.replace(std::move(weights));
+  Memory::Turn(memory).replace(std::move(weights));
 
   auto inputs = describe_ports(model.signature.inputs, model.signature, options.dtype);
   auto outputs = describe_ports(model.signature.outputs, model.signature, options.dtype);

@@ -153,6 +153,11 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
                   options.dtype);
     }
   }
+  TORCH_CHECK_VALUE(
+      views_.empty() || named.empty() || !present.empty(), "cannot load ", archive.file().path(),
+      ": it has no weight or buffer in common with the program that it is to share with. It names "
+      "one ",
+      excerpt(named.begin()->second->name), ", and that program ", excerpt(views_.begin()->first));
   std::erase_if(members, [&](const auto& entry) {
     const auto found = present.find(entry.first);
     return found != present.end() &&
