@@ -1,5 +1,5 @@
 // Graphs of the patterns that the optimiser looks for, interrupted at random by views, writes,
-// second uses and bad indices, give what they give unoptimised.
+// second uses and bad indices, give what they give unoptimised, in a first call and in later ones.
 
 #include <program/Sketch.h>
 
@@ -216,9 +216,17 @@ TEST_P(RandomGraphs, KeepTheirAnswersWritesAndFailures) {
     plain_steps += plain.steps.size();
     optimised_steps += optimised.steps.size();
 
-    const RunOptions bad{.device = device(), .inputs = graph.with_bad_index()};
-    ASSERT_TRUE(agree(graph.sketch.run_optimised(bad), graph.sketch.run_plain(bad), slack))
+    // On a GPU, the third call is the second replay.
+    ASSERT_TRUE(
+        agree(graph.sketch.run_optimised({.device = device(), .earlier_calls = 2}), optimised, 0))
         << "seed " << seed;
+
+    RunOptions bad{.device = device(), .inputs = graph.with_bad_index()};
+    const Outcome failed = graph.sketch.run_plain(bad);
+    for (const int earlier_calls : {0, 2}) {
+      bad.earlier_calls = earlier_calls;
+      ASSERT_TRUE(agree(graph.sketch.run_optimised(bad), failed, slack)) << "seed " << seed;
+    }
   }
   EXPECT_LT(optimised_steps, plain_steps * 3 / 4);
 }

@@ -4,8 +4,7 @@
 #include <ATen/program/graph/Origin.h>
 #include <ATen/program/optimise/Optimise.h>
 #include <ATen/program/passes/Passes.h>
-#include <ATen/program/run/Interpreter.h>
-#include <c10/core/internal/failure/FailureChain.h>
+#include <ATen/program/run/Runner.h>
 
 #include <numeric>
 
@@ -14,13 +13,29 @@ namespace sconce_test {
 using at::program::Operand;
 using at::program::Slot;
 
+namespace {
+
+at::Tensor placed(const at::Tensor& tensor, const RunOptions& options) {
+  const at::ScalarType dtype = tensor.scalar_type();
+  return tensor.to(options.device, dtype == at::kFloat ? options.narrow.value_or(dtype) : dtype,
+                   false, true);
+}
+
+}  // namespace
+
 Term list_of(std::initializer_list<Term> items) {
   Operand list{.list = Operand::List::Ints};
   for (const Term& item : items) list.items.push_back(item.operand);
   return list;
 }
 
-Slot Sketch::define(const at::Tensor& example) {
+Slot Sketch::define(const at::IValue& value) {
+  examples_.push_back(value);
+  if (!value.isTensor()) {
+    model_.graph.values.push_back({false, value.toScalar().type()});
+    return examples_.size() - 1;
+  }
+  const at::Tensor& example = value.toTensor();
   std::vector<int64_t> order(example.dim());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](int64_t dim) { return example.stride(dim); });
@@ -28,7 +43,6 @@ Slot Sketch::define(const at::Tensor& example) {
   model_.graph.values.push_back({true, example.scalar_type(), true,
                                  is_dense ? std::optional(order) : std::nullopt,
                                  example.sizes().vec()});
-  examples_.push_back(example);
   return examples_.size() - 1;
 }
 
@@ -58,8 +72,7 @@ std::vector<Term> Sketch::siblings(const at::Tensor& stacked) {
 
 at::IValue Sketch::value_of(const Operand& operand) const {
   if (operand.list == Operand::List::No)
-    return operand.slot != at::program::kNoSlot ? at::IValue(examples_[operand.slot])
-                                                : operand.constant;
+    return operand.slot != at::program::kNoSlot ? examples_[operand.slot] : operand.constant;
   c10::Stack items;
   for (const Operand& item : operand.items) items.push_back(value_of(item));
   return at::program::make_list(operand.list, items);
@@ -78,16 +91,11 @@ Term Sketch::operator()(const std::string& op, const std::vector<Term>& argument
   c10::Stack stack;
   for (const Operand& operand : node.operands) stack.push_back(value_of(operand));
   handle.callBoxed(stack);
-  for (const at::IValue& result : stack) node.results.push_back({{define(result.toTensor())}});
+  for (const at::IValue& result : stack) node.results.push_back({{define(result)}});
   return Operand{.slot = node.result()};
 }
 
-Outcome Sketch::run(bool optimised, const RunOptions& options) const {
-  const auto placed = [&](const at::Tensor& tensor) {
-    const at::ScalarType dtype = tensor.scalar_type();
-    return tensor.to(options.device, dtype == at::kFloat ? options.narrow.value_or(dtype) : dtype,
-                     false, true);
-  };
+Built Sketch::build(const RunOptions& options, bool optimised) const {
   at::program::Draft draft{model_, at::program::Target::of(options.device, options.narrow)};
   draft.target.fuses_chains = true;
   for_each_node(draft.model.graph.main, [&](at::program::Node& node) {
@@ -98,38 +106,47 @@ Outcome Sketch::run(bool optimised, const RunOptions& options) const {
   prepare(draft.model);
   std::vector<at::Tensor> weights;
   std::vector<at::Tensor> fixed;
+  std::vector<const c10::StorageImpl*> state;
   for (const at::Tensor& stacked : stacked_weights_) {
-    for (const at::Tensor& weight : placed(stacked).unbind()) {
+    for (const at::Tensor& weight : placed(stacked, options).unbind()) {
       fixed.push_back(draft.model.weights[weights.size()].written ? at::Tensor() : weight);
+      if (!fixed.back().defined()) state.push_back(at::program::storage_of(weight));
       weights.push_back(weight);
     }
   }
   if (optimised) simplify(draft);
-  const at::program::Plan plan =
-      optimised ? optimised_plan(draft, fixed, options.device) : plain_plan(draft.model);
+  auto plan = std::make_unique<at::program::Plan>(
+      optimised ? optimised_plan(draft, fixed, options.device) : plain_plan(draft.model));
+  auto runner = std::make_unique<at::program::Runner>(
+      at::program::BoundPlan(*plan, weights, state, options.device, options.narrow));
+  return {std::move(plan), std::move(runner)};
+}
 
+Outcome Sketch::run(bool optimised, const RunOptions& options) const {
+  const Built built = build(options, optimised);
   Outcome outcome;
-  for (const at::ProgramStep& step : steps_of(plan)) {
+  for (const at::ProgramStep& step : steps_of(*built.plan)) {
     if (step.name != "the export's layout") outcome.steps.push_back(step.name);
   }
-  outcome.constants = plan.constants.size();
-  at::program::Interpreter interpreter(plan.model.graph, options.narrow, c10::CallSite::unknown());
-  std::vector<const c10::StorageImpl*> lasting;
-  for (size_t i = 0; const at::Tensor& input : options.inputs.empty() ? inputs_ : options.inputs) {
-    interpreter.set(plan.model.signature.inputs[i++].slot,
-                    outcome.inputs.emplace_back(placed(input)));
-    lasting.push_back(outcome.inputs.back().storage().unsafeGetStorageImpl());
-  }
-  for (size_t i = 0; i < weights.size(); ++i)
-    interpreter.set(plan.model.weights[i].slot, weights[i]);
-  for (const auto& [slot, tensor] : plan.constants) interpreter.set(slot, tensor);
-  std::ranges::sort(lasting);
-  try {
-    const c10::detail::FailureChain chain(lasting);
-    for (const at::IValue& result : interpreter.run()) {
-      chain.end_in(*outcome.outputs.emplace_back(result.toTensor()).unsafeGetTensorImpl());
-      result.toTensor().cpu();
+  outcome.constants = built.plan->constants.size();
+  for (const at::Tensor& input : options.inputs.empty() ? inputs_ : options.inputs)
+    outcome.inputs.push_back(placed(input, options));
+  const c10::Stack inputs(outcome.inputs.begin(), outcome.inputs.end());
+  if (options.earlier_calls > 0) {
+    std::vector<at::Tensor> changed = outcome.inputs;
+    for (size_t i = 0; i < model_.weights.size(); ++i) {
+      if (built.plan->model.weights[i].written) changed.push_back(built.runner->bound.tensors()[i]);
     }
+    std::vector<at::Tensor> saved;
+    std::ranges::transform(changed, std::back_inserter(saved),
+                           [](const at::Tensor& tensor) { return tensor.clone(); });
+    for (size_t i = 0; i < inputs_.size(); ++i) outcome.inputs[i].copy_(inputs_[i]);
+    for (int call = 0; call < options.earlier_calls; ++call) built(inputs);
+    for (size_t i = 0; i < changed.size(); ++i) changed[i].copy_(saved[i]);
+  }
+  try {
+    outcome.outputs = built(inputs);
+    for (const at::Tensor& output : outcome.outputs) output.cpu();
   } catch (const c10::Error& error) {
     // What follows the Python line says where on the device.
     const std::string_view text = error.what();

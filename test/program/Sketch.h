@@ -2,7 +2,7 @@
 
 // Builds a model's graph by running it once, as the export does.
 
-#include <ATen/program/run/Plan.h>
+#include <ATen/program/run/Runner.h>
 
 #include <support/Differential.h>
 
@@ -26,6 +26,7 @@ struct RunOptions {
   at::Device device = at::kCPU;
   std::optional<at::ScalarType> narrow{};
   std::vector<at::Tensor> inputs{};  ///< By default, the examples.
+  int earlier_calls = 0;             ///< With the examples, whose writes are then undone.
 };
 
 struct Outcome {
@@ -36,9 +37,20 @@ struct Outcome {
   size_t constants = 0;
 };
 
+/// A plan on its own copy of the weights.
+struct Built {
+  std::vector<at::Tensor> operator()(const c10::Stack& inputs, c10::CallSite site = {}) const {
+    return runner->call(inputs, site);
+  }
+
+  std::unique_ptr<at::program::Plan> plan;
+  std::unique_ptr<at::program::Runner> runner;
+};
+
 class Sketch {
  public:
   Term input(const at::Tensor& example);
+  Term size(const Term& tensor, int64_t dim) { return (*this)("sym_size.int", {tensor, dim}); }
   Term weight(const at::Tensor& tensor);
   /// Weights that lie back to back, one for each item of the first dimension.
   std::vector<Term> siblings(const at::Tensor& stacked);
@@ -46,18 +58,19 @@ class Sketch {
   Term operator()(const std::string& op, const std::vector<Term>& arguments);
   void output(const Term& term) { model_.graph.main.results.push_back(term.operand); }
 
-  at::Tensor example(const Term& term) const { return examples_[term.operand.slot]; }
+  at::Tensor example(const Term& term) const { return examples_[term.operand.slot].toTensor(); }
   Outcome run_plain(const RunOptions& options = {}) const { return run(false, options); }
   /// With chains fused on any device.
   Outcome run_optimised(const RunOptions& options = {}) const { return run(true, options); }
+  Built build(const RunOptions& options = {}, bool optimised = true) const;
 
  private:
-  at::program::Slot define(const at::Tensor& example);
+  at::program::Slot define(const at::IValue& value);
   at::IValue value_of(const at::program::Operand& operand) const;
   Outcome run(bool optimised, const RunOptions& options) const;
 
   at::program::Model model_;
-  std::vector<at::Tensor> examples_;  // By slot.
+  c10::Stack examples_;  // By slot.
   std::vector<at::Tensor> inputs_;
   std::vector<at::Tensor> stacked_weights_;
 };

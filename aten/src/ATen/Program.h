@@ -27,6 +27,8 @@ struct ProgramOptions {
   const Program* share = nullptr;
   /// Without it, each node of the file is one call of the dispatcher.
   bool optimize = true;
+  /// Lets an optimised program on a GPU replay the shapes that recur as CUDA graphs.
+  bool replay = true;
   /// As in io::LoadOptions.
   std::function<void(int64_t done, int64_t total)> progress = nullptr;
   io::Route route = io::Route::Automatic;

@@ -42,6 +42,10 @@ const FailureChain* FailureChain::guarding(const StorageImpl& storage) noexcept 
   return chain != nullptr && std::ranges::binary_search(chain->state_, &storage) ? chain : nullptr;
 }
 
+bool FailureChain::answers_for(const StorageImpl& storage, const Writing& writing) noexcept {
+  return writing.way == Writing::Way::Withheld && guarding(storage) != nullptr;
+}
+
 void FailureChain::add(TicketRef ticket) noexcept {
   if (ticket) ticket_ = merged(std::move(ticket_), std::move(ticket));
 }

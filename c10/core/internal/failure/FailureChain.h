@@ -1,7 +1,7 @@
 #pragma once
 
 #include <c10/core/TensorImpl.h>
-#include <c10/core/internal/failure/Ticket.h>
+#include <c10/core/internal/failure/Marks.h>
 
 namespace c10::inline sconce::detail {
 
@@ -23,6 +23,10 @@ class C10_API FailureChain {
   static FailureChain* current() noexcept;
   /// The current chain if `storage` is its state, or else null.
   static const FailureChain* guarding(const StorageImpl& storage) noexcept;
+
+  /// Whether a write to `storage` needs no mark: the chain's results tell its owner, so nobody need
+  /// meet a hold on the state.
+  static bool answers_for(const StorageImpl& storage, const Writing& writing) noexcept;
 
   void add(TicketRef ticket) noexcept;
   const TicketRef& ticket() const noexcept { return ticket_; }

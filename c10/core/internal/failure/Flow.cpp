@@ -111,9 +111,7 @@ void OpAccesses::end(ArrayRef<const TensorImpl*> results, bool completed,
   FailureChain* const chain = FailureChain::current();
   if (chain != nullptr) chain->add(passed);
   for (const auto& [storage, writing] : written) {
-    // The chain's results tell its owner, so nobody need meet a hold on the state.
-    if (writing.way == Writing::Way::Withheld && FailureChain::guarding(*storage) != nullptr)
-      continue;
+    if (FailureChain::answers_for(*storage, writing)) continue;
     const TicketRef suspects = Marks(*storage).write(writing, passed);
     if (suspects) Owner::get().suspect(suspects);
   }

@@ -88,6 +88,11 @@ void TicketSet::destroy() noexcept {
   delete parts_;
 }
 
+void StandIn::point_at(StorageImpl& storage) {
+  const std::lock_guard lock(TicketWatch::mutex());
+  TicketWatch::of(stand_in_)->storage_ = &storage;
+}
+
 Marks::Marks(StorageImpl& storage) noexcept : storage_(storage), set_(storage.tickets()) {
   uintptr_t word = set_.word_.load(std::memory_order_relaxed) & ~kLocked;
   while (!set_.word_.compare_exchange_weak(word, word | kLocked, std::memory_order_acquire)) {

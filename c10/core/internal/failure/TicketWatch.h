@@ -30,10 +30,26 @@ class TicketWatch : public intrusive_ptr_target {
   }
 
  private:
+  friend class StandIn;
   friend class TicketSet;
 
   StorageImpl* storage_ = nullptr;
   bool died_exposed_ = false;
+};
+
+/// While it lasts, whatever watches `stand_in` sees the tickets of `actual`. So a graph that was
+/// captured on one storage can be replayed on another at the same address.
+class C10_API StandIn {
+ public:
+  StandIn(StorageImpl& stand_in, StorageImpl& actual) : stand_in_(stand_in) { point_at(actual); }
+  StandIn(const StandIn&) = delete;
+  StandIn& operator=(const StandIn&) = delete;
+  ~StandIn() { point_at(stand_in_); }
+
+ private:
+  void point_at(StorageImpl& storage);
+
+  StorageImpl& stand_in_;
 };
 
 }  // namespace c10::inline sconce::detail

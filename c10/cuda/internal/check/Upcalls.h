@@ -23,7 +23,7 @@ std::string describe_memory(DeviceIndex device);
 bool is_idle(Lane& lane) noexcept;
 
 // Whether this thread is between CUDAGraph's capture_begin and capture_end.
-bool this_thread_captures() noexcept;
+C10_API bool this_thread_captures() noexcept;
 
 }  // namespace detail
 }  // namespace c10::inline sconce::cuda

@@ -49,6 +49,11 @@ class WaitGate {
     changed_.notify_all();
   }
 
+  bool is_idle(DeviceIndex device) {
+    const std::lock_guard lock(mutex_);
+    return std::ranges::find(turns_, device, &Turn::device) == turns_.end();
+  }
+
   // Whether it began a capture of the device, or its stream has joined one.
   bool is_this_thread_capturing(DeviceIndex device) {
     bool is_captured = false;
@@ -98,6 +103,8 @@ void refuse_to_wait(DeviceIndex device, const char* why) {
 }
 
 }  // namespace
+
+bool is_gate_idle(DeviceIndex device) { return WaitGate::get().is_idle(device); }
 
 CaptureTurn::CaptureTurn(DeviceIndex device) { WaitGate::get().enter_capture(this, device); }
 

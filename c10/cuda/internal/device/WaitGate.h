@@ -13,6 +13,9 @@ namespace c10::inline sconce::cuda::detail {
 // A capture may itself be waiting for the thread that waits for it, so waiting has an end.
 C10_API extern std::atomic<std::chrono::milliseconds> longest_wait_for_capture;
 
+// Whether no capture of the device and no wait for it is under way, or queued.
+C10_API bool is_gate_idle(DeviceIndex device);
+
 // Held from before a capture begins until it has ended. Any thread may destroy it.
 class CaptureTurn {
  public:

@@ -128,7 +128,8 @@ Failure Slot::failure() const {
                   describe_, notes_, stack_trace, bad_rows(*record_)};
   if (graph != nullptr) {
     const CapturedLaunch& captured = graph->launch(record_->launch_id);
-    failure.replay = std::exchange(failure.launch, captured.info);
+    if (captured.has_own_line()) failure.replay = info_;
+    failure.launch = failure.replay ? captured.info : captured.called_at(info_.launch_site);
     failure.describe = captured.describe;
     failure.notes = captured.notes;
   }

@@ -6,6 +6,7 @@
 
 namespace c10::inline sconce::cuda::detail {
 
+using c10::detail::FailureChain;
 using c10::detail::Marks;
 using c10::detail::Region;
 using c10::detail::StorageRead;
@@ -52,6 +53,8 @@ GraphDataflow::Origin GraphDataflow::origin_of(const StorageRead& read) {
 
 void GraphDataflow::add_write(const StorageWrite& write, Origin origin) {
   const Writing& writing = write.writing;
+  if (FailureChain::current() == chain_ && FailureChain::answers_for(*write.storage, writing))
+    return;
   Node& node = node_of(*write.storage);
   const bool is_result = writing.way == Writing::Way::Result;
   const bool replaces_all = writing.replaces && writing.way == Writing::Way::Landed &&
@@ -115,6 +118,7 @@ GraphDataflow::Incoming GraphDataflow::read_inputs() const noexcept {
   Incoming incoming;
   TicketMerge all;
   if (reads_exposed_) all.add(suspects);
+  if (const FailureChain* const chain = FailureChain::current()) all.add(chain->ticket());
   const std::lock_guard lock(TicketWatch::mutex());
   for (const size_t input : live_inputs_) {
     StorageImpl* const storage = inputs_[input].storage->get();
@@ -145,6 +149,7 @@ TicketRef GraphDataflow::ticket_of(const Origin& origin, const Incoming& incomin
 }
 
 void GraphDataflow::write_outputs(const Incoming& incoming, const TicketRef& own) const noexcept {
+  if (FailureChain* const chain = FailureChain::current()) chain->add(merged(incoming.all, own));
   TicketRef suspects = c10::detail::current_suspects();
   TicketMerge escaped;
   {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <c10/core/internal/failure/FailureChain.h>
 #include <c10/core/internal/failure/Flow.h>
 #include <c10/core/internal/failure/TicketWatch.h>
 
@@ -12,7 +13,8 @@ namespace c10::inline sconce::cuda::detail {
 // have. It keeps no storage alive.
 //
 // A replay is one request: once it or any of its inputs has failed, every write that can be
-// withheld is.
+// withheld is. A graph that was captured inside a FailureChain must be replayed inside one with the
+// same state, where it counts as one op.
 class GraphDataflow {
  public:
   // The unsettled tickets of a replay's inputs.
@@ -86,6 +88,7 @@ class GraphDataflow {
                                           const c10::detail::TicketRef& suspects) noexcept;
 
   uint64_t start_;
+  const c10::detail::FailureChain* chain_ = c10::detail::FailureChain::current();
   size_t ops_ = 0;
   std::unordered_map<const c10::detail::TicketWatch*, Node> nodes_;
   std::vector<Input> inputs_;

@@ -14,6 +14,14 @@ struct CapturedLaunch {
   decltype(FailureText::describe) describe;
   DimVector notes;
   bool abandoned = false;
+
+  // A program captures for all its callers, so its ops have no line but the replay's.
+  bool has_own_line() const noexcept { return info.op_site.known() || info.launch_site.known(); }
+  LaunchInfo called_at(CallSite site) const noexcept {
+    LaunchInfo named = info;
+    named.op_site = site;
+    return named;
+  }
 };
 
 // The records of a graph's launches. A launch's id is its position, counted from one.

@@ -124,8 +124,10 @@ std::string describe_lane(Lane& lane) {
     }
     if (suspects.under_way) lines = {};
     for (const CapturedLaunch* launch : suspects.launches) {
-      lines.add(fmt::format("{}, in a graph replayed at {}", describe(launch->info),
-                            record.info.launch_site.str()));
+      const CallSite site = record.info.launch_site;
+      lines.add(launch->has_own_line() ? fmt::format("{}, in a graph replayed at {}",
+                                                     describe(launch->info), site.str())
+                                       : describe(launch->called_at(site)));
     }
     if (graph->launches().empty()) lines.add(describe(record.info));
     if (suspects.under_way) break;

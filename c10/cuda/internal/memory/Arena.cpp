@@ -142,16 +142,26 @@ Block* Arena::split_off(size_t size) {
   return carve(block, size);
 }
 
-Block* Arena::take_from(Segment segment, size_t size) {
-  const std::lock_guard guard(lock_);
+Block* Arena::adopt(Segment segment) {
   stock_spare_nodes();
   Block* block = pop_spare();
   block->address = segment.address;
   block->size = segment.size;
   block->before = block->after = nullptr;
-  block->is_small = size <= kLargestSmallBlock;
+  block->is_small = segment.is_small;
   usage_.reserved_bytes += segment.size;
-  return carve(block, size);
+  return block;
+}
+
+Block* Arena::take_from(Segment segment, size_t size) {
+  const std::lock_guard guard(lock_);
+  segment.is_small = size <= kLargestSmallBlock;
+  return carve(adopt(segment), size);
+}
+
+void Arena::add_free(Segment segment) {
+  const std::lock_guard guard(lock_);
+  lists_for(segment.is_small).insert(adopt(segment));
 }
 
 void Arena::absorb_next(Block* block) noexcept {
@@ -203,6 +213,13 @@ void Arena::note_use(Block* block, const StreamState& other_stream) {
   }
 }
 
+Segment Arena::shed(Block* block) noexcept {
+  usage_.reserved_bytes -= block->size;
+  lists_for(block->is_small).erase(block);
+  push_spare(block);
+  return {block->address, block->size, block->is_small};
+}
+
 std::vector<Segment> Arena::shed_free_segments() {
   const std::lock_guard guard(lock_);
   settle();
@@ -211,13 +228,19 @@ std::vector<Segment> Arena::shed_free_segments() {
   large_.collect_whole_segments(blocks);
   std::vector<Segment> segments;
   segments.reserve(blocks.size());
-  for (Block* block : blocks) {
-    segments.push_back({block->address, block->size});
-    usage_.reserved_bytes -= block->size;
-    lists_for(block->is_small).erase(block);
-    push_spare(block);
-  }
+  for (Block* block : blocks) segments.push_back(shed(block));
   return segments;
+}
+
+std::optional<Segment> Arena::shed_segment_for(size_t size, size_t most) {
+  const std::lock_guard guard(lock_);
+  settle();
+  std::vector<Block*> blocks;
+  lists_for(size <= kLargestSmallBlock).collect_whole_segments(blocks);
+  std::erase_if(blocks,
+                [&](const Block* block) { return block->size < size || block->size > most; });
+  if (blocks.empty()) return std::nullopt;
+  return shed(std::ranges::min(blocks, {}, &Block::size));
 }
 
 }  // namespace c10::inline sconce::cuda::detail

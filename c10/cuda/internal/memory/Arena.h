@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -76,6 +77,7 @@ class SpinLock {
 struct Segment {
   char* address;
   size_t size;
+  bool is_small = false;
 };
 
 class alignas(64) Arena {
@@ -105,14 +107,19 @@ class alignas(64) Arena {
   // For a block that has already left the tally.
   void give_back(Block* block) noexcept;
   void note_use(Block* block, const StreamState& other_stream);
+  void add_free(Segment segment);
   // Gives up every segment that is wholly free.
   std::vector<Segment> shed_free_segments();
+  // Gives up the smallest one that would serve take(size), and has at most `most` bytes.
+  std::optional<Segment> shed_segment_for(size_t size, size_t most);
 
  private:
   FreeLists& lists_for(bool is_small) { return is_small ? small_ : large_; }
   void stock_spare_nodes();
   Block* pop_spare() noexcept;
   void push_spare(Block* node) noexcept;
+  Block* adopt(Segment segment);
+  Segment shed(Block* block) noexcept;
   Block* carve(Block* block, size_t size) noexcept;
   Block* hand_out(Block* block) noexcept;
   Block* split_off(size_t size);

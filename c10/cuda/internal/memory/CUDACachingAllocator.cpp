@@ -143,6 +143,10 @@ void releasePool(DeviceIndex device, MempoolId_t pool) {
 
 }  // namespace CUDACachingAllocator
 
+std::shared_ptr<detail::ScratchPool> detail::ScratchPool::of(const CUDAStream& stream) {
+  return DeviceCache::of(stream.device_index()).scratch_pool(stream.state());
+}
+
 void detail::release_memory_cached_for(CUDAStream stream) noexcept {
   try {
     DeviceCache::of(stream.device_index()).empty(stream.state());

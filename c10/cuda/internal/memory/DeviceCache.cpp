@@ -76,13 +76,16 @@ bool DeviceCache::caller_is_capturing() const {
 // Mere tidying is put off while any thread captures.
 bool DeviceCache::is_capturing() const { return !captures_.empty() || caller_is_capturing(); }
 
-Arena& DeviceCache::arena_for(const StreamState& stream) {
+DeviceCache::Pool& DeviceCache::pool_for(const StreamState& stream) {
   const auto capture = std::find_if(captures_.rbegin(), captures_.rend(),
                                     [&](const Capture& c) { return c.filter(stream.handle); });
-  const MempoolId_t pool = capture == captures_.rend() ? kOrdinaryPool : capture->pool;
-  Arena& arena =
-      pools_[pool].arenas.try_emplace(&stream, stream, device_tallies[device_]).first->second;
-  if (pool == kOrdinaryPool) stream.arena.store(&arena, std::memory_order_release);
+  return pools_[capture == captures_.rend() ? kOrdinaryPool : capture->pool];
+}
+
+Arena& DeviceCache::arena_in(Pool& pool, const StreamState& stream) {
+  const StreamState& owner = pool.home != nullptr ? *pool.home : stream;
+  Arena& arena = pool.arenas.try_emplace(&owner, owner, device_tallies[device_]).first->second;
+  if (&pool == &pools_[kOrdinaryPool]) stream.arena.store(&arena, std::memory_order_release);
   return arena;
 }
 
@@ -94,13 +97,12 @@ Block* DeviceCache::allocate(size_t bytes, size_t size, const StreamState& strea
   {
     const std::lock_guard lock(mutex_);
     const auto busy = set_during_scope(busy_);
-    Arena& arena = arena_for(stream);
-    if (Block* block = try_allocate(bytes, size, arena, status)) return block;
+    if (Block* block = try_allocate(bytes, size, stream, status)) return block;
     keeps_cache = status == CUDA_ERROR_OUT_OF_MEMORY && caller_is_capturing();
     if (status == CUDA_ERROR_OUT_OF_MEMORY && !keeps_cache) {
       ++stats_.num_alloc_retries;
       release_everything();
-      if (Block* block = try_allocate(bytes, size, arena, status)) return block;
+      if (Block* block = try_allocate(bytes, size, stream, status)) return block;
     }
     if (status == CUDA_ERROR_OUT_OF_MEMORY) ++stats_.num_ooms;
   }
@@ -111,9 +113,18 @@ Block* DeviceCache::allocate(size_t bytes, size_t size, const StreamState& strea
   });
 }
 
-Block* DeviceCache::try_allocate(size_t bytes, size_t size, Arena& arena, CUresult& status) {
+Block* DeviceCache::try_allocate(size_t bytes, size_t size, const StreamState& stream,
+                                 CUresult& status) {
+  Pool& pool = pool_for(stream);
+  Arena& arena = arena_in(pool, stream);
   if (!caching_ && captures_.empty()) return grow(bytes, size, arena, status);
   if (Block* block = arena.take(size)) return block;
+  if (pool.home != nullptr) {
+    // A much larger segment is better left for what it was made for.
+    Arena& lender = arena_in(pools_[kOrdinaryPool], *pool.home);
+    if (const auto segment = lender.shed_segment_for(size, 4 * segment_size_for(size)))
+      return arena.take_from(*segment, size);
+  }
   if (!is_capturing()) {
     reclaim_waiting(/*wait=*/false);
     if (Block* block = arena.take(size)) return block;
@@ -213,9 +224,22 @@ void DeviceCache::release_free_segments(Arena& arena) {
   for (const Segment& segment : arena.shed_free_segments()) release(segment);
 }
 
+// Its graphs ran on the stream that gets the memory, so nothing need wait.
+void DeviceCache::take_back_scratch(Pool& pool) {
+  if (pool.home == nullptr) return;
+  const std::weak_ptr<ScratchPool> held = std::exchange(pool.scratch, nullptr);
+  pool.scratch = held.lock();
+  if (pool.scratch != nullptr) return;
+  Arena& lender = arena_in(pools_[kOrdinaryPool], *pool.home);
+  for (const Segment& segment : arena_in(pool, *pool.home).shed_free_segments())
+    lender.add_free(segment);
+}
+
 void DeviceCache::release_dead_pools() {
   for (auto& [id, pool] : pools_) {
     if (pool.references > 0) continue;
+    take_back_scratch(pool);
+    if (pool.scratch != nullptr) continue;
     for (auto entry = pool.arenas.begin(); entry != pool.arenas.end();) {
       release_free_segments(entry->second);
       const Arena::Usage usage = entry->second.usage();
@@ -229,12 +253,14 @@ void DeviceCache::release_dead_pools() {
     }
   }
   std::erase_if(pools_, [](const auto& entry) {
-    return entry.second.references == 0 && entry.second.arenas.empty();
+    return entry.second.references == 0 && entry.second.scratch == nullptr &&
+           entry.second.arenas.empty();
   });
 }
 
 void DeviceCache::release_everything() {
   reclaim_waiting(/*wait=*/true);
+  for (auto& [id, pool] : pools_) take_back_scratch(pool);
   for (auto& [stream, arena] : pools_[kOrdinaryPool].arenas) release_free_segments(arena);
   release_dead_pools();
 }
@@ -263,7 +289,7 @@ void DeviceCache::begin_pool(MempoolId_t id, std::function<bool(cudaStream_t)> f
   const std::lock_guard lock(mutex_);
   TORCH_CHECK(std::ranges::find(captures_, id, &Capture::pool) == captures_.end(),
               "another capture is already allocating from this pool");
-  if (!busy_ && !caller_is_capturing()) {
+  if (!busy_ && pools_[id].home == nullptr && !caller_is_capturing()) {
     // A capture cannot do this, and a program may do nothing but capture and replay.
     const auto busy = set_during_scope(busy_);
     const CUDAGuard guard(device_);
@@ -288,7 +314,17 @@ void DeviceCache::release_pool(MempoolId_t id) {
   const auto pool = pools_.find(id);
   TORCH_CHECK(id != kOrdinaryPool && pool != pools_.end() && pool->second.references > 0,
               "this pool has no reference to release");
-  --pool->second.references;
+  if (--pool->second.references == 0) take_back_scratch(pool->second);
+}
+
+std::shared_ptr<ScratchPool> DeviceCache::scratch_pool(const StreamState& stream) {
+  const std::lock_guard lock(mutex_);
+  const MempoolId_t id{stream.id, ~CaptureId_t{0}};
+  Pool& pool = pools_[id];
+  pool.home = &stream;
+  if (is_bloated(arena_in(pool, stream).usage())) take_back_scratch(pool);
+  if (pool.scratch == nullptr) pool.scratch.reset(new ScratchPool{id});
+  return pool.scratch;
 }
 
 void DeviceCache::set_caching(bool caching) {

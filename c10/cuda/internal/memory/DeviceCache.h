@@ -6,6 +6,7 @@
 #include <c10/cuda/CUDAEvent.h>
 #include <c10/cuda/internal/device/Devices.h>
 #include <c10/cuda/internal/memory/Arena.h>
+#include <c10/cuda/internal/memory/ScratchPool.h>
 
 #include <cuda.h>
 
@@ -33,6 +34,7 @@ class DeviceCache {
   void begin_pool(MempoolId_t id, std::function<bool(cudaStream_t)> filter);
   void end_pool(MempoolId_t id);
   void release_pool(MempoolId_t id);
+  std::shared_ptr<ScratchPool> scratch_pool(const StreamState& stream);
 
   void set_caching(bool caching);
   bool is_caching();
@@ -44,6 +46,8 @@ class DeviceCache {
   struct Pool {
     int references = 0;
     std::map<const StreamState*, Arena> arenas;
+    const StreamState* home = nullptr;  // of a scratch pool
+    std::shared_ptr<ScratchPool> scratch{};
   };
   struct Capture {
     MempoolId_t pool;
@@ -60,8 +64,10 @@ class DeviceCache {
   void update_diverted();
   bool caller_is_capturing() const;
   bool is_capturing() const;
-  Arena& arena_for(const StreamState& stream);
-  Block* try_allocate(size_t bytes, size_t size, Arena& arena, CUresult& status);
+  Pool& pool_for(const StreamState& stream);
+  Arena& arena_in(Pool& pool, const StreamState& stream);
+  Block* try_allocate(size_t bytes, size_t size, const StreamState& stream, CUresult& status);
+  void take_back_scratch(Pool& pool);
   Block* grow(size_t bytes, size_t size, Arena& arena, CUresult& status);
   void mark_uses(Waiting& waiting);
   void reclaim_waiting(bool wait);

@@ -12,6 +12,11 @@ std::string full_name(const OperatorName& name) { return name.name + '.' + name.
 
 bool is_backend(DispatchKey key) { return key <= DispatchKey::Meta; }
 
+bool is_override(const OperatorName& name, DispatchKey key) {
+  return name.name.starts_with("aten::") &&
+         (key <= DispatchKey::CUDA || key > DispatchKey::Undefined);
+}
+
 void refuse_storage_only(ArrayRef<Argument> arguments, ArrayRef<IValue> given) {
   const auto check = [](ScalarType dtype) {
     if (is_storage_only(dtype)) refuse_dtype(dtype);
@@ -118,13 +123,14 @@ void Registry::add_kernel(const OperatorName& name, DispatchKey key, KernelFunct
     check_signature(op, *op.schema, *kernel.signature, str("the ", key, " kernel at ", origin));
   }
   op.kernels[key] = keep(std::move(kernel), origin);
+  if (is_override(name, key)) ++overrides_;
   update_table(op);
 }
 
 void Registry::remove_kernel(const OperatorName& name, DispatchKey key) {
   const std::scoped_lock lock(mutex_);
   Operator& op = entry(name);
-  op.kernels.erase(key);
+  if (op.kernels.erase(key) != 0 && is_override(name, key)) --overrides_;
   update_table(op);
 }
 

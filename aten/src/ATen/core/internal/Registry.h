@@ -38,6 +38,8 @@ class Registry {
   std::vector<OperatorName> names();
   DispatchKeySet registered_keys(const OperatorEntry& op);
   bool is_missing(const RegisteredKernel& kernel) const { return &kernel == &missing_; }
+  /// Whether a user's kernel stands in for a built-in one on the CPU or CUDA.
+  bool has_overrides() const noexcept { return overrides_.load(std::memory_order_relaxed) != 0; }
 
  private:
   using KernelsByKey = std::map<DispatchKey, const RegisteredKernel*>;
@@ -59,6 +61,7 @@ class Registry {
   static void check_signature(const Operator& op, const FunctionSchema& schema,
                               const Signature& signature, const std::string& what);
 
+  std::atomic<int> overrides_ = 0;
   std::mutex mutex_;
   std::map<std::string, Operator> operators_;
   std::map<std::string, std::string> namespaces_;

@@ -50,7 +50,10 @@ void copy_across_devices(const Tensor& self, const Tensor& src, bool non_blockin
 }  // namespace
 
 Tensor& copy_(Tensor& self, const Tensor& src, bool non_blocking) {
-  if (self.is_same(src)) return self;
+  if (self.is_same(src)) {
+    begin_write(self);  // Or a graph would take it that failed data had landed.
+    return self;
+  }
   const bool is_number = src.is_cpu() && src.dim() == 0 && !(non_blocking && src.is_pinned());
   if (self.is_privateuseone() || src.is_privateuseone()) {
     at::_copy_from(src, self, non_blocking);

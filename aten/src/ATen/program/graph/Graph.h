@@ -84,6 +84,7 @@ struct Node {
   std::vector<const char*> other_origins{};  ///< Of the nodes that were fused into it.
   std::shared_ptr<const ElementwiseChain> chain{};
   std::vector<Slot> last_uses{};
+  bool is_size_work = false;  ///< Set by find_size_work().
 
   /// Of a node that has just one.
   Slot result() const { return results[0].slots[0]; }

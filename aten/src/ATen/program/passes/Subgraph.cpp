@@ -4,7 +4,8 @@
 
 namespace at::inline sconce::program {
 
-Subgraph subgraph_of(ArrayRef<const Node*> calls, const std::vector<Value>& values) {
+Subgraph subgraph_of(ArrayRef<const Node*> calls, const std::vector<Value>& values,
+                     ArrayRef<Slot> results) {
   Subgraph made;
   Block& block = made.graph.main;
   std::map<Slot, Slot> inner;
@@ -30,8 +31,11 @@ Subgraph subgraph_of(ArrayRef<const Node*> calls, const std::vector<Value>& valu
       for (Slot& slot : result.slots) slot = define(slot);
     }
   }
-  for (const Result& result : block.nodes.back().results) {
-    for (const Slot slot : result.slots) block.results.push_back({.slot = slot});
+  for (const Slot slot : results) block.results.push_back({.slot = inner.at(slot)});
+  if (results.empty()) {
+    for (const Result& result : block.nodes.back().results) {
+      for (const Slot slot : result.slots) block.results.push_back({.slot = slot});
+    }
   }
   mark_last_uses(made.graph);
   return made;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/program/run/Memory.h>
-#include <ATen/program/run/Plan.h>
+#include <ATen/program/run/Runner.h>
 
 namespace at::inline sconce::program {
 
@@ -33,14 +33,13 @@ class Instance {
   // The model's weights, found once in each snapshot of the memory.
   struct Bound {
     std::shared_ptr<const Weights> snapshot;
-    const Plan* fastest = nullptr;
-    std::vector<Tensor> tensors;  // The weights, and then that plan's constants.
-    std::vector<const StorageImpl*> storages, state;  // sorted
+    bool has_state = false;
+    std::shared_ptr<Runner> plain, fastest;
+
+    Runner& runner() const;
   };
 
   std::shared_ptr<const Bound> bind(const Memory::Turn& turn);
-  const Plan& plan_for(const Bound& bound) const;
-  Tensor as_output(const IValue& result, const Bound& bound, CallSite site) const;
 
   std::shared_ptr<const Bound> bound_;  // These two change only in a turn.
   std::vector<Stream> streams_;

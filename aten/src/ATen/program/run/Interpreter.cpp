@@ -11,21 +11,27 @@ namespace at::inline sconce::program {
 using c10::detail::current_origin;
 using c10::detail::OpFrame;
 
-Stack Interpreter::run_block(const Block& block) {
+void Interpreter::run_nodes(const Block& block, size_t first, size_t end) {
   const auto restore = make_scope_exit([outer = current_origin] { current_origin = outer; });
   Stack stack;
   const bool is_timed = stopwatch != nullptr && &block == &graph_.main;
-  for (const Node& node : block.nodes) {
+  for (const Node& node : ArrayRef(block.nodes).slice(first, end - first)) {
     if (is_timed) stopwatch->mark();
-    current_origin = node.origin;
-    stack.clear();
-    for (const Operand& operand : node.operands) stack.push_back(value_of(operand));
-    run_node(node, stack);
-    for (size_t i = 0; i < node.results.size(); ++i) store(node.results[i], std::move(stack[i]));
+    if (!(has_size_values && node.is_size_work)) {
+      current_origin = node.origin;
+      stack.clear();
+      for (const Operand& operand : node.operands) stack.push_back(value_of(operand));
+      run_node(node, stack);
+      for (size_t i = 0; i < node.results.size(); ++i) store(node.results[i], std::move(stack[i]));
+    }
     for (const Slot slot : node.last_uses) values_[slot] = IValue();
   }
   if (is_timed) stopwatch->mark();
-  stack.clear();
+}
+
+Stack Interpreter::run_block(const Block& block, size_t first) {
+  run_nodes(block, first, block.nodes.size());
+  Stack stack;
   for (const Operand& result : block.results) stack.push_back(value_of(result));
   for (const Operand& result : block.results) set(result.slot, IValue());
   return stack;

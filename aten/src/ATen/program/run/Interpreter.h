@@ -16,15 +16,21 @@ class Interpreter {
   void set(Slot slot, IValue value) {
     if (slot != kNoSlot) values_[slot] = std::move(value);
   }
-  /// Once the main block's parameters are set.
-  Stack run() { return run_block(graph_.main); }
+  const IValue& get(Slot slot) const { return values_[slot]; }
+  /// Once the main block's parameters are set; or, from a later node, all that is read from there
+  /// on.
+  Stack run_from(size_t first) { return run_block(graph_.main, first); }
+  void run_until(size_t end) { run_nodes(graph_.main, 0, end); }
   Stack run(ArrayRef<IValue> parameters) { return run_with(graph_.main, parameters); }
 
   /// Marked before each node of the main block, and after the last.
   Stopwatch* stopwatch = nullptr;
+  /// What the size work gives has been set, so its nodes are passed over.
+  bool has_size_values = false;
 
  private:
-  Stack run_block(const Block& block);
+  void run_nodes(const Block& block, size_t first, size_t end);
+  Stack run_block(const Block& block, size_t first = 0);
   Stack run_with(const Block& block, ArrayRef<IValue> arguments);
   void run_node(const Node& node, Stack& stack);
   Tensor run_chain(const ElementwiseChain& chain, const Stack& operands) const;

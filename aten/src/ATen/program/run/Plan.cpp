@@ -38,6 +38,10 @@ bool evaluate_node(const Node& node, Draft& draft, [[maybe_unused]] Device devic
   return true;
 }
 
+bool is_read_by(const std::optional<SizeWork>& work, Slot slot) {
+  return work && std::ranges::count(work->subgraph.reads, slot) != 0;
+}
+
 std::string name_of(const Node& node) {
   switch (node.kind) {
     case Node::Kind::Call: {
@@ -88,8 +92,9 @@ Plan optimised_plan(Draft draft, TensorList fixed, Device device) {
   specialise(draft);
 
   Plan plan;
+  std::set<size_t> assumed;
   for (size_t i = 0; i < weights.size(); ++i) {
-    if (draft.assumed.contains(weights[i].slot)) plan.assumed.emplace_back(i, fixed[i]);
+    if (draft.assumed.contains(weights[i].slot)) assumed.insert(i);
     draft.constants.erase(weights[i].slot);
   }
   for (auto& [slot, tensor] : draft.constants) {
@@ -98,6 +103,12 @@ Plan optimised_plan(Draft draft, TensorList fixed, Device device) {
   }
   plan.model = std::move(draft.model);
   finish(plan.model, Exposed::AsExported);
+  if (device.is_cuda()) plan.replayable = as_replayable(plan.model);
+  plan.size_work = find_size_work(plan.model);
+  for (size_t i = 0; i < fixed.size(); ++i) {
+    if (assumed.contains(i) || is_read_by(plan.size_work, plan.model.weights[i].slot))
+      plan.assumed.emplace_back(i, fixed[i]);
+  }
   return plan;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <ATen/program/optimise/Draft.h>
+#include <ATen/program/passes/Replayable.h>
+#include <ATen/program/passes/SizeWork.h>
 #include <ATen/program/run/Weights.h>
 
 namespace at::inline sconce::program {
@@ -11,6 +13,9 @@ struct Plan {
   std::vector<std::pair<Slot, Tensor>> constants{};
   /// It holds only while these weights of the model are these tensors, and nothing writes to them.
   std::vector<std::pair<size_t, Tensor>> assumed{};
+  /// What a call can leave out, and replay, if its shape has been seen before.
+  std::optional<SizeWork> size_work{};
+  std::optional<Replayable> replayable{};
 };
 
 /// Every node as it was exported.

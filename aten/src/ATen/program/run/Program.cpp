@@ -72,6 +72,7 @@ std::shared_ptr<const Loaded> load_into(Memory& memory, const io::Archive& archi
     }
     try {
       optimised = program::optimised_plan(std::move(*draft), fixed, options.device);
+      if (!options.replay) optimised->replayable.reset();
     } catch (const c10::OutOfMemoryError&) {
       TORCH_WARN(archive.file().path(),
                  " will run unoptimised: there is no memory for its folded weights");

@@ -1,0 +1,213 @@
+#include <ATen/program/run/cuda/Replay.h>
+
+#include <ATen/native/common/Allocate.h>
+#include <ATen/program/run/Shape.h>
+#include <c10/core/internal/failure/FailureChain.h>
+#include <c10/core/internal/failure/TicketWatch.h>
+#include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAGuard.h>
+#include <c10/cuda/internal/check/Upcalls.h>
+#include <c10/cuda/internal/device/WaitGate.h>
+#include <c10/util/internal/Settings.h>
+
+#include <list>
+
+namespace at::inline sconce::program {
+namespace {
+
+using c10::cuda::detail::ScratchPool;
+using c10::detail::FailureChain;
+
+// A new storage, so that no earlier call's failure is on it. It owns nothing, and yet does not
+// count as exposed.
+Storage storage_at(void* address, size_t bytes, Device device) {
+  auto storage = make_intrusive<StorageImpl>(0, GetAllocator(kCUDA));
+  StorageImpl borrowed(bytes, DataPtr(address, device), nullptr);
+  storage->swap_data(borrowed);
+  return storage;
+}
+
+Tensor laid_out_like(const Tensor& model, Storage storage, int64_t offset) {
+  return Tensor(make_intrusive<TensorImpl>(std::move(storage), model.scalar_type(), model.sizes(),
+                                           model.strides(), offset));
+}
+
+Tensor without_repeats(const Tensor& tensor) {
+  DimVector sizes(tensor.sizes());
+  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+    if (tensor.strides()[dim] == 0) sizes[dim] = std::min<int64_t>(sizes[dim], 1);
+  }
+  return native::make_view(tensor, sizes, tensor.strides(), tensor.storage_offset());
+}
+
+// Gives a storage, and so all its views, memory of its own.
+void move_out_of_pool(const Storage& storage, CallSite site) {
+  const auto bytes = static_cast<int64_t>(storage.nbytes());
+  const Tensor own =
+      Tensor(make_intrusive<TensorImpl>(storage, kByte, bytes, 1, 0)).clone(std::nullopt, site);
+  storage.unsafeGetStorageImpl()->swap_data(*storage_of(own));
+}
+
+std::set<Slot> read_from(const Block& block, size_t first) {
+  std::set<Slot> slots;
+  const auto read = [&](Slot slot) { slots.insert(slot); };
+  for (const Node& node : ArrayRef(block.nodes).slice(first)) node.for_each_read(read);
+  for (const Operand& result : block.results) result.for_each_slot(read);
+  return slots;
+}
+
+}  // namespace
+
+bool Replay::is_callers_capture_under_way() {
+  return c10::cuda::detail::this_thread_captures() ||
+         c10::cuda::currentStreamCaptureStatusMayInitCtx() != c10::cuda::CaptureStatus::None;
+}
+
+bool Replay::can_capture_now(Device device) {
+  const c10::detail::Settings& settings = c10::detail::settings();
+  return !settings.launch_blocking && !settings.launch_stack_traces &&
+         c10::cuda::CUDACachingAllocator::isEnabled() &&
+         c10::cuda::detail::is_gate_idle(device.index());
+}
+
+Replay::Replay(const BoundPlan& bound, const Stack& inputs, const Stack& size_values, size_t end)
+    : bound_(bound), end_(end), has_size_values_(!size_values.empty()), inputs_(inputs.size()) {
+  const auto is_copied = copied_inputs(bound.plan.model.signature, inputs);
+  Stack captured = inputs;
+  stand_in_for_large_inputs(captured, is_copied);
+  const std::vector<const StorageImpl*> lasting = bound.lasting(captured);
+  const FailureChain chain(lasting);
+
+  const std::shared_ptr<ScratchPool> pool = ScratchPool::of(c10::cuda::getCurrentCUDAStream());
+  pool_ = pool;
+  // Or a stream of the user's would itself be captured, under the other threads that use it.
+  const c10::cuda::CUDAStreamGuard aside(c10::cuda::getDefaultCUDAStream());
+  const auto body = [&] {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!is_copied[i]) continue;
+      const Tensor& input = inputs[i].toTensor();
+      captured[i] =
+          native::allocate(input.sizes(), input.strides(), input.scalar_type(), bound.device);
+      inputs_[i].copy = {storage_of(captured[i])->mutable_data(), span_of(input)};
+    }
+    // With no line of its own, a failure takes that of each replay.
+    Interpreter interpreter = bound.start(captured, size_values, CallSite::unknown());
+    interpreter.run_until(end);
+    note_live_values(interpreter, captured, size_values);
+  };
+  graph_.capture(body, pool->id);
+}
+
+void Replay::stand_in_for_large_inputs(Stack& inputs, ArrayRef<bool> is_copied) {
+  std::map<const StorageImpl*, Storage> stand_ins;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    StorageImpl* const storage = storage_of(inputs[i]);
+    if (storage == nullptr || is_copied[i]) continue;
+    Storage& stand_in = stand_ins[storage];
+    if (!stand_in)
+      inputs_[i].stand_in = stand_in =
+          storage_at(storage->mutable_data(), storage->nbytes(), bound_.device);
+    inputs[i] =
+        laid_out_like(inputs[i].toTensor(), stand_in, inputs[i].toTensor().storage_offset());
+  }
+}
+
+void Replay::note_live_values(const Interpreter& interpreter, const Stack& inputs,
+                              const Stack& size_values) {
+  Stack made;
+  for (const Slot slot : read_from(bound_.plan.model.graph.main, end_)) {
+    const IValue& value = interpreter.get(slot);
+    StorageImpl* const storage = storage_of(value);
+    if (storage == nullptr || storage->device() != bound_.device || bound_.owns(storage) ||
+        place_in(size_values, storage) < size_values.size()) {
+      if (!value.isNone()) live_.push_back({.slot = slot, .value = value});
+      continue;
+    }
+    const Tensor& tensor = value.toTensor();
+    const size_t input = place_in(inputs, storage);
+    const bool is_input = input < inputs.size();
+    const size_t which = is_input ? input : place_in(made, storage);
+    if (!is_input && which == made.size()) {
+      made.push_back(value);
+      made_.push_back({storage->mutable_data(), storage->nbytes()});
+    }
+    live_.push_back({slot,
+                     is_input ? Live::Home::Input : Live::Home::Pool,
+                     {},
+                     which,
+                     tensor.scalar_type(),
+                     DimVector(tensor.sizes()),
+                     DimVector(tensor.strides()),
+                     tensor.storage_offset()});
+  }
+}
+
+void Replay::copy_in(const Stack& inputs, CallSite site) const {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const auto [address, bytes] = inputs_[i].copy;
+    if (bytes == 0) continue;
+    const Tensor input = without_repeats(inputs[i].toTensor());
+    laid_out_like(input, storage_at(address, bytes, bound_.device), 0).copy_(input, false, site);
+  }
+}
+
+void Replay::launch(const Stack& inputs, CallSite site) {
+  std::list<c10::detail::StandIn> stand_ins;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (const Storage& stand_in = inputs_[i].stand_in)
+      stand_ins.emplace_back(*stand_in.unsafeGetStorageImpl(), *storage_of(inputs[i]));
+  }
+  graph_.replay(site);
+}
+
+Tensor Replay::view_of(const Live& live, const Stack& inputs, ArrayRef<Storage> made) const {
+  const auto view = [&](const Storage& storage, int64_t offset) {
+    return Tensor(
+        make_intrusive<TensorImpl>(storage, live.dtype, live.sizes, live.strides, offset));
+  };
+  if (live.home == Live::Home::Pool) return view(made[live.which], live.offset);
+  const Tensor& input = inputs[live.which].toTensor();
+  const bool is_copied = inputs_[live.which].copy.address != nullptr;
+  const int64_t start = is_copied ? input.storage_offset() * input.element_size() : 0;
+  const Tensor tensor =
+      view(input.storage(), live.offset + start / static_cast<int64_t>(elementSize(live.dtype)));
+  // An export may end by copying an input to itself, which is free only if it is the same Tensor.
+  const bool is_input = live.dtype == input.scalar_type() && tensor.sizes() == input.sizes() &&
+                        tensor.strides() == input.strides() &&
+                        tensor.storage_offset() == input.storage_offset();
+  return is_input ? input : tensor;
+}
+
+std::optional<std::vector<Tensor>> Replay::run(const Stack& inputs, CallSite site) {
+  const std::shared_ptr<ScratchPool> pool = pool_.lock();
+  if (pool == nullptr) return std::nullopt;
+  const std::scoped_lock turn(pool->turn);
+  copy_in(inputs, site);
+  launch(inputs, site);
+
+  SmallVector<Storage, 8> made;
+  for (const auto& [address, bytes] : made_)
+    made.push_back(storage_at(address, bytes, bound_.device));
+  Interpreter interpreter = bound_.interpreter(site);
+  for (const Live& live : live_) {
+    if (live.home == Live::Home::Elsewhere) {
+      interpreter.set(live.slot, live.value);
+      continue;
+    }
+    const Tensor tensor = view_of(live, inputs, made);
+    if (live.home == Live::Home::Pool)
+      FailureChain::current()->end_in(*tensor.unsafeGetTensorImpl());
+    interpreter.set(live.slot, tensor);
+  }
+  interpreter.has_size_values = has_size_values_;
+  std::vector<Tensor> outputs = bound_.outputs(interpreter.run_from(end_), site);
+  for (const Storage& storage : made) {
+    const auto views_it = [&](const Tensor& output) {
+      return output.defined() && output.storage().is_alias_of(storage);
+    };
+    if (std::ranges::any_of(outputs, views_it)) move_out_of_pool(storage, site);
+  }
+  return outputs;
+}
+
+}  // namespace at::inline sconce::program
