@@ -38,7 +38,7 @@ target_compile_definitions(sconce_unchecked PRIVATE SCONCE_UNCHECKED)
 target_include_directories(sconce_unchecked PRIVATE
   $<TARGET_PROPERTY:sconce_aten_objects,INCLUDE_DIRECTORIES> ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(sconce_unchecked PRIVATE
-  fmt::fmt Threads::Threads OpenMP::OpenMP_CXX BLAS::BLAS ${CMAKE_DL_LIBS})
+  fmt::fmt Threads::Threads OpenMP::OpenMP_CXX BLAS::BLAS PkgConfig::minizip ${CMAKE_DL_LIBS})
 # Exporting one function keeps the two copies apart.
 file(GENERATE OUTPUT exports.map CONTENT "{ global: *unchecked_workload*; local: *; };")
 target_link_options(sconce_unchecked PRIVATE

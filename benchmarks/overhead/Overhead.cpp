@@ -1,5 +1,5 @@
-// What all the checking costs a whole op. Batches alternate between the two copies of Sconce, on
-// the same threads and streams, and are timed until the GPU has finished them.
+// What all the checking costs a whole op, or a program. Batches alternate between the two copies of
+// Sconce, on the same threads and streams, and are timed until the GPU has finished them.
 
 #include <ATen/ATen.h>
 #include <c10/cuda/CUDACachingAllocator.h>
@@ -13,6 +13,7 @@
 #include <barrier>
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
 #include <future>
 #include <optional>
 #include <thread>
@@ -127,7 +128,7 @@ void measure(bench::State& state, std::string_view op, bool large, int threads, 
   std::optional<UncollectedFailure> uncollected;
   if (failure) uncollected.emplace();
   Team team(op, large, threads);
-  const int64_t count = (large ? 16 : 256) / (threads == 1 ? 1 : 4);
+  const int64_t count = (large || op.ends_with(".pt2") ? 16 : 256) / (threads == 1 ? 1 : 4);
   for (const bool checked : {false, true, false, true}) team.time(checked, count);
 
   std::vector<double> checked;
@@ -172,6 +173,14 @@ bool add_rows() {
                        });
       }
     }
+  }
+  // export_programs.py fills such a folder.
+  const char* const folder = std::getenv("OVERHEAD_PROGRAMS");
+  if (folder == nullptr) return true;
+  for (const char* name : {"bert", "decode"}) {
+    const std::string path = c10::str(folder, '/', name, ".pt2");
+    bench::add_row(c10::str("overhead/program_", name),
+                   [=](bench::State& state) { measure(state, path, false, 1, false); });
   }
   return true;
 }

@@ -1,9 +1,11 @@
 #include <overhead/Workloads.h>
 
 #include <ATen/ATen.h>
+#include <ATen/Program.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/util/ScopeGuard.h>
 
+#include <filesystem>
 #include <mutex>
 
 namespace bench {
@@ -29,6 +31,16 @@ auto at_place(void* place, const Make& make) {
   return make();
 }
 
+Workload calls_of(std::filesystem::path path) {
+  const at::Program program = at::Program::load(path, {.device = at::kCUDA});
+  const at::io::TensorMap inputs = at::io::load_safetensors(path.replace_extension(".safetensors"));
+  std::vector<at::Program::Argument> arguments;
+  for (const auto& [name, tensor] : inputs) arguments.emplace_back(name, tensor.cuda());
+  return [=](int64_t count) {
+    for (int64_t i = 0; i < count; ++i) program(arguments);
+  };
+}
+
 }  // namespace
 
 #ifdef SCONCE_UNCHECKED
@@ -44,6 +56,7 @@ Workload checked_workload(std::string_view op, const Places& places, CUstream_st
     const std::lock_guard lock(mutex);
     c10::SetAllocator(at::kCUDA, large ? &placer : nullptr);
   }
+  if (op.ends_with(".pt2")) return calls_of(op);
   const auto operand = [&](int which, const at::Tensor& values) {
     return at_place(places.at(which), [&] { return values.clone(); });
   };

@@ -16,7 +16,8 @@ using Workload = std::function<void(int64_t)>;
 using Places = std::array<void*, 3>;
 inline constexpr size_t kBytesPerPlace = size_t{128} << 20;
 
-/// `op` is "add", "gather", "gemm" or "conv". Makes `stream` this thread's current one.
+/// `op` is "add", "gather", "gemm", "conv", or the path of a .pt2 file that has its inputs beside
+/// it in a .safetensors. Makes `stream` this thread's current one.
 Workload checked_workload(std::string_view op, const Places& places, CUstream_st* stream);
 /// The same source, built against the unchecked copy of Sconce.
 Workload unchecked_workload(std::string_view op, const Places& places, CUstream_st* stream);

@@ -46,9 +46,8 @@ std::vector<Tensor> Runner::run(const Stack& inputs, CallSite site) {
     try {
       if (auto outputs = shortcut->replay->run(inputs, site)) return std::move(*outputs);
     } catch (const c10::OutOfMemoryError&) {
-      // The results may fit once the graph's memory can be taken back.
-      shortcuts_.forget(shape);
-      if (!bound.lasting(inputs).empty()) throw;
+      shortcuts_.drop_replay(shape);
+      if (!bound.lasting(inputs).empty()) throw;  // The graph may have written to it.
     }
   }
 #endif

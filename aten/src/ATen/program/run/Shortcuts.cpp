@@ -22,7 +22,7 @@ bool Shortcuts::apply() const {
 }
 
 bool Shortcuts::is_due(const Entry& entry) const {
-  if (entry.attempts >= kMostFailures) return false;
+  if (entry.failures >= kMostFailures) return false;
 #if SCONCE_WITH_CUDA
   if (entry.nodes_to_capture != 0) {
     const Replay* const replay = entry.shortcut->replay.get();
@@ -45,12 +45,12 @@ std::shared_ptr<const Shortcut> Shortcuts::find(const Shape& shape, const Stack&
   if (!making) return entry->shortcut;
 
   if (entry->nodes_to_capture != 0) credit_ -= kCallsPerCapture;
-  ++entry->attempts;
   lock.unlock();
   std::shared_ptr<const Shortcut> made = make(inputs, entry->nodes_to_capture);
   lock.lock();
+  if (made == nullptr || (entry->nodes_to_capture != 0 && made->replay == nullptr))
+    ++entry->failures;
   if (made != nullptr) {
-    if (made->replay != nullptr) entry->attempts = 0;
     entry->has_been_made = true;
     replaced = std::exchange(entry->shortcut, std::move(made));
   }
@@ -98,9 +98,12 @@ void Shortcuts::add(Shape shape, size_t nodes_to_capture) {
   if (entries_.find(shape) == nullptr) entry = entries_.add(std::move(shape), std::move(entry));
 }
 
-void Shortcuts::forget(const Shape& shape) {
+void Shortcuts::drop_replay(const Shape& shape) {
   const std::scoped_lock lock(mutex_);
-  entries_.erase(shape);
+  if (const std::shared_ptr<Entry>* const entry = entries_.find(shape)) {
+    ++(*entry)->failures;
+    (*entry)->shortcut = std::make_shared<Shortcut>();
+  }
 }
 
 }  // namespace at::inline sconce::program

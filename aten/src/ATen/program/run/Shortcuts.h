@@ -29,7 +29,8 @@ class Shortcuts {
   std::shared_ptr<const Shortcut> find(const Shape& shape, const Stack& inputs);
   /// After a call of a new shape has run, which has made its kernels and plans.
   void add(Shape shape, size_t nodes_to_capture);
-  void forget(const Shape& shape);
+  /// After its replay ran out of memory, which a plain call may not: that can reuse the pool.
+  void drop_replay(const Shape& shape);
 
  private:
   // After a first burst, a capture is allowed for each so many calls. It costs about three, so
@@ -42,7 +43,7 @@ class Shortcuts {
     size_t nodes_to_capture = 0;
     std::shared_ptr<const Shortcut> shortcut = std::make_shared<Shortcut>();
     bool has_been_made = false;
-    int attempts = 0;  // since the last that succeeded
+    int failures = 0;
   };
 
   bool is_due(const Entry& entry) const;
