@@ -323,7 +323,7 @@ std::shared_ptr<ScratchPool> DeviceCache::scratch_pool(const StreamState& stream
   Pool& pool = pools_[id];
   pool.home = &stream;
   if (is_bloated(arena_in(pool, stream).usage())) take_back_scratch(pool);
-  if (pool.scratch == nullptr) pool.scratch.reset(new ScratchPool{id});
+  if (pool.scratch == nullptr) pool.scratch = std::make_shared<ScratchPool>(id);
   return pool.scratch;
 }
 

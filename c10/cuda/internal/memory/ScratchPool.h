@@ -14,9 +14,11 @@ namespace c10::inline sconce::cuda::detail {
 struct ScratchPool {
   C10_API static std::shared_ptr<ScratchPool> of(const CUDAStream& stream);
 
-  MempoolId_t id;
+  explicit ScratchPool(MempoolId_t its_id) : id(std::move(its_id)) {}
+
+  const MempoolId_t id;
   // Hold it from the first use of the memory that is queued until the last.
-  std::mutex turn{};
+  std::mutex turn;
 };
 
 }  // namespace c10::inline sconce::cuda::detail

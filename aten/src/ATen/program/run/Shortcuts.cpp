@@ -79,10 +79,11 @@ std::shared_ptr<const Shortcut> Shortcuts::make(const Stack& inputs,
       bytes = 0;
     }
     size_value_bytes_ += bytes;
-    made.reset(new Shortcut{std::move(values)}, [this, bytes](const Shortcut* shortcut) {
+    const auto destroy = [this, bytes](const Shortcut* shortcut) {
       size_value_bytes_ -= bytes;
       delete shortcut;
-    });
+    };
+    made = std::shared_ptr<Shortcut>(new Shortcut{std::move(values)}, destroy);
 #if SCONCE_WITH_CUDA
     if (nodes_to_capture != 0)
       made->replay = std::make_shared<Replay>(bound_, inputs, made->size_values, nodes_to_capture);
