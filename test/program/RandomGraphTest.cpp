@@ -3,6 +3,10 @@
 
 #include <program/Sketch.h>
 
+#if SCONCE_WITH_CUDA
+#include <program/cuda/Replays.h>
+#endif
+
 #include <random>
 
 namespace sconce_test {
@@ -203,6 +207,9 @@ uint32_t seeds_for(at::Device device) {
 }
 
 TEST_P(RandomGraphs, KeepTheirAnswersWritesAndFailures) {
+#if SCONCE_WITH_CUDA
+  const auto replays = count_replays();
+#endif
   size_t plain_steps = 0;
   size_t optimised_steps = 0;
   for (uint32_t seed = 0; seed < seeds_for(device()); ++seed) {
@@ -218,7 +225,7 @@ TEST_P(RandomGraphs, KeepTheirAnswersWritesAndFailures) {
 
     // On a GPU, the third call is the second replay.
     ASSERT_TRUE(
-        agree(graph.sketch.run_optimised({.device = device(), .earlier_calls = 2}), optimised, 0))
+        agree(graph.sketch.run_optimised({.device = device(), .earlier_calls = 2}), optimised, 1))
         << "seed " << seed;
 
     RunOptions bad{.device = device(), .inputs = graph.with_bad_index()};
@@ -229,6 +236,9 @@ TEST_P(RandomGraphs, KeepTheirAnswersWritesAndFailures) {
     }
   }
   EXPECT_LT(optimised_steps, plain_steps * 3 / 4);
+#if SCONCE_WITH_CUDA
+  EXPECT_GE(replays.count(), device().is_cuda() ? 3 * seeds_for(device()) : 0);
+#endif
 }
 
 // Rounding differs by too much here to compare elements, so both are held against float32.

@@ -5,6 +5,7 @@
 #include <torch/library.h>
 
 #include <program/cuda/Replays.h>
+#include <support/FakeDriver.h>
 
 #include <sstream>
 #include <thread>
@@ -164,6 +165,32 @@ TEST_F(ProgramReplay, ServesThreadsOnSharedAndOwnStreams) {
   }
   threads.clear();
   EXPECT_GT(replays.count(), 0);
+}
+
+TEST(ProgramReplayOnFakeDriver, FailsNoThreadAndLeavesNothingBehind) {
+  SCONCE_ON_FAKE_DRIVER();
+  const auto replays = count_replays();
+  {
+    Sketch sketch;
+    sketch.output(flipped(sketch, sketch.input(at::ones({4}))));
+    const Built built = sketch.build({at::Device(at::kCUDA, 0)});
+    const auto serve = [&](c10::cuda::CUDAStream stream) {
+      const c10::cuda::CUDAStreamGuard guard(stream);
+      for (int call = 0; call < 200; ++call) {
+        const int64_t length = 4 + 8 * (call % 3);
+        EXPECT_EQ(built({at::empty({length}, at::kCUDA)})[0].numel(), length);
+        if (call % 70 == 10) c10::cuda::device_synchronize();
+        if (call % 70 == 40) c10::cuda::CUDACachingAllocator::emptyCache();
+      }
+    };
+    const c10::cuda::CUDAStream shared = c10::cuda::getStreamFromPool();
+    const std::jthread threads[] = {std::jthread(serve, shared), std::jthread(serve, shared),
+                                    std::jthread(serve, c10::cuda::getDefaultCUDAStream())};
+  }
+  EXPECT_GT(replays.count(), 0);
+  EXPECT_EQ(fake_driver::counts().graphs, 0);
+  c10::cuda::CUDACachingAllocator::emptyCache();
+  EXPECT_EQ(c10::cuda::CUDACachingAllocator::getDeviceStats(0).reserved_bytes[0].current, 0);
 }
 
 TEST_F(ProgramReplay, LeavesACallToTheCallersCapture) {
