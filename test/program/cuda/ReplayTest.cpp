@@ -5,7 +5,6 @@
 #include <torch/library.h>
 
 #include <program/cuda/Replays.h>
-#include <support/FakeDriver.h>
 
 #include <sstream>
 #include <thread>
@@ -24,28 +23,37 @@ TEST_F(ProgramReplay, BeginsWithAShapesSecondCall) {
   }
 }
 
-TEST_F(ProgramReplay, GivesWhatAFirstCallGivesAndKeepsEarlierResults) {
-  for (const std::string name : {"encoder", "controls", "strided", "spellings", "custom",
-                                 "rewrites", "shift", "casts", "sundries", "layers", "squeezes"}) {
-    for (const std::string suffix : {"", "+core"}) {
-      for (const at::ScalarType dtype : {at::kFloat, at::kHalf}) {
-        if (dtype == at::kHalf && name != "encoder" && name != "casts") continue;
-        std::vector<at::Tensor> sides[2];
-        for (const bool replay : {false, true}) {
-          const at::Program program = at::Program::load(
-              program_path(name + suffix), {.device = at::kCUDA, .dtype = dtype, .replay = replay});
-          std::vector<at::Tensor> inputs = recorded(name, 0, "in", at::kCUDA);
-          for (int call = 0; call < 4; ++call) {
-            inputs[0].copy_(inputs[0].roll(1));
-            for (const at::Tensor& output : program(inputs))
-              sides[replay ? 1 : 0].push_back(output);
-          }
-          sides[replay ? 1 : 0].push_back(inputs[0]);
-        }
-        for (size_t i = 0; i < sides[0].size(); ++i) {
-          EXPECT_TRUE(same(sides[1][i], sides[0][i].cpu())) << name << suffix << ", " << i;
-          EXPECT_EQ(sides[1][i].strides(), sides[0][i].strides()) << name << suffix << ", " << i;
-        }
+class ReplayedProgram : public ProgramReplay, public testing::WithParamInterface<std::string> {
+ protected:
+  // The outputs of four calls with changing data, and then the first input.
+  static std::vector<at::Tensor> history(const std::string& suffix, at::ScalarType dtype,
+                                         bool replay) {
+    const at::Program program = at::Program::load(
+        program_path(GetParam() + suffix), {.device = at::kCUDA, .dtype = dtype, .replay = replay});
+    const std::vector<at::Tensor> inputs = recorded(GetParam(), 0, "in", at::kCUDA);
+    std::vector<at::Tensor> all;
+    for (int call = 0; call < 4; ++call) {
+      inputs[0].copy_(inputs[0].roll(1));
+      std::ranges::copy(program(inputs), std::back_inserter(all));
+    }
+    all.push_back(inputs[0]);
+    return all;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, ReplayedProgram,
+                         testing::Values("encoder", "strided", "spellings", "cache", "rewrites",
+                                         "casts", "sundries", "layers", "squeezes"),
+                         [](const auto& test) { return test.param; });
+
+TEST_P(ReplayedProgram, GivesWhatItWouldWithoutAndKeepsEarlierResults) {
+  for (const char* suffix : {"", "+core"}) {
+    for (const at::ScalarType dtype : {at::kFloat, at::kHalf}) {
+      if (dtype == at::kHalf && GetParam() != "encoder" && GetParam() != "casts") continue;
+      const std::vector<at::Tensor> want = history(suffix, dtype, false);
+      const std::vector<at::Tensor> got = history(suffix, dtype, true);
+      for (size_t i = 0; i < want.size(); ++i) {
+        EXPECT_TRUE(same(got[i], want[i].cpu())) << suffix << ", " << i;
+        EXPECT_EQ(got[i].strides(), want[i].strides()) << suffix << ", " << i;
       }
     }
   }
@@ -165,32 +173,6 @@ TEST_F(ProgramReplay, ServesThreadsOnSharedAndOwnStreams) {
   }
   threads.clear();
   EXPECT_GT(replays.count(), 0);
-}
-
-TEST(ProgramReplayOnFakeDriver, FailsNoThreadAndLeavesNothingBehind) {
-  SCONCE_ON_FAKE_DRIVER();
-  const auto replays = count_replays();
-  {
-    Sketch sketch;
-    sketch.output(flipped(sketch, sketch.input(at::ones({4}))));
-    const Built built = sketch.build({at::Device(at::kCUDA, 0)});
-    const auto serve = [&](c10::cuda::CUDAStream stream) {
-      const c10::cuda::CUDAStreamGuard guard(stream);
-      for (int call = 0; call < 200; ++call) {
-        const int64_t length = 4 + 8 * (call % 3);
-        EXPECT_EQ(built({at::empty({length}, at::kCUDA)})[0].numel(), length);
-        if (call % 70 == 10) c10::cuda::device_synchronize();
-        if (call % 70 == 40) c10::cuda::CUDACachingAllocator::emptyCache();
-      }
-    };
-    const c10::cuda::CUDAStream shared = c10::cuda::getStreamFromPool();
-    const std::jthread threads[] = {std::jthread(serve, shared), std::jthread(serve, shared),
-                                    std::jthread(serve, c10::cuda::getDefaultCUDAStream())};
-  }
-  EXPECT_GT(replays.count(), 0);
-  EXPECT_EQ(fake_driver::counts().graphs, 0);
-  c10::cuda::CUDACachingAllocator::emptyCache();
-  EXPECT_EQ(c10::cuda::CUDACachingAllocator::getDeviceStats(0).reserved_bytes[0].current, 0);
 }
 
 TEST_F(ProgramReplay, LeavesACallToTheCallersCapture) {

@@ -34,11 +34,13 @@ bool Shortcuts::is_due(const Entry& entry) const {
 }
 
 std::shared_ptr<const Shortcut> Shortcuts::find(const Shape& shape, const Stack& inputs) {
-  std::shared_ptr<const Shortcut> replaced;
+  std::shared_ptr<const Shortcut> replaced;  // These are destroyed outside the lock.
+  std::shared_ptr<const Shortcut> evicted;
   std::unique_lock lock(mutex_);
   credit_ = std::min(credit_ + 1, kMostCredit);
   const std::shared_ptr<Entry>* const found = entries_.find_and_renew(shape);
   if (found == nullptr) return nullptr;
+  (*found)->last_call = ++calls_;
   if (!is_due(**found)) return (*found)->shortcut;
   const std::shared_ptr<Entry> entry = *found;
   const std::unique_lock making(making_, std::try_to_lock);
@@ -53,8 +55,19 @@ std::shared_ptr<const Shortcut> Shortcuts::find(const Shape& shape, const Stack&
   if (made != nullptr) {
     entry->has_been_made = true;
     replaced = std::exchange(entry->shortcut, std::move(made));
+    if (entry->shortcut->replay != nullptr) evicted = count_graph_of(entry);
   }
   return entry->shortcut;
+}
+
+std::shared_ptr<const Shortcut> Shortcuts::count_graph_of(const std::shared_ptr<Entry>& entry) {
+  with_graphs_.insert(entry);
+  const size_t nodes = bound_.plan.model.graph.main.nodes.size();
+  if (with_graphs_.size() <= std::clamp(kMostCapturedNodes / nodes, kFewestGraphs, kMostShapes))
+    return nullptr;
+  const std::shared_ptr<Entry> oldest = std::ranges::min(with_graphs_, {}, &Entry::last_call);
+  with_graphs_.erase(oldest);
+  return std::exchange(oldest->shortcut, std::make_shared<Shortcut>());
 }
 
 // Nothing here touches what the call reads or writes, so after any error it can run as usual.
@@ -96,7 +109,9 @@ std::shared_ptr<const Shortcut> Shortcuts::make(const Stack& inputs,
 void Shortcuts::add(Shape shape, size_t nodes_to_capture) {
   auto entry = std::make_shared<Entry>(Entry{nodes_to_capture});
   const std::scoped_lock lock(mutex_);
-  if (entries_.find(shape) == nullptr) entry = entries_.add(std::move(shape), std::move(entry));
+  if (entries_.find(shape) != nullptr) return;
+  entry = entries_.add(std::move(shape), std::move(entry));
+  with_graphs_.erase(entry);
 }
 
 void Shortcuts::drop_replay(const Shape& shape) {

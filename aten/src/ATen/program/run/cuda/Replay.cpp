@@ -5,7 +5,9 @@
 #include <c10/core/internal/failure/FailureChain.h>
 #include <c10/core/internal/failure/TicketWatch.h>
 #include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAErrors.h>
 #include <c10/cuda/CUDAGuard.h>
+#include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/internal/check/Upcalls.h>
 #include <c10/cuda/internal/device/WaitGate.h>
 #include <c10/util/internal/Settings.h>
@@ -17,6 +19,9 @@ namespace {
 
 using c10::cuda::detail::ScratchPool;
 using c10::detail::FailureChain;
+
+// No capture survives another thread's bare wait for the device, and that wait fails too.
+constinit std::atomic<bool> captures_meet_waits = false;
 
 // A new storage, so that no earlier call's failure is on it. It owns nothing, and yet does not
 // count as exposed.
@@ -65,7 +70,7 @@ bool Replay::is_callers_capture_under_way() {
 
 bool Replay::can_capture_now(Device device) {
   const c10::detail::Settings& settings = c10::detail::settings();
-  return !settings.launch_blocking && !settings.launch_stack_traces &&
+  return !captures_meet_waits && !settings.launch_blocking && !settings.launch_stack_traces &&
          c10::cuda::CUDACachingAllocator::isEnabled() &&
          c10::cuda::detail::is_gate_idle(device.index());
 }
@@ -95,7 +100,18 @@ Replay::Replay(const BoundPlan& bound, const Stack& inputs, const Stack& size_va
     interpreter.run_until(end);
     note_live_values(interpreter, captured, size_values);
   };
-  graph_.capture(body, pool->id);
+  try {
+    graph_.capture(body, pool->id);
+  } catch (const c10::CUDADriverError& error) {
+    if (error.report().code == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED &&
+        !captures_meet_waits.exchange(true)) {
+      TORCH_WARN(
+          "programs will capture no more graphs: another thread spoiled a capture, as "
+          "cudaDeviceSynchronize() does. Call c10::cuda::device_synchronize() instead, or load "
+          "with {.replay = false}");
+    }
+    throw;
+  }
 }
 
 void Replay::stand_in_for_large_inputs(Stack& inputs, ArrayRef<bool> is_copied) {
