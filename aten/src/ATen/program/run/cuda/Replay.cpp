@@ -69,8 +69,7 @@ bool Replay::is_callers_capture_under_way() {
 }
 
 bool Replay::can_capture_now(Device device) {
-  const c10::detail::Settings& settings = c10::detail::settings();
-  return !captures_meet_waits && !settings.launch_blocking && !settings.launch_stack_traces &&
+  return !captures_meet_waits && !c10::detail::settings().launch_blocking &&
          c10::cuda::CUDACachingAllocator::isEnabled() &&
          c10::cuda::detail::is_gate_idle(device.index());
 }
