@@ -117,8 +117,8 @@ Built Sketch::build(const RunOptions& options, bool optimised) const {
   if (optimised) simplify(draft);
   auto plan = std::make_unique<at::program::Plan>(
       optimised ? optimised_plan(draft, fixed, options.device) : plain_plan(draft.model));
-  auto runner = std::make_unique<at::program::Runner>(
-      at::program::BoundPlan(*plan, weights, state, options.device, options.narrow));
+  auto runner = std::make_unique<at::program::Runner>(at::program::BoundPlan(
+      *plan, weights, state, at::empty({0}, options.device).device(), options.narrow));
   return {std::move(plan), std::move(runner)};
 }
 

@@ -15,7 +15,7 @@ TEST(ProgramCapture, FailsNoThreadAndLeavesNothingBehind) {
   {
     Sketch sketch;
     sketch.output(flipped(sketch, sketch.input(at::ones({4}))));
-    const Built built = sketch.build({at::Device(at::kCUDA, 0)});
+    const Built built = sketch.build({at::kCUDA});
     const auto serve = [&](c10::cuda::CUDAStream stream) {
       const c10::cuda::CUDAStreamGuard guard(stream);
       for (int call = 0; call < 200; ++call) {
@@ -39,7 +39,7 @@ TEST(ProgramCapture, StopsCapturingOnceABareWaitHasSpoiledOne) {
   SCONCE_ON_FAKE_DRIVER();
   Sketch sketch;
   sketch.output(flipped(sketch, sketch.input(at::ones({4}))));
-  const Built built = sketch.build({at::Device(at::kCUDA, 0)});
+  const Built built = sketch.build({at::kCUDA});
   const auto captures = count_captures();
   const c10::cuda::InjectedFault spoiled(c10::cuda::driver().cuGraphInstantiate,
                                          CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
@@ -54,7 +54,7 @@ TEST(ProgramCapture, KeepsFewerGraphsOfALongerProgram) {
   Sketch sketch;
   sketch.output(flipped(sketch, sketch.input(at::ones({4})),
                         at::program::Shortcuts::kMostCapturedNodes / kGraphs - 8));
-  const Built built = sketch.build({at::Device(at::kCUDA, 0)});
+  const Built built = sketch.build({at::kCUDA});
   const auto captures = count_captures();
   const auto call = [&](int64_t length) { built({at::empty({8 * length}, at::kCUDA)}); };
   for (int length = 1; length <= kGraphs + 4; ++length) {

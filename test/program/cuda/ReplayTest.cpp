@@ -99,7 +99,7 @@ TEST_F(ProgramReplay, DrawsWhatCallsWithoutItWould) {
     for (at::Tensor& each : all) each = built({at::ones({8}, gpu())})[0];
     return at::stack(all).cpu();
   };
-  const at::Tensor want = draws(sketch.build({at::Device(at::kCUDA, 0)}, false));
+  const at::Tensor want = draws(sketch.build({at::kCUDA}, false));
   const auto replays = count_replays();
   EXPECT_TRUE(same(draws(on_gpu(sketch)), want));
   EXPECT_EQ(replays.count(), 3);

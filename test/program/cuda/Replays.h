@@ -45,7 +45,7 @@ class ProgramReplay : public testing::Test {
   static at::TensorOptions gpu(at::ScalarType dtype = at::kFloat) {
     return at::device(at::kCUDA).dtype(dtype);
   }
-  static Built on_gpu(const Sketch& sketch) { return sketch.build({at::Device(at::kCUDA, 0)}); }
+  static Built on_gpu(const Sketch& sketch) { return sketch.build({at::kCUDA}); }
   static std::vector<at::Tensor> encoder_inputs(int call = 0) {
     return recorded("encoder", call, "in", at::kCUDA);
   }

@@ -24,6 +24,7 @@ inline size_t place_in(const Stack& values, const StorageImpl* storage) {
 class BoundPlan {
  public:
   /// `weights` are in the model's order. `state` lists the storages that any program writes to.
+  /// A GPU must have its index.
   BoundPlan(const Plan& its_plan, std::vector<Tensor> weights,
             std::vector<const StorageImpl*> state, Device its_device,
             std::optional<ScalarType> narrow);
