@@ -1,7 +1,11 @@
 // Graphs of the patterns that the optimiser looks for, interrupted at random by views, writes,
-// second uses and bad indices, give what they give unoptimised.
+// second uses and bad indices, give what they give unoptimised, in a first call and in later ones.
 
 #include <program/Sketch.h>
+
+#if SCONCE_WITH_CUDA
+#include <program/cuda/Replays.h>
+#endif
 
 #include <random>
 
@@ -203,6 +207,9 @@ uint32_t seeds_for(at::Device device) {
 }
 
 TEST_P(RandomGraphs, KeepTheirAnswersWritesAndFailures) {
+#if SCONCE_WITH_CUDA
+  const auto replays = count_replays();
+#endif
   size_t plain_steps = 0;
   size_t optimised_steps = 0;
   for (uint32_t seed = 0; seed < seeds_for(device()); ++seed) {
@@ -216,11 +223,22 @@ TEST_P(RandomGraphs, KeepTheirAnswersWritesAndFailures) {
     plain_steps += plain.steps.size();
     optimised_steps += optimised.steps.size();
 
-    const RunOptions bad{.device = device(), .inputs = graph.with_bad_index()};
-    ASSERT_TRUE(agree(graph.sketch.run_optimised(bad), graph.sketch.run_plain(bad), slack))
+    // On a GPU, the third call is the second replay.
+    ASSERT_TRUE(
+        agree(graph.sketch.run_optimised({.device = device(), .earlier_calls = 2}), optimised, 1))
         << "seed " << seed;
+
+    RunOptions bad{.device = device(), .inputs = graph.with_bad_index()};
+    const Outcome failed = graph.sketch.run_plain(bad);
+    for (const int earlier_calls : {0, 2}) {
+      bad.earlier_calls = earlier_calls;
+      ASSERT_TRUE(agree(graph.sketch.run_optimised(bad), failed, slack)) << "seed " << seed;
+    }
   }
   EXPECT_LT(optimised_steps, plain_steps * 3 / 4);
+#if SCONCE_WITH_CUDA
+  EXPECT_GE(replays.count(), device().is_cuda() ? 3 * seeds_for(device()) : 0);
+#endif
 }
 
 // Rounding differs by too much here to compare elements, so both are held against float32.
