@@ -28,6 +28,7 @@ __global__ void __launch_bounds__(max_row_threads(sizeof(typename Norm::Value) *
   using Sum = math::Sum<Value>;
   using Cluster = ClusterMerge<Value>;
   context.begin();
+  context.release_dependents();
   if constexpr (kClustered) Cluster::announce();
   const int64_t row = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
   const int length = row < args.lines.outer ? static_cast<int>(args.lines.length) : 0;
