@@ -32,7 +32,7 @@ auto at_place(void* place, const Make& make) {
 }
 
 Workload calls_of(std::filesystem::path path) {
-  const at::Program program = at::Program::load(path, {.device = at::kCUDA});
+  const at::Program program = at::Program::load(path, {.device = at::kCUDA, .replay = true});
   const at::io::TensorMap inputs = at::io::load_safetensors(path.replace_extension(".safetensors"));
   std::vector<at::Program::Argument> arguments;
   for (const auto& [name, tensor] : inputs) arguments.emplace_back(name, tensor.cuda());

@@ -17,8 +17,9 @@ inline std::string program_path(const std::string& name) {
   return SCONCE_PROGRAMS "/" + name + ".pt2";
 }
 
+/// This executable holds the library's own waits for the device, so it has to ask for replays.
 inline at::Program load_program(const std::string& name, at::Device device = at::kCPU) {
-  return at::Program::load(program_path(name), {.device = device});
+  return at::Program::load(program_path(name), {.device = device, .replay = true});
 }
 
 /// The inputs ("in") or PyTorch's outputs ("out") of one call. Empty after the last.

@@ -27,8 +27,9 @@ struct ProgramOptions {
   const Program* share = nullptr;
   /// Without it, each node of the file is one call of the dispatcher.
   bool optimize = true;
-  /// Lets an optimised program on a GPU replay the shapes that recur as CUDA graphs.
-  bool replay = true;
+  /// Whether an optimised program on a GPU replays the shapes that recur as CUDA graphs. By
+  /// default it does, unless the process has code that could call cudaDeviceSynchronize().
+  std::optional<bool> replay = std::nullopt;
   /// As in io::LoadOptions.
   std::function<void(int64_t done, int64_t total)> progress = nullptr;
   io::Route route = io::Route::Automatic;

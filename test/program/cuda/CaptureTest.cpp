@@ -1,3 +1,4 @@
+#include <ATen/program/run/cuda/BareWaits.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAGuard.h>
 
@@ -33,6 +34,15 @@ TEST(ProgramCapture, FailsNoThreadAndLeavesNothingBehind) {
   EXPECT_EQ(fake_driver::counts().graphs, 0);
   c10::cuda::CUDACachingAllocator::emptyCache();
   EXPECT_EQ(c10::cuda::CUDACachingAllocator::getDeviceStats(0).reserved_bytes[0].current, 0);
+}
+
+TEST(ProgramCapture, IsLeftOutByDefaultWhereABareWaitCouldMeetIt) {
+  EXPECT_TRUE(at::program::may_meet_bare_waits());
+  SCONCE_NEEDS_GPU();
+  const at::Program encoder = at::Program::load(program_path("encoder"), {.device = at::kCUDA});
+  const auto captures = count_captures();
+  for (int call = 0; call < 4; ++call) encoder(recorded("encoder", 0, "in", at::kCUDA));
+  EXPECT_EQ(captures.count(), 0);
 }
 
 TEST(ProgramCapture, StopsCapturingOnceABareWaitHasSpoiledOne) {

@@ -16,6 +16,7 @@ struct Plan {
   /// What a call can leave out, and replay, if its shape has been seen before.
   std::optional<SizeWork> size_work{};
   std::optional<Replayable> replayable{};
+  bool spares_bare_waits = false;  ///< Nothing is captured where may_meet_bare_waits().
 };
 
 /// Every node as it was exported.

@@ -79,7 +79,8 @@ std::shared_ptr<const Loaded> load_into(Memory& memory, const io::Archive& archi
     }
     try {
       optimised = program::optimised_plan(std::move(*draft), fixed, options.device);
-      if (!options.replay) optimised->replayable.reset();
+      if (options.replay == false) optimised->replayable.reset();
+      optimised->spares_bare_waits = !options.replay.has_value();
     } catch (const c10::OutOfMemoryError&) {
       TORCH_WARN(archive.file().path(),
                  " will run unoptimised: there is no memory for its folded weights");

@@ -10,6 +10,7 @@
 #include <ATen/cuda/JitCache.h>
 #include <ATen/cuda/NVRTC.h>
 #include <ATen/cuda/jit/Background.h>
+#include <ATen/program/run/cuda/BareWaits.h>
 #include <c10/cuda/CUDADeviceAssertionHost.h>
 #endif
 
@@ -106,7 +107,10 @@ Rehearsal::Rehearsal([[maybe_unused]] Device device, [[maybe_unused]] Sizes size
                      [[maybe_unused]] const Read& read, [[maybe_unused]] const Load& load) {
 #if SCONCE_WITH_CUDA
   if (!device.is_cuda()) return;
-  context_ = head_start([device] { const DeviceGuard guard(device); });
+  context_ = head_start([device] {
+    const DeviceGuard guard(device);
+    may_meet_bare_waits();  // Its first search takes milliseconds.
+  });
   rehearsal_ = head_start([=] {
     at::cuda::NVRTC::library.problem();
     rehearse(device, sizes, read(), load);

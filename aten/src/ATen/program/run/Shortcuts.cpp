@@ -27,7 +27,7 @@ bool Shortcuts::is_due(const Entry& entry) const {
   if (entry.nodes_to_capture != 0) {
     const Replay* const replay = entry.shortcut->replay.get();
     return (replay == nullptr || replay->has_lost_its_memory()) && credit_ >= kCallsPerCapture &&
-           Replay::can_capture_now(bound_.device);
+           Replay::can_capture_now(bound_);
   }
 #endif
   return !entry.has_been_made;

@@ -1,7 +1,9 @@
 #include <ATen/program/run/cuda/Replay.h>
 
+#include <ATen/cuda/JitCache.h>
 #include <ATen/native/common/Allocate.h>
 #include <ATen/program/run/Shape.h>
+#include <ATen/program/run/cuda/BareWaits.h>
 #include <c10/core/internal/failure/FailureChain.h>
 #include <c10/core/internal/failure/TicketWatch.h>
 #include <c10/cuda/CUDACachingAllocator.h>
@@ -68,10 +70,12 @@ bool Replay::is_callers_capture_under_way() {
          c10::cuda::currentStreamCaptureStatusMayInitCtx() != c10::cuda::CaptureStatus::None;
 }
 
-bool Replay::can_capture_now(Device device) {
+bool Replay::can_capture_now(const BoundPlan& bound) {
   return !captures_meet_waits && !c10::detail::settings().launch_blocking &&
          c10::cuda::CUDACachingAllocator::isEnabled() &&
-         c10::cuda::detail::is_gate_idle(device.index());
+         c10::cuda::detail::is_gate_idle(bound.device.index()) &&
+         !at::cuda::compiles_are_pending() &&
+         !(bound.plan.spares_bare_waits && may_meet_bare_waits());
 }
 
 Replay::Replay(const BoundPlan& bound, const Stack& inputs, const Stack& size_values, size_t end)

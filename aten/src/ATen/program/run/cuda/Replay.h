@@ -12,8 +12,9 @@ class Replay {
  public:
   /// Then a call must launch its own ops, to be recorded there.
   static bool is_callers_capture_under_way();
-  /// False while a capture would wait, or make another thread wait, or hide ops from a debugger.
-  static bool can_capture_now(Device device);
+  /// False while a capture would wait, or make another thread wait or fail, or hide ops from a
+  /// debugger.
+  static bool can_capture_now(const BoundPlan& bound);
 
   /// Captures the nodes before `end`, and runs nothing. Throws if they cannot be captured.
   Replay(const BoundPlan& bound, const Stack& inputs, const Stack& size_values, size_t end);
