@@ -92,10 +92,8 @@ struct LaunchContext {
 #ifdef SCONCE_UNCHECKED
     return false;
 #else
-    // One thread asks, since the whole card's requests queue at one line of the L2.
-    const auto* const word = static_cast<const volatile detail::Word*>(guard.word);
-    return word != nullptr &&
-           __syncthreads_or((threadIdx.x | threadIdx.y | threadIdx.z) == 0 && *word == guard.value);
+    return guard.word != nullptr &&
+           __syncthreads_or(*static_cast<const volatile detail::Word*>(guard.word) == guard.value);
 #endif
   }
 
