@@ -67,8 +67,8 @@ ImageLaunch<ResampleVariant, ResampleArgs> plan_resampling(const ResampleProblem
   const int64_t strips = groups_of(shape.width.output * shape.channels, width);
   const int64_t layers = shape.images * shape.depth.output;
   const int64_t height = shape.height.output;
-  // A strip of several pixels takes longer to set up.
-  const int64_t most_rows = kind == StripKind::Channels ? 16 : 32;
+  // A strip of several pixels and taps takes longer to set up.
+  const int64_t most_rows = kind == StripKind::Channels || taps_of(problem.filter) == 1 ? 16 : 32;
   const int64_t bands =
       c10::ceil_div(height, pieces_each(layers * height * strips, most_rows, card));
   const int64_t pixels =

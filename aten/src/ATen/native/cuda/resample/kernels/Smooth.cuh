@@ -16,13 +16,22 @@ __device__ __forceinline__ Vector<Real, kCount> smoothed(const math::ResampleAxi
   const Window window(axis, position);
   Vector<Real, kCount> sums = {};
   Real total = 0;
-#pragma unroll 4
-  for (Index pixel = window.first; pixel < window.end; ++pixel) {
-    const auto values = load(pixel);
-    const Real weight = window.weight(pixel);
-    total += weight;
+  constexpr int kAtOnce = 4;
+#pragma unroll 1
+  for (Index first = window.first; first < window.end; first += kAtOnce) {
+    decltype(load(first)) values[kAtOnce];
 #pragma unroll
-    for (int j = 0; j < kCount; ++j) sums[j] += weight * values[j];
+    for (int k = 0; k < kAtOnce; ++k) {
+      if (k < window.end - first) values[k] = load(first + k);
+    }
+#pragma unroll
+    for (int k = 0; k < kAtOnce; ++k) {
+      if (k >= window.end - first) break;
+      const Real weight = window.weight(first + k);
+      total += weight;
+#pragma unroll
+      for (int j = 0; j < kCount; ++j) sums[j] += weight * values[k][j];
+    }
   }
   const Real normalizer = Window::normalizer(total);
 #pragma unroll
@@ -80,7 +89,7 @@ __global__ void smooth_rows(const c10::cuda::LaunchContext context, const Smooth
     int x = i;
     const Real* const line = row + args.by_channels.peel(x);
     output[i] = math::cast<T>(smoothed<Filter, Real, 1>(
-        shape.width, x, [&](int pixel) { return line + pixel * channels; })[0]);
+        shape.width, x, [&](int pixel) { return Vector<Real, 1>{line[pixel * channels]}; })[0]);
   }
 }
 
