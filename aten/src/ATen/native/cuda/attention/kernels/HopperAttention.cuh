@@ -194,7 +194,6 @@ __global__ void __launch_bounds__(HopperShape::kThreads,
 #pragma unroll 1
         for (int step = 0; step < task.steps; ++step) {
           const KeyTile tile = task.keys(step);
-          rows.prefetch_mask(tile);
           start_scores();
           wgmma::wait<0>();
           weigh(tile);

@@ -163,10 +163,7 @@ __global__ void __launch_bounds__(128) mma_attention(const c10::cuda::LaunchCont
       }
       sync_task<kWarps>();
     }
-    if (fetches) {
-      Keys::template fetch_rows<kKeys>(keys, args.key, key_head, next.first, args.keys);
-      rows.prefetch_mask(next);
-    }
+    if (fetches) Keys::template fetch_rows<kKeys>(keys, args.key, key_head, next.first, args.keys);
     end_fetch();
 
     if (step >= 0) {

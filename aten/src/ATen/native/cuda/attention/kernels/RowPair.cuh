@@ -27,17 +27,6 @@ class RowPair {
     }
   }
 
-  // So that weigh() finds it in the L1.
-  __device__ __forceinline__ void prefetch_mask(KeyTile keys) const {
-    if constexpr (kMasked) {
-      if (!keys.reads_mask) return;
-      const int key =
-          min(keys.first + static_cast<int>(threadIdx.x & 2) * kKeys / 4, args_.keys - 1);
-      const Mask* const row = threadIdx.x % 2 == 0 ? masks_[0] : masks_[1];
-      asm volatile("prefetch.global.L1 [%0];" ::"l"(row + key * args_.mask.column_stride));
-    }
-  }
-
   // Turns products into weights under the rows' new peaks. Earlier sums then need rescale().
   __device__ __forceinline__ void weigh(Scores& scores, KeyTile keys) {
     if (args_.factor != 1) {
