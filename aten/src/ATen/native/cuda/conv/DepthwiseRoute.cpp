@@ -1,6 +1,7 @@
 #include <ATen/native/cuda/common/Sizing.h>
 #include <ATen/native/cuda/conv/KernelSources.h>
 #include <ATen/native/cuda/conv/Routes.h>
+#include <c10/cuda/DriverAPI.h>
 
 #include <fmt/format.h>
 
@@ -27,18 +28,33 @@ DepthwiseShape depthwise_shape(const ConvProblem& p) {
           s.channels_last,       p.residual != nullptr};
 }
 
-// Each band reads some rows of the one above again, so there are only as many as fill the card.
-int64_t depthwise_bands(const ConvShape& s, int64_t threads_in_band) {
-  const int64_t wanted = 512 * c10::cuda::device_properties().multiProcessorCount;
-  const int64_t shortest = ceil_div(s.height.filter, s.height.stride);
-  return std::clamp<int64_t>(wanted / threads_in_band, 1, ceil_div(s.height.out, shortest));
+// Each band reads some rows of the one above again, and a last wave of blocks may be nearly empty.
+int64_t depthwise_band_rows(const ConvShape& s, int64_t threads_in_band,
+                            const at::cuda::jit::Kernel& kernel) {
+  constexpr int64_t kSetUpSteps = 4;
+  int resident = 0;
+  C10_CUDA_DRIVER_CHECK(c10::cuda::driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(
+      &resident, kernel.function, kDepthwiseThreads, 0));
+  const int64_t wave =
+      int64_t{resident} * c10::cuda::device_properties().multiProcessorCount * kDepthwiseThreads;
+  const auto rows_of = [&](int64_t bands) { return ceil_div(s.height.out, bands); };
+  const auto steps_of = [&](int64_t bands) {
+    return ceil_div(bands * threads_in_band, wave) *
+           (kSetUpSteps + rows_of(bands) + ceil_div(s.height.filter, s.height.stride));
+  };
+  int64_t best = 1;
+  for (int64_t bands = 2; bands <= s.height.out && bands * threads_in_band <= 8 * wave; ++bands) {
+    if (steps_of(bands) < steps_of(best)) best = bands;
+  }
+  return rows_of(best);
 }
 
 Runner<ConvProblem> build_depthwise(const KernelSource& source, DepthwiseShape shape,
                                     const ConvShape& s) {
   const int64_t groups = s.groups / shape.lanes;
   const int64_t strips = ceil_div(s.width.out, shape.across);
-  const int64_t band_rows = ceil_div(s.height.out, depthwise_bands(s, s.batch * groups * strips));
+  const auto kernel = load(source);
+  const int64_t band_rows = depthwise_band_rows(s, s.batch * groups * strips, *kernel);
   const int64_t bands = ceil_div(s.height.out, band_rows);
   const int64_t sharing = s.channels_last ? 1 : strips * bands;
   const auto small = [](int64_t value) { return static_cast<int>(value); };
@@ -65,7 +81,7 @@ Runner<ConvProblem> build_depthwise(const KernelSource& source, DepthwiseShape s
       .grid = sizing::dim3_of(ceil_div(s.batch * groups * strips * bands, kDepthwiseThreads)),
       .block = {kDepthwiseThreads},
       .dependent = true};
-  return [unbound, config, kernel = load(source)](const ConvProblem& p) {
+  return [unbound, config, kernel](const ConvProblem& p) {
     DepthwiseArgs args = unbound;
     args.input = p.input;
     args.weight = p.weight;

@@ -75,13 +75,13 @@ __global__ void __launch_bounds__(kDepthwiseThreads)
   const T* const input = static_cast<const T*>(args.input);
   const auto is_read = [&](int y) { return y >= 0 && y < end_y; };
 
-  Loaded<T, kLanes> fetched[kShape.stride_y][kSpan] = {};
+  Loaded<T, kLanes> fetched[kShape.stride_y][kSpan];
   const auto fetch = [&](int phase, int y) {
-    if (!is_read(y)) return;
     const T* const row = settled(input + offset_of(args.height, args.width, y, first_x));
 #pragma unroll
     for (int x = 0; x < kSpan; ++x) {
-      if (static_cast<unsigned>(first_x + x) < args.width)
+      fetched[phase][x] = {};
+      if (is_read(y) && static_cast<unsigned>(first_x + x) < args.width)
         fetched[phase][x] = load_vector<kLanes>(row + x * pixel_stride);
     }
   };
@@ -114,7 +114,6 @@ __global__ void __launch_bounds__(kDepthwiseThreads)
         values[i / kLanes][i % kLanes] = fetched[phase][i / kLanes][i % kLanes];
       }
       fetch(phase, y + kShape.stride_y);
-      if (!is_read(y)) continue;
 #pragma unroll
       for (int tap = 0; tap < kTaps; ++tap) {
         const int down = tap / kShape.filter_width;
