@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws the chart of docs/performance.md from the benchmarks.json that compare.py wrote."""
+"""Draws a chart of docs/performance.md from the JSON that compare.py or waiting.py wrote."""
 
 import argparse
 import json
@@ -22,17 +22,29 @@ def draw_sweep(results: list[Result]) -> None:
     plt.ylabel("GB/s")
 
 
+def draw_latencies(latencies: dict[str, list[float]]) -> None:
+    for name, times in latencies.items():
+        plt.plot(times, ".", markersize=4, label=name)
+    plt.ylim(bottom=0)
+    plt.xlabel("request to BERT-base, each of a new batch size and length")
+    plt.ylabel("ms")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, help="benchmarks.json")
-    parser.add_argument("out", type=Path, help="the folder that gets sweep.png")
+    parser.add_argument("chart", choices=["sweep", "latency"])
+    parser.add_argument("results", type=Path, help="the JSON")
+    parser.add_argument("out", type=Path, help="the folder that gets CHART.png")
     options = parser.parse_args()
     data = json.loads(options.results.read_text())
     plt.figure(figsize=(7, 3.4), layout="constrained")
-    draw_sweep([Result(**entry) for entry in data["results"]])
-    plt.title(data["machine"][0])
+    if options.chart == "sweep":
+        draw_sweep([Result(**entry) for entry in data["results"]])
+        plt.title(data["machine"][0])
+    else:
+        draw_latencies(data["latencies_ms"])
     plt.legend()
-    plt.savefig(options.out / "sweep.png")
+    plt.savefig(options.out / f"{options.chart}.png")
 
 
 if __name__ == "__main__":

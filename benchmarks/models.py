@@ -23,6 +23,7 @@ from safetensors.torch import save_file
 from vendor import share_vendor_libraries
 
 Sides = dict[str, Callable[[], float]]
+Peaks = dict[str, float]
 
 
 @dataclass
@@ -101,11 +102,19 @@ def pytorch_ms(call: Callable[[], object], device: str) -> float:
     return statistics.median(samples)
 
 
-def sconce_ms(command: list[str | Path]) -> float:
-    return float(json.loads(subprocess.check_output([*command, "--json"]))["median_ms"])
+def sconce_figure(command: list[str | Path], name: str = "median_ms") -> float:
+    return float(json.loads(subprocess.check_output([*command, "--json"]))[name])
 
 
-def prepare(model: Model, options: argparse.Namespace, folder: Path) -> Sides:
+def eager_peak_bytes(call: Callable[[], object]) -> float:
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    for _ in range(3):
+        call()
+    return float(torch.cuda.max_memory_reserved())
+
+
+def prepare(model: Model, options: argparse.Namespace, folder: Path) -> tuple[Sides, Peaks]:
     device = options.device
     dtype = torch.float32 if device == "cpu" else torch.float16
     with torch.device(device):
@@ -119,27 +128,31 @@ def prepare(model: Model, options: argparse.Namespace, folder: Path) -> Sides:
 
     bench = [options.sconce, "bench", folder / "model.pt2", "--input", folder / "in"]
     sides: Sides = {
-        "Sconce": partial(sconce_ms, [*bench, "--device", device]),
+        "Sconce": partial(sconce_figure, [*bench, "--device", device]),
         "Eager": partial(pytorch_ms, partial(module, **inputs), device),
     }
+    peaks: Peaks = {}
+    if device == "cuda":
+        peaks["Peak MB"] = sconce_figure(bench, "peak_bytes") / 1e6
+        peaks["Eager's"] = eager_peak_bytes(partial(module, **inputs)) / 1e6
     if options.plain:
-        sides["Unoptimised"] = partial(sconce_ms, [*bench, "--device", device, "--no-optimize"])
+        sides["Unoptimised"] = partial(sconce_figure, [*bench, "--device", device, "--no-optimize"])
     if options.compile:
         compiled = torch.compile(module, options={"freezing": True, "triton.cudagraphs": True})
         compiled(**inputs)
         sides["Compiled"] = partial(pytorch_ms, partial(compiled, **inputs), device)
-    return sides
+    return sides, peaks
 
 
 def serve(model: Model, options: argparse.Namespace, folder: Path, pipe: Connection) -> None:
     """Prepares at once, beside the other models, and times when it is told."""
     torch.set_grad_enabled(False)
     torch.manual_seed(0)
-    sides = prepare(model, options, folder)
+    sides, peaks = prepare(model, options, folder)
     pipe.send("ready")
     pipe.recv()
     turns = [{name: side() for name, side in sides.items()} for _ in range(options.turns)]
-    pipe.send({name: statistics.median(turn[name] for turn in turns) for name in sides})
+    pipe.send(({name: statistics.median(turn[name] for turn in turns) for name in sides}, peaks))
 
 
 def start(model: Model, options: argparse.Namespace, scratch: str) -> Connection:
@@ -176,11 +189,13 @@ def main(options: argparse.Namespace, scratch: str) -> None:
         input("ready\n")
     for model, pipe in zip(chosen, pipes, strict=True):
         pipe.send("go")
-        times = pipe.recv()
+        times, peaks = pipe.recv()
         if model is chosen[0]:
-            print("| Model, in ms |", " | ".join(times), "|\n|---|" + "--:|" * len(times))
+            titles = [*times, *peaks]
+            print("| Model, in ms |", " | ".join(titles), "|\n|---|" + "--:|" * len(titles))
         ours, *others = times.values()
         cells = [f"{ours:.3g}", *(f"{other:.3g} ({other / ours:.2f}x)" for other in others)]
+        cells += [f"{peak:,.0f}" for peak in peaks.values()]
         print(f"| {model.name} |", " | ".join(cells), "|", flush=True)
 
 

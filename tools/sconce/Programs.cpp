@@ -164,11 +164,16 @@ Output bench_program(const ProgramRequest& request) {
     program.reset();
     return time_ms(program.device(), [&] { program(arguments); });
   };
-  sample();
+  std::optional<int64_t> peak_bytes;
+  for (int i = 0; i < kWarmCalls; ++i) {
+    program.reset();
+    program(arguments);
 #if SCONCE_WITH_CUDA
-  at::cuda::wait_for_compiles();
+    at::cuda::wait_for_compiles();
+    if (program.device().is_cuda()) peak_bytes = peak_gpu_bytes();
 #endif
-  for (int i = 0; i < kWarmCalls; ++i) sample();
+  }
+  sample();
   std::vector<double> samples;
   for (const Clock::time_point start = Clock::now();
        samples.size() < kFewestCalls ||
@@ -185,6 +190,7 @@ Output bench_program(const ProgramRequest& request) {
                  {"device", device}},
                 fmt::format("{:.3f} ms a call on {}: the median of {}, from {:.3f} to {:.3f}\n",
                             median, device, samples.size(), samples.front(), samples.back())};
+  if (peak_bytes) output.json["peak_bytes"] = *peak_bytes;
   if (request.profile) list_steps("profile", profile_of(program, arguments), true, output);
   return output;
 }

@@ -26,5 +26,6 @@ Output inspect_program(const ProgramRequest& request);
 
 // The current GPU's time for a call, from an overwritten L2 cache. Only in a CUDA build.
 double time_on_gpu_ms(const std::function<void()>& call);
+int64_t peak_gpu_bytes();
 
 }  // namespace sconce_command
