@@ -16,7 +16,7 @@ struct PlanOptions {
   bool deterministic = false;
   bool tf32 = false;
   bool exhaustive = false;  ///< Lists hopeless candidates too. No plan is made with it.
-  bool stand_in = false;  ///< The plan serves only while a better one's kernel is missing.
+  bool stand_in = false;    ///< The plan serves only while a better one's kernel is missing.
   /// A route may throw StillCompiling, to be asked for a stand-in. No part of a plan's key.
   bool may_defer = false;
 
