@@ -61,6 +61,21 @@ TEST_P(ProgramState, TakesNoWriteAfterAFailure) {
   }
 }
 
+TEST_P(ProgramState, IsNotReadByARequestWhoseCallLostAWrite) {
+  const at::Program reader = load_program("cache-reader", device());
+  const at::Program writer = at::Program::load(
+      program_path("cache-writer"), {.device = device(), .share = &reader, .replay = true});
+  const auto request = [&](int64_t token) {
+    writer.reset();
+    const at::Tensor unread = step(writer, token);
+    return step(reader, 0).sum().item<double>();
+  };
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_ERROR(c10::IndexError, request(10), "index 10");
+    EXPECT_EQ(request(3), 300);
+  }
+}
+
 TEST_P(ProgramState, MayBeTheCallersOwn) {
   const at::Program program = load_program("stateless", device());
   const at::Tensor steps = at::zeros({1}, on());

@@ -1,6 +1,7 @@
 #include <c10/core/internal/failure/FailureChain.h>
 
 #include <c10/core/internal/failure/Flow.h>
+#include <c10/core/internal/failure/Owner.h>
 
 #include <algorithm>
 
@@ -17,12 +18,21 @@ FailureChain::FailureChain(ArrayRef<const StorageImpl*> state) noexcept
 }
 
 FailureChain::~FailureChain() {
+  if (ticket_ && !state_.empty()) announce_to_owner();
   innermost_chain = outer_;
   if (outer_ == nullptr) {
     ticket_attention &= ~kInFailureChain;
   } else {
     outer_->add(std::move(ticket_));
   }
+}
+
+// As for a hold: an owner that may have lost a write is told at its next read of anything.
+void FailureChain::announce_to_owner() const noexcept {
+  Owner& owner = Owner::get();
+  ticket_->for_each_launch([&](Ticket& launch) {
+    if (!owner.await(launch)) owner.suspect(TicketRef::reclaim_copy(&launch));
+  });
 }
 
 void FailureChain::start_from(const TensorImpl& input) noexcept {

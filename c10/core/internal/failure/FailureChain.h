@@ -24,7 +24,7 @@ class C10_API FailureChain {
   /// The current chain if `storage` is its state, or else null.
   static const FailureChain* guarding(const StorageImpl& storage) noexcept;
 
-  /// Whether a write to `storage` needs no mark: the chain's results tell its owner, so nobody need
+  /// Whether a write to `storage` needs no mark: the chain tells its owner, so nobody need
   /// meet a hold on the state.
   static bool answers_for(const StorageImpl& storage, const Writing& writing) noexcept;
 
@@ -32,6 +32,8 @@ class C10_API FailureChain {
   const TicketRef& ticket() const noexcept { return ticket_; }
 
  private:
+  void announce_to_owner() const noexcept;
+
   ArrayRef<const StorageImpl*> state_;
   FailureChain* outer_;
   TicketRef ticket_;
