@@ -107,8 +107,8 @@ TEST_P(Passes, AConstantMaskGoesIfItSaysNothingOrIsCausal) {
   const auto added = [&](double hidden) { return at::zeros({5, 7}).masked_fill(~past, hidden); };
   EXPECT_EQ(constants_left(at::ones({2, 1, 1, 7}, at::kBool)), 0);
   EXPECT_EQ(constants_left(past), 0);
-  EXPECT_EQ(constants_left(added(std::numeric_limits<float>::lowest())), 0);
-  EXPECT_EQ(constants_left(added(-3)), 1);
+  EXPECT_EQ(constants_left(added(-INFINITY)), 0);
+  EXPECT_EQ(constants_left(added(std::numeric_limits<float>::lowest())), 1);
   EXPECT_EQ(constants_left(at::ones({5, 7}, at::kBool).tril(2)), 1);
   EXPECT_EQ(constants_left(past.slice(0, 0, 1)), 1);
 }

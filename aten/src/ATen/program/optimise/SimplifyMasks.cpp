@@ -1,5 +1,4 @@
 #include <ATen/Functions.h>
-#include <ATen/math/Attention.h>
 #include <ATen/program/optimise/Match.h>
 #include <ATen/program/optimise/Optimise.h>
 
@@ -14,7 +13,8 @@ MaskMeaning meaning_of(const Tensor& mask) {
   const Tensor visible = is_bool ? mask : mask.eq(0);
   if (visible.all().item<bool>()) return MaskMeaning::HidesNothing;
   const Tensor past = at::ones({mask.size(-2), mask.size(-1)}, visible.options()).tril();
-  const Tensor hidden = is_bool ? ~mask : mask.to(kFloat).le(math::kFaint);
+  // The lowest number does not count: it lets a NaN through.
+  const Tensor hidden = is_bool ? ~mask : mask.isneginf();
   return at::where(past, visible, hidden).all().item<bool>() ? MaskMeaning::Causal
                                                              : MaskMeaning::Other;
 }
