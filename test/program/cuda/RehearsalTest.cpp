@@ -1,4 +1,5 @@
 #include <ATen/cuda/JitCache.h>
+#include <ATen/program/run/Rehearsal.h>
 
 #include <program/Programs.h>
 #include <support/ChildProcess.h>
@@ -21,7 +22,18 @@ TEST(Rehearsal, ALoadCompilesWhatTheFirstCallNeeds) {
     const at::Tensor result = program(recorded("encoder", call, "in", at::kCUDA))[0].cpu();
     EXPECT_TRUE(at::allclose(result, recorded("encoder", call, "out")[0], 1e-3, 1e-3));
   }
+  at::cuda::wait_for_compiles();
+  program(recorded("encoder", 0, "in", at::kCUDA));  // A replay.
   EXPECT_EQ(jit_counters().waits, waits);
+}
+
+TEST(Rehearsal, MakesUpNoInputsForALoop) {
+  const auto takes_them = [](const char* name) {
+    return at::program::takes_made_up_inputs(
+        at::program::read_model(at::io::Archive(program_path(name)), at::kCPU));
+  };
+  EXPECT_TRUE(takes_them("encoder"));
+  EXPECT_FALSE(takes_them("controls"));
 }
 
 #ifdef SCONCE_COMMAND

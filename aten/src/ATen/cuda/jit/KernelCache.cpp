@@ -143,8 +143,9 @@ void wait_for_all(std::span<const Wanted> wanted) {
 }
 
 bool may_stand_in() {
-  return kernel_choice() != KernelChoice::Specialised &&
-         !globalContext().deterministicAlgorithms() && !getCurrentCUDAStream().is_capturing();
+  const KernelChoice choice = kernel_choice();
+  return choice != KernelChoice::Specialised && !globalContext().deterministicAlgorithms() &&
+         (choice == KernelChoice::General || !getCurrentCUDAStream().is_capturing());
 }
 
 const Kernel* specialised_if_ready(const Wanted& specialised, std::span<const Wanted> general) {

@@ -162,7 +162,7 @@ Program Program::warm(const std::string& path, const ProgramOptions& options) {
 #if SCONCE_WITH_CUDA
   if (!program.device().is_cuda()) return program;
   // A real call gets past data-dependent sizes, and probes the libraries' kernels.
-  if (!calls_foreign_operators(program.instance_->loaded->plain.model)) {
+  if (takes_made_up_inputs(program.instance_->loaded->plain.model)) {
     at::cuda::wait_for_compiles();
     call_with_typical_inputs(*program.clone().instance_);
   }

@@ -1,5 +1,6 @@
 #include <ATen/program/run/Rehearsal.h>
 
+#include <ATen/Functions.h>
 #include <ATen/program/passes/Traits.h>
 #include <ATen/program/run/Examples.h>
 #include <c10/core/DeviceGuard.h>
@@ -19,18 +20,28 @@
 namespace at::inline sconce::program {
 namespace {
 
-bool has_foreign_node(const Block& block) {
-  return std::ranges::any_of(block.nodes, [](const Node& node) {
-    return is_foreign(node) || std::ranges::any_of(node.blocks, has_foreign_node);
-  });
+bool has_node(const Model& model, bool (*is_wanted)(const Node&)) {
+  bool found = false;
+  for_each_node(model.graph.main, [&](const Node& node) { found |= is_wanted(node); });
+  return found;
+}
+
+// A replay copies its inputs, and the bytes of its results.
+void copy_as_a_replay_does(ArrayRef<Program::Argument> inputs, Device device) {
+  for (const Program::Argument& input : inputs) {
+    if (input.value.isTensor()) input.value.toTensor().clone();
+  }
+  at::empty({16}, at::device(device).dtype(kByte)).clone();
 }
 
 // Made-up inputs may be refused, and that is nobody's concern.
 bool try_call(Instance& instance, const std::function<int64_t()>& size) {
   const Loaded& loaded = *instance.loaded;
   try {
-    instance.call(example_inputs(loaded.plain.model.signature, loaded.device, loaded.narrow, size),
-                  CallSite::unknown());
+    const auto inputs =
+        example_inputs(loaded.plain.model.signature, loaded.device, loaded.narrow, size);
+    instance.call(inputs, CallSite::unknown());
+    copy_as_a_replay_does(inputs, loaded.device);
     return true;
   } catch (const c10::Error&) {
     return false;
@@ -81,7 +92,7 @@ void rehearse(Device device, Rehearsal::Sizes sizes, Model model, const Rehearsa
   // Loading cuBLASLt takes as long as making the context, and needs none.
   std::jthread library;
   if (multiplies(model)) library = head_start([] { at::cuda::CuBLASLt::library.problem(); });
-  if (!model.missing.empty() || calls_foreign_operators(model)) return;
+  if (!model.missing.empty() || has_node(model, is_foreign)) return;
 
   c10::detail::begin_rehearsal();
   const c10::impl::ExcludeDispatchKeyGuard no_modes(c10::detail::OperatorEntry::with_modes({}));
@@ -118,7 +129,10 @@ Rehearsal::Rehearsal([[maybe_unused]] Device device, [[maybe_unused]] Sizes size
 #endif
 }
 
-bool calls_foreign_operators(const Model& model) { return has_foreign_node(model.graph.main); }
+bool takes_made_up_inputs(const Model& model) {
+  return !has_node(
+      model, [](const Node& node) { return is_foreign(node) || node.kind == Node::Kind::Loop; });
+}
 
 void call_with_typical_inputs(Instance& instance) {
 #if SCONCE_WITH_CUDA

@@ -24,8 +24,8 @@ class Rehearsal {
   std::jthread context_, rehearsal_;
 };
 
-/// A user's operator may do anything, even on Meta, and so is never called with made-up inputs.
-bool calls_foreign_operators(const Model& model);
+/// A user's operator may do anything with them, even on Meta, and a loop may never end.
+bool takes_made_up_inputs(const Model& model);
 
 /// Calls it with zeros, at the first of some typical sizes that it takes.
 void call_with_typical_inputs(Instance& instance);

@@ -95,6 +95,11 @@ size_t nodes_to_capture(const BoundPlan& bound, const Stack& inputs, const Stack
     if (storage != nullptr && !bound.owns(storage) && place_in(inputs, storage) == inputs.size())
       by_maker.emplace(bound.plan.replayable->makers[i], storage);
   }
+  // Were the tail to find no memory beside the graph's, it would be too late to run without.
+  size_t all_bytes = 0;
+  for (const auto& [maker, storage] : by_maker) all_bytes += storage->nbytes();
+  if (all_bytes > kMostCopiedBytes && !bound.lasting(inputs).empty()) return 0;
+
   // The host launches a short tail while the graph runs, and that costs the device less than a
   // copy.
   const size_t count = bound.plan.model.graph.main.nodes.size();

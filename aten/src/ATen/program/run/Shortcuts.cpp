@@ -21,16 +21,14 @@ bool Shortcuts::apply() const {
          c10::detail::current_op.op == nullptr;
 }
 
-bool Shortcuts::is_due(const Entry& entry) const {
-  if (entry.failures >= kMostFailures) return false;
+bool Shortcuts::is_capture_due([[maybe_unused]] const Entry& entry) const {
 #if SCONCE_WITH_CUDA
-  if (entry.nodes_to_capture != 0) {
-    const Replay* const replay = entry.shortcut->replay.get();
-    return (replay == nullptr || replay->has_lost_its_memory()) && credit_ >= kCallsPerCapture &&
-           Replay::can_capture_now(bound_);
-  }
+  const Replay* const replay = entry.shortcut->replay.get();
+  return entry.nodes_to_capture != 0 && (replay == nullptr || replay->has_lost_its_memory()) &&
+         credit_ >= kCallsPerCapture && Replay::can_capture_now(bound_);
+#else
+  return false;
 #endif
-  return !entry.has_been_made;
 }
 
 std::shared_ptr<const Shortcut> Shortcuts::find(const Shape& shape, const Stack& inputs) {
@@ -41,17 +39,18 @@ std::shared_ptr<const Shortcut> Shortcuts::find(const Shape& shape, const Stack&
   const std::shared_ptr<Entry>* const found = entries_.find_and_renew(shape);
   if (found == nullptr) return nullptr;
   (*found)->last_call = ++calls_;
-  if (!is_due(**found)) return (*found)->shortcut;
+  if ((*found)->failures >= kMostFailures) return (*found)->shortcut;
+  const size_t nodes_to_capture = is_capture_due(**found) ? (*found)->nodes_to_capture : 0;
+  if (nodes_to_capture == 0 && (*found)->has_been_made) return (*found)->shortcut;
   const std::shared_ptr<Entry> entry = *found;
   const std::unique_lock making(making_, std::try_to_lock);
   if (!making) return entry->shortcut;
 
-  if (entry->nodes_to_capture != 0) credit_ -= kCallsPerCapture;
+  if (nodes_to_capture != 0) credit_ -= kCallsPerCapture;
   lock.unlock();
-  std::shared_ptr<const Shortcut> made = make(inputs, entry->nodes_to_capture);
+  std::shared_ptr<const Shortcut> made = make(inputs, nodes_to_capture);
   lock.lock();
-  if (made == nullptr || (entry->nodes_to_capture != 0 && made->replay == nullptr))
-    ++entry->failures;
+  if (made == nullptr || (nodes_to_capture != 0 && made->replay == nullptr)) ++entry->failures;
   if (made != nullptr) {
     entry->has_been_made = true;
     replaced = std::exchange(entry->shortcut, std::move(made));

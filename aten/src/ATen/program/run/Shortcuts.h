@@ -50,7 +50,7 @@ class Shortcuts {
     uint64_t last_call = 0;
   };
 
-  bool is_due(const Entry& entry) const;
+  bool is_capture_due(const Entry& entry) const;
   std::shared_ptr<const Shortcut> make(const Stack& inputs, size_t nodes_to_capture);
 
   // Returns the shortcut whose graph makes room for this one's, if any must.
