@@ -18,6 +18,7 @@ from typing import Any
 
 import timm
 import torch
+import torch._inductor.config
 import transformers
 from safetensors.torch import save_file
 from vendor import share_vendor_libraries
@@ -114,6 +115,20 @@ def eager_peak_bytes(call: Callable[[], object]) -> float:
     return float(torch.cuda.max_memory_reserved())
 
 
+def compiled(module: Any, inputs: dict[str, Any], device: str) -> Callable[[], object]:
+    """Frozen and, on a GPU, replayed as a graph, so that Python's time is left out."""
+    with torch._inductor.config.patch(freezing=True):
+        call = partial(torch.compile(module, dynamic=False), **inputs)
+        for _ in range(3):
+            call()
+        if device == "cpu":
+            return call
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            call()
+    return lambda: (graph.replay(), call)  # The call owns the weights and the inputs.
+
+
 def prepare(model: Model, options: argparse.Namespace, folder: Path) -> tuple[Sides, Peaks]:
     device = options.device
     dtype = torch.float32 if device == "cpu" else torch.float16
@@ -138,9 +153,7 @@ def prepare(model: Model, options: argparse.Namespace, folder: Path) -> tuple[Si
     if options.plain:
         sides["Unoptimised"] = partial(sconce_figure, [*bench, "--device", device, "--no-optimize"])
     if options.compile:
-        compiled = torch.compile(module, options={"freezing": True, "triton.cudagraphs": True})
-        compiled(**inputs)
-        sides["Compiled"] = partial(pytorch_ms, partial(compiled, **inputs), device)
+        sides["Compiled"] = partial(pytorch_ms, compiled(module, inputs, device), device)
     return sides, peaks
 
 

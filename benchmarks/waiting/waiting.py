@@ -53,20 +53,22 @@ def export_and_time_eager(model: Path, shapes: Shapes) -> list[float]:
 
     def inputs(shape: tuple[int, int]) -> dict[str, Any]:
         ids = torch.randint(1000, shape)
-        return {"input_ids": ids.cuda(), "attention_mask": torch.ones_like(ids).cuda()}
+        return {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
 
     torch.set_grad_enabled(False)
     torch.backends.cuda.enable_cudnn_sdp(False)  # It compiles for each length.
-    module = transformers.BertModel(transformers.BertConfig(use_cache=False)).half().cuda().eval()
+    module = transformers.BertModel(transformers.BertConfig(use_cache=False)).half().eval()
     sizes = {0: torch.export.Dim("batch", max=64), 1: torch.export.Dim("length", max=512)}
     example = inputs(WARM_UP[0])
     dynamic = dict.fromkeys(example, sizes)
+    # On the CPU, where attention puts no guard on the length of its mask.
     torch.export.save(torch.export.export(module, (), example, dynamic_shapes=dynamic), model)
 
+    module.cuda()
     latencies = []
     for shape in WARM_UP + shapes:
         start = time.perf_counter()
-        module(**inputs(shape))
+        module(**{name: tensor.cuda() for name, tensor in inputs(shape).items()})
         torch.cuda.synchronize()
         latencies.append((time.perf_counter() - start) * 1e3)
     return latencies[len(WARM_UP) :]
