@@ -135,6 +135,29 @@ TEST_P(Convolutions, DepthwiseMatchesTheDefinition) {
   }
 }
 
+// Each filter and stride that has a loop of its own, in both layouts. The long sides take several
+// tiles, and the padding hides whole rows of the filter.
+TEST_P(Convolutions, DepthwiseSlidesEachCommonFilter) {
+  const Sizes images[] = {{2, 40, 9, 11}, {1, 17, 90, 70}, {1, 5, 3, 600}};
+  for (int round = 0; round < 18; ++round) {
+    const Sizes& sizes = images[round / 6];
+    const int64_t filter = 3 + round % 3 * 2;
+    const Case c{whole_numbers(sizes),
+                 whole_numbers({sizes[1], 1, 2, filter}),
+                 {pick(1, 2), 1 + round % 2},
+                 {pick(0, 3), pick(0, filter + 1)},
+                 {pick(1, 2), 1},
+                 sizes[1]};
+    const Tensor exact = c.reference(c.x, c.weight);
+    for (const Tensor& x : {c.x, channels_last(c.x)}) {
+      ASSERT_TRUE(agrees(at::conv2d(here(x, at::kFloat), here(c.weight, at::kFloat), {}, c.stride,
+                                    c.padding, c.dilation, c.groups),
+                         exact))
+          << "round " << round;
+    }
+  }
+}
+
 TEST_P(Convolutions, ForwardAndFusedFormsMatchTheDefinition) {
   for (int round = 0; round < 90; ++round) {
     const at::ScalarType dtype = kProductDtypes[round % std::size(kProductDtypes)];

@@ -8,11 +8,15 @@
 // Sanitizers are not yet initialised when the loader runs the code that picks.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && \
     !defined(__SANITIZE_THREAD__) && defined(__OPTIMIZE__)
+#define SCONCE_HAS_CPU_CLONES 1
 #define SCONCE_CPU_CLONES \
   __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
+#define SCONCE_HAS_CPU_CLONES 0
 #define SCONCE_CPU_CLONES
 #endif
+
+#define SCONCE_INLINE_LAMBDA __attribute__((always_inline))
 
 namespace at::inline sconce::native::cpu {
 

@@ -1,9 +1,7 @@
-#include <ATen/Parallel.h>
 #include <ATen/ceil_div.h>
-#include <ATen/native/cpu/common/Elements.h>
+#include <ATen/native/cpu/norm/AffineNorm.h>
+#include <ATen/native/cpu/norm/NormRows.h>
 #include <ATen/native/cpu/reduce/ReduceLoops.h>
-#include <ATen/native/norm/NormProblem.h>
-#include <c10/core/Allocator.h>
 
 #include <vector>
 
@@ -13,8 +11,6 @@ namespace {
 /// How many neighbouring lines are taken together when lines are not contiguous.
 constexpr int64_t kColumns = 256;
 
-int64_t grain_for(int64_t elements_each) { return internal::GRAIN_SIZE / 4 / elements_each + 1; }
-
 /// One number that stands for a whole array of them.
 template <class Value>
 struct Same {
@@ -23,138 +19,53 @@ struct Same {
 };
 
 template <class Norm, class Value, class Centers>
-SCONCE_CPU_CLONES void keep_each(const Value* values, Value pivot, Centers centers, int64_t count,
-                                 Value* kept, Value* terms) {
+SCONCE_CPU_CLONES void keep_each(const Value* values, Centers centers, int64_t count, Value* kept,
+                                 Value* terms) {
 #pragma omp simd
   for (int64_t i = 0; i < count; ++i) {
-    const Value value = Norm::keep((Norm::kPivoted ? values[i] - pivot : values[i]) - centers[i]);
+    const Value value = Norm::keep(values[i] - centers[i]);
     kept[i] = value;
     terms[i] = Norm::term(value);
   }
 }
 
 template <class Norm, class Value, class Centers>
-void keep_run(const Value* values, Value pivot, Centers centers, int64_t count, Value* kept,
-              Value* terms) {
+void keep_run(const Value* values, Centers centers, int64_t count, Value* kept, Value* terms) {
   constexpr int64_t kLanes = kMostLanes<Value>;
-  const int64_t whole = Norm::kAffine ? count : count / kLanes * kLanes;
-  keep_each<Norm>(values, pivot, centers, whole, kept, terms);
+  const int64_t whole = count / kLanes * kLanes;
+  keep_each<Norm>(values, centers, whole, kept, terms);
   if (whole == count) return;
   std::array<Value, kLanes> last_kept{};
   std::array<Value, kLanes> last_terms;
   for (int64_t i = whole; i < count; ++i) last_kept[i - whole] = values[i] - centers[i];
-  keep_each<Norm>(last_kept.data(), pivot, Same<Value>{0}, kLanes, last_kept.data(),
-                  last_terms.data());
+  keep_each<Norm>(last_kept.data(), Same<Value>{0}, kLanes, last_kept.data(), last_terms.data());
   std::copy_n(last_kept.begin(), count - whole, kept + whole);
   std::copy_n(last_terms.begin(), count - whole, terms + whole);
 }
 
 template <class Norm, class Value, class Scales>
-SCONCE_CPU_CLONES void apply_run(Value* kept, Scales scales, int64_t count, const Value* weights,
-                                 const Value* biases) {
-  if (Norm::kAffine && weights != nullptr && biases != nullptr) {
-#pragma omp simd
-    for (int64_t i = 0; i < count; ++i)
-      kept[i] = Norm::apply(kept[i], scales[i]) * weights[i] + biases[i];
-    return;
-  }
+SCONCE_CPU_CLONES void apply_run(Value* kept, Scales scales, int64_t count) {
 #pragma omp simd
   for (int64_t i = 0; i < count; ++i) kept[i] = Norm::apply(kept[i], scales[i]);
-  if (Norm::kAffine && weights != nullptr) {
-#pragma omp simd
-    for (int64_t i = 0; i < count; ++i) kept[i] *= weights[i];
-  }
-  if (Norm::kAffine && biases != nullptr) {
-#pragma omp simd
-    for (int64_t i = 0; i < count; ++i) kept[i] += biases[i];
-  }
-}
-
-/// As apply_run, with a weight and a bias for each of a group's channels.
-template <class Norm, class Value>
-SCONCE_CPU_CLONES void apply_by_channel(Value* kept, Value scale, math::ChannelGroups groups,
-                                        int64_t line, const Value* weights, const Value* biases) {
-  const int64_t first = groups.first_channel(line);
-  for (int64_t channel = first; channel < first + groups.size; ++channel, kept += groups.pixels) {
-    const Value weight = weights != nullptr ? weights[channel] : 1;
-    const Value bias = biases != nullptr ? biases[channel] : 0;
-#pragma omp simd
-    for (int64_t i = 0; i < groups.pixels; ++i)
-      kept[i] = Norm::apply(kept[i], scale) * weight + bias;
-  }
-}
-
-template <class Value>
-void store_statistics(const NormalizeProblem& problem, int64_t line, Value mean,
-                      Value inverse_deviation) {
-  if (problem.means == nullptr) return;
-  Writer<Value>(problem.means, problem.statistic_type).write(line, 1, &mean);
-  Writer<Value>(problem.inverse_deviations, problem.statistic_type)
-      .write(line, 1, &inverse_deviation);
 }
 
 template <class Norm>
 void normalize_rows(const NormalizeProblem& problem) {
   using Value = typename Norm::Value;
+  using Centering = typename Norm::Centering;
   using Sum = math::Sum<Value>;
   const int64_t length = problem.lines.length;
   const auto count = static_cast<Value>(length);
-  const auto epsilon = static_cast<Value>(problem.epsilon);
-  const Reader<Value> input(problem.input, problem.input_type);
-  const Writer<Value> output(problem.result, problem.result_type);
-  const bool by_channel = problem.op == NormalizeOp::GroupNorm;
-  const int64_t parameters = by_channel ? problem.groups.count * problem.groups.size : length;
-  const auto read_parameters = [&](const void* data, std::vector<Value>& buffer) -> const Value* {
-    if (data == nullptr) return nullptr;
-    buffer.resize(parameters);
-    return Reader<Value>(data, problem.parameter_type).read(0, 1, parameters, buffer.data());
-  };
-  std::vector<Value> weight_buffer;
-  std::vector<Value> bias_buffer;
-  const Value* const weights = read_parameters(problem.weight, weight_buffer);
-  const Value* const biases = read_parameters(problem.bias, bias_buffer);
-
-  parallel_for(0, problem.lines.outer, grain_for(length), [&](int64_t first, int64_t last) {
-    // Aligned, so that no vector straddles two cache lines.
-    const DataPtr buffer = GetCPUAllocator()->allocate(
-        elementSize(problem.result_type) < sizeof(Value) ? length * sizeof(Value) : 0);
-    alignas(64) std::array<Value, kRunLength> terms;
-    for (int64_t row = first; row < last; ++row) {
-      const int64_t offset = row * length;
-      Value* const kept = output.stage(offset, static_cast<Value*>(buffer.get()));
-      const Value* const values = input.read(offset, 1, length, kept);
-      const Value pivot = math::pivot<Norm>(values, length);
-      Same<Value> center{0};
-      if constexpr (Norm::kCentered) {
-        using Centering = typename Norm::Centering;
-        const auto leaf = [&](int64_t i, int64_t n) {
-          return Norm::kPivoted ? sum_deviations<false>(values + i, n, pivot)
-                                : reduce_run<Centering>(values + i, n);
-        };
-        center.value = Norm::center(reduce_pairwise<Centering>(0, length, kRunLength, leaf), count);
-      }
-      const Value sum = reduce_pairwise<Sum>(0, length, kRunLength, [&](int64_t i, int64_t n) {
-        keep_run<Norm>(values + i, pivot, center, n, kept + i, terms.data());
-        return reduce_run<Sum>(terms.data(), n);
-      });
-      Same<Value> scale{Norm::scale(sum, count, epsilon)};
-      if (math::overflowed<Norm>(sum, epsilon)) {
-        const Value* const again = input.read(offset, 1, length, kept);
-        const math::LargeLine<Norm> line(again, length, epsilon);
-        for (int64_t i = 0; i < length; ++i) kept[i] = line.keep(again[i]);
-        scale.value = line.scale();
-        store_statistics(problem, row, line.mean(), line.inverse_deviation());
-      } else {
-        store_statistics(problem, row, pivot + center.value, scale.value);
-      }
-      if (by_channel) {
-        apply_by_channel<math::GroupNorm<Value>>(kept, scale.value, problem.groups, row, weights,
-                                                 biases);
-      } else {
-        apply_run<Norm>(kept, scale, length, weights, biases);
-      }
-      output.write(offset, length, kept);
-    }
+  for_each_row<Value>(problem, [&](int64_t /*row*/, const Value* values, Value* kept) {
+    const auto leaf = [&](int64_t i, int64_t n) { return reduce_run<Centering>(values + i, n); };
+    const Same<Value> center{
+        Norm::center(reduce_pairwise<Centering>(0, length, kRunLength, leaf), count)};
+    const Value sum = reduce_pairwise<Sum>(0, length, kRunLength, [&](int64_t i, int64_t n) {
+      alignas(64) std::array<Value, kRunLength> terms;
+      keep_run<Norm>(values + i, center, n, kept + i, terms.data());
+      return reduce_run<Sum>(terms.data(), n);
+    });
+    apply_run<Norm>(kept, Same<Value>{Norm::scale(sum, count, 0)}, length);
   });
 }
 
@@ -183,15 +94,15 @@ void normalize_columns(const NormalizeProblem& problem) {
     for (Value& center : centers) center = Norm::center(center, count);
     for (int64_t row = 0; row < lines.length; ++row) {
       Value* const kept = buffer + row * pitch;
-      keep_run<Norm>(input.read(start + row * lines.inner, 1, width, kept), Value{0},
-                     centers.data(), width, kept, terms.data());
+      keep_run<Norm>(input.read(start + row * lines.inner, 1, width, kept), centers.data(), width,
+                     kept, terms.data());
 #pragma omp simd
       for (int64_t i = 0; i < width; ++i) sums[i] += terms[i];
     }
     for (int64_t i = 0; i < width; ++i)
       scales[i] = Norm::scale(static_cast<Value>(sums[i]), count, 0);
     for (int64_t row = 0; row < lines.length; ++row) {
-      apply_run<Norm, Value>(buffer + row * pitch, scales.data(), width, nullptr, nullptr);
+      apply_run<Norm, Value>(buffer + row * pitch, scales.data(), width);
       output.write(start + row * lines.inner, width, buffer + row * pitch);
     }
   };
@@ -208,9 +119,7 @@ void normalize_columns(const NormalizeProblem& problem) {
 
 template <class Norm>
 void normalize(const NormalizeProblem& problem) {
-  if constexpr (!Norm::kAffine) {
-    if (problem.lines.inner > 1) return normalize_columns<Norm>(problem);
-  }
+  if (problem.lines.inner > 1) return normalize_columns<Norm>(problem);
   normalize_rows<Norm>(problem);
 }
 
@@ -225,9 +134,9 @@ void normalize_in(const NormalizeProblem& problem) {
       return normalize<math::SafeSoftmax<Value>>(problem);
     case NormalizeOp::LayerNorm:
     case NormalizeOp::GroupNorm:
-      return normalize<math::LayerNorm<Value>>(problem);
+      return normalize_affine<math::LayerNorm<Value>>(problem);
     case NormalizeOp::RmsNorm:
-      return normalize<math::RmsNorm<Value>>(problem);
+      return normalize_affine<math::RmsNorm<Value>>(problem);
   }
 }
 

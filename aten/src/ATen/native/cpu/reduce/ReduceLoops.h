@@ -18,8 +18,6 @@ inline constexpr int64_t kRunLength = 2048;
 /// How many rows or vectors are merged among themselves before they meet the running states.
 inline constexpr int kTreeWidth = 4;
 
-#define SCONCE_INLINE_LAMBDA __attribute__((always_inline))
-
 /// A bfloat16 as its bits, which a loop widens as it loads them. GCC vectorises no load of a class.
 using BFloat16Bits = uint16_t;
 
@@ -105,12 +103,13 @@ SCONCE_CPU_CLONES static typename Reducer::State reduce_run(const Element* value
   return state;
 }
 
-/// The sum of the values' distances from `center`, or of their squares.
+/// The sum of the values' distances from `center` + `rest`, or of their squares.
 template <bool kSquared, class Value>
-SCONCE_CPU_CLONES static Value sum_deviations(const Value* values, int64_t count, Value center) {
+SCONCE_CPU_CLONES static Value sum_deviations(const Value* values, int64_t count, Value center,
+                                              Value rest = 0) {
   constexpr int64_t kLanes = 16;
   const auto term = [&](int64_t i) SCONCE_INLINE_LAMBDA {
-    const Value deviation = values[i] - center;
+    const Value deviation = values[i] - center - rest;
     return kSquared ? deviation * deviation : deviation;
   };
   using Sum = math::Sum<Value>;
