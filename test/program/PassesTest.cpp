@@ -85,6 +85,58 @@ TEST_P(Passes, ARowThatSeesNoKeyKeepsItsNanOrItsZeros) {
   }
 }
 
+TEST_P(Passes, AFiniteFillHidesEvenANanAndLeavesABlindRowUniform) {
+  for (const auto& [dtype, fill] : {std::pair{at::kFloat, -1e9},
+                                    {at::kFloat, std::numeric_limits<float>::lowest()},
+                                    {at::kHalf, -65504},
+                                    {at::kDouble, -1e9}}) {
+    for (int spelling = 0; spelling < 3; ++spelling) {
+      Sketch s;
+      const Term x = s.input(at::randn({2, 4, 8}, dtype) / 2);
+      at::Tensor keys = at::randn({2, 4, 8}, dtype);
+      keys[0][3] = NAN;
+      at::Tensor hidden = at::ones({2, 4, 4}, at::kBool).triu(1);
+      hidden[0][3][3] = true;
+      hidden[1][2] = true;
+      const Term scores = s("div.Tensor", {s("matmul", {x, s("mT", {s.input(keys)})}),
+                                           s("full", {list_of({}), 3, dtype})});
+      const Term filled =
+          spelling == 0 ? s("masked_fill.Scalar", {scores, s.weight(hidden), fill})
+          : spelling == 1
+              ? s("where.self", {s.weight(hidden), s("scalar_tensor", {fill, dtype}), scores})
+              : s("where.ScalarOther", {s.weight(~hidden), scores, fill});
+      EXPECT_EQ(checked_steps(s, s("matmul", {s("softmax.int", {filled, -1}), x}), {device()}),
+                Steps{"scaled_dot_product_attention"})
+          << dtype << ' ' << fill << ' ' << spelling;
+    }
+  }
+}
+
+// As GPT-2 has them. With padding on the left, a row is uniform over keys that causality hides.
+TEST_P(Passes, TwoMasksMergeOnlyIfTheFillIsTheLowest) {
+  constexpr double kLowest = std::numeric_limits<float>::lowest();
+  for (const double fill : {kLowest, -1e9, -5.0}) {
+    Sketch s;
+    const Term x = s.input(at::randn({2, 4, 8}));
+    const Term padding = s.weight(at::zeros({1, 4}).index_fill(1, at::arange(2), kLowest));
+    const Term scores =
+        s("masked_fill.Scalar",
+          {s("bmm", {x, s("mT", {x})}), s.weight(at::ones({4, 4}, at::kBool).triu(1)), fill});
+    const Term weights = s("softmax.int", {s("add.Tensor", {scores, padding}), -1});
+    EXPECT_EQ(checked_steps(s, s("bmm", {weights, x}), {device()}).size() == 1, fill == kLowest);
+  }
+}
+
+TEST_P(Passes, ABatchedProductMayAddTheMask) {
+  for (const int beta : {0, 1, 2}) {
+    Sketch s;
+    const Term x = s.input(at::randn({2, 4, 8}));
+    const Term scores = s("baddbmm", {s.weight(at::randn({2, 1, 4})), x, s("mT", {x}), beta, 0.25});
+    const Term attended = s("bmm", {s("softmax.int", {scores, -1}), x});
+    EXPECT_EQ(checked_steps(s, attended, {device()}).size() == 1, beta < 2);
+  }
+}
+
 TEST_P(Passes, RepeatedHeadsAreReadOnce) {
   Sketch s;
   const Term query = s.input(at::randn({2, 6, 3, 8}));

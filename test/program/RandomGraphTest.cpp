@@ -161,7 +161,8 @@ class RandomGraph {
     if (chance(0.5) && !has_nan_ && !has_blind_row_) {
       const at::Tensor hidden = at::rand({4, 4}).lt(0.4);
       has_blind_row_ = hidden.all(1).any().item<bool>();
-      scores = step("masked_fill.Scalar", {scores, sketch.weight(hidden), -INFINITY});
+      const double fill = chance(0.5) ? -INFINITY : dtype_ == at::kHalf ? -65504 : -1e9;
+      scores = step("masked_fill.Scalar", {scores, sketch.weight(hidden), fill});
     }
     return step("matmul", {step("softmax.int", {scores, chance(0.9) ? -1 : -2}), qkv[2]});
   }

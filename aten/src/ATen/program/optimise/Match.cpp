@@ -38,6 +38,13 @@ bool is_call(const Node& node, OpNames names) {
   return node.autocast == ScalarType::Undefined && is_one_of(node, names);
 }
 
+double rounded(double number, ScalarType dtype) {
+  if (dtype == kDouble) return number;
+  return c10::detail::visit_any_dtype(dtype, [&]<class T>() {
+    return static_cast<double>(static_cast<T>(static_cast<float>(number)));
+  });
+}
+
 bool has_number(const Node& call, std::string_view name, double value) {
   const Operand* const operand = call.operand_named(name);
   return operand == nullptr || operand->is_number(value);
@@ -75,6 +82,17 @@ const Node* Match::look_through(Slot slot, OpNames names) {
   if (node == nullptr || !written_by(*node).empty()) return nullptr;
   passed_.push_back(node);
   return node;
+}
+
+std::optional<double> Match::number(const Operand& operand) {
+  if (const std::optional<Scalar> constant = operand.number()) return constant->toDouble();
+  const ScalarType dtype = editor_->dtype(operand.slot);
+  if (editor_->rank(operand.slot) != 0 || !isFloatingType(dtype) || isFloat8Type(dtype))
+    return std::nullopt;
+  const Node* const call = look_through(operand.slot, {"full", "scalar_tensor"});
+  if (call == nullptr) return std::nullopt;
+  const std::optional<Scalar> fill = call->operands[is_one_of(*call, {"full"}) ? 1 : 0].number();
+  return fill ? std::optional(rounded(fill->toDouble(), dtype)) : std::nullopt;
 }
 
 Slot Match::before_copies(Slot slot) {

@@ -17,6 +17,8 @@ class Match {
   /// The same, as a node whose operands will be read instead. It stays if others use it.
   const Node* look_through(Slot slot, OpNames names);
 
+  /// A constant number, or that of a 0-d tensor that the graph makes of one.
+  std::optional<double> number(const Operand& operand);
   /// What `slot` is a copy of, with the same sizes.
   Slot before_copies(Slot slot);
   /// The tensor of these sizes that `slot` is a reshape of, or none.
@@ -41,6 +43,9 @@ class Match {
 
 /// False for an autocast region, in which a call's operands are not what they seem.
 bool is_call(const Node& node, OpNames names);
+
+/// As a float of `dtype` holds it.
+double rounded(double number, ScalarType dtype);
 
 /// Whether the argument of this name is this number. One that the schema lacks counts too.
 bool has_number(const Node& call, std::string_view name, double value);

@@ -1,8 +1,8 @@
 #include <ATen/program/optimise/Match.h>
 #include <ATen/program/optimise/Optimise.h>
+#include <ATen/program/optimise/ScoreMasks.h>
 
 #include <cmath>
-#include <limits>
 
 namespace at::inline sconce::program {
 namespace {
@@ -18,10 +18,10 @@ class AttentionReader {
   bool read() {
     const Slot scores = take_softmax(take_casts(root_.operands[0].slot));
     if (editor_.rank(scores) < 3) return false;
-    product_ = match_.take(take_scales(take_masks(take_casts(scores))), {"bmm", "matmul"});
-    if (product_ == nullptr || !editor_.same_sizes(product_->result(), scores)) return false;
-    query_ = before_scales(product_->operands[0].slot);
-    key_ = before_scales(match_.before_transpose(before_scales(product_->operands[1].slot)));
+    const Operand* const factors = take_product(take_scales(take_masks(take_casts(scores))));
+    if (factors == nullptr || !editor_.same_sizes(product_->result(), scores)) return false;
+    query_ = before_scales(factors[0].slot);
+    key_ = before_scales(match_.before_transpose(before_scales(factors[1].slot)));
     value_ = match_.before_copies(root_.operands[1].slot);
     const ScalarType dtype = editor_.dtype(root_.result());
     const auto leading = [&](Slot slot) {
@@ -31,29 +31,22 @@ class AttentionReader {
       return !match_.is_made_by_a_part(slot) && editor_.rank(slot) == editor_.rank(scores) &&
              leading(slot) == leading(scores) && editor_.dtype(slot) == dtype;
     };
-    const auto is_usable = [&](const Mask& mask) {
-      if (match_.is_made_by_a_part(mask.slot)) return false;
-      return mask.hides || editor_.dtype(mask.slot) == dtype ||
-             (editor_.dtype(mask.slot) == kFloat && dtype != kDouble);
-    };
-    return fits(query_) && fits(key_) && fits(value_) && std::ranges::all_of(masks_, is_usable) &&
-           scale_ > 0 && std::isfinite(scale_) && match_.is_closed();
+    const auto is_part = [&](const ScoreMask& mask) { return match_.is_made_by_a_part(mask.slot); };
+    return fits(query_) && fits(key_) && fits(value_) && std::ranges::none_of(masks_, is_part) &&
+           can_merge(editor_, masks_, dtype) && scale_ > 0 && std::isfinite(scale_) &&
+           match_.is_closed();
   }
 
   void replace() {
     Node attention = call_of("scaled_dot_product_attention",
-                             {use(query_), use(key_), use(value_), whole_mask()});
+                             {use(query_), use(key_), use(value_),
+                              merge_masks(editor_, root_, masks_, zeroes_hidden_rows_)});
     *attention.operand_named("scale") = {scale_};
     attention.origin = product_->origin;
     match_.replace(std::move(attention));
   }
 
  private:
-  struct Mask {
-    Slot slot;
-    bool hides;  // It is true for the keys to leave out. Otherwise it is added.
-  };
-
   Slot take_casts(Slot slot) {
     for (int step = 0; step < kMostStepsInARow; ++step) {
       const Node* const call =
@@ -101,27 +94,51 @@ class AttentionReader {
 
   Slot take_masks(Slot scores) {
     for (int step = 0; step < kMostStepsInARow; ++step) {
-      const Node* const call = match_.find(scores, {"add", "masked_fill"});
+      const Node* const call = match_.find(scores, {"add", "masked_fill", "where"});
       if (call == nullptr || !has_number(*call, "alpha", 1)) break;
-      const bool hides = is_one_of(*call, {"masked_fill"});
-      const bool is_swapped = !hides && !editor_.same_sizes(call->operands[0].slot, scores);
-      const Slot mask = call->operands[is_swapped ? 0 : 1].slot;
-      if (editor_.rank(mask) < 1 || (hides && !call->operands[2].is_number(-INFINITY))) break;
+      const std::vector<Operand>& given = call->operands;
+      ScoreMask mask;
+      size_t inner = 0;
+      if (is_one_of(*call, {"add"})) {
+        inner = editor_.same_sizes(given[0].slot, scores) ? 0 : 1;
+        mask.slot = given[1 - inner].slot;
+      } else {
+        const bool is_where = is_one_of(*call, {"where"});
+        if (is_where) inner = editor_.rank(given[1].slot) > 0 ? 1 : 2;
+        const std::optional<double> fill = match_.number(given[inner == 2 ? 1 : 2]);
+        if (!fill) break;
+        mask = {given[is_where ? 0 : 1].slot, rounded(*fill, editor_.dtype(scores)), inner == 1};
+      }
+      if (editor_.rank(mask.slot) < 1) break;
       match_.take(*call);
-      masks_.push_back({mask, hides});
-      scores = call->operands[is_swapped ? 1 : 0].slot;
+      masks_.insert(masks_.begin(), mask);
+      scores = given[inner].slot;
     }
     return scores;
+  }
+
+  // The operands of the product that makes `slot`, after those that only baddbmm has.
+  const Operand* take_product(Slot slot) {
+    product_ = match_.take(slot, {"baddbmm", "bmm", "matmul"});
+    if (product_ == nullptr) return nullptr;
+    const Operand* const given = product_->operands.data();
+    if (!is_one_of(*product_, {"baddbmm"})) return given;
+    if (!has_number(*product_, "beta", 0)) {
+      if (!has_number(*product_, "beta", 1) || scale_ != 1 || editor_.rank(given[0].slot) < 1)
+        return nullptr;
+      masks_.insert(masks_.begin(), {given[0].slot});
+    }
+    scale_ *= product_->operand_named("alpha")->number().value_or(NAN).toDouble();
+    return given + 1;
   }
 
   // Moves the factor of `slot` into the scale, if it is a multiple of something.
   const Node* absorb_scale(Slot slot) {
     const Node* const call = match_.find(slot, {"div", "mul"});
-    if (call == nullptr || !call->operands[1].number() ||
-        call->operand_named("rounding_mode") != nullptr)
-      return nullptr;
-    const double factor = call->operands[1].number()->toDouble();
-    scale_ *= is_one_of(*call, {"div"}) ? 1 / factor : factor;
+    if (call == nullptr || call->operand_named("rounding_mode") != nullptr) return nullptr;
+    const std::optional<double> factor = match_.number(call->operands[1]);
+    if (!factor) return nullptr;
+    scale_ *= is_one_of(*call, {"div"}) ? 1 / *factor : *factor;
     return call;
   }
 
@@ -144,56 +161,12 @@ class AttentionReader {
                : slot;
   }
 
-  Operand insert(const char* name, std::vector<Operand> operands, ScalarType dtype,
-                 std::optional<std::vector<int64_t>> sizes) {
-    return editor_.insert(root_, call_of(name, std::move(operands)),
-                          {.is_tensor = true, .dtype = dtype, .sizes = std::move(sizes)});
-  }
-
-  Operand whole_mask() {
-    Operand sum;
-    for (auto mask = masks_.rbegin(); mask != masks_.rend(); ++mask) {
-      Operand term = use(mask->slot);
-      const auto sizes = editor_.values()[mask->slot].sizes;
-      if (mask->hides) {
-        const ScalarType dtype = editor_.dtype(root_.result());
-        if (sum.slot == kNoSlot) sum = insert("zeros_like", {term, {dtype}}, dtype, sizes);
-        sum = insert("masked_fill.Scalar", {sum, term, {-INFINITY}}, editor_.dtype(sum.slot),
-                     std::nullopt);
-      } else if (sum.slot != kNoSlot) {
-        sum = insert("add.Tensor", {sum, term},
-                     promoteTypes(editor_.dtype(sum.slot), editor_.dtype(term.slot)), std::nullopt);
-      } else {
-        sum = term;
-      }
-    }
-    if (sum.slot == kNoSlot) return sum;
-    const auto sizes = editor_.values()[sum.slot].sizes;
-    if (editor_.dtype(sum.slot) == kHalf ||
-        (editor_.dtype(sum.slot) == kFloat && editor_.target().narrow == kHalf)) {
-      // Half's lowest swallows a score in a sum of halves. The operator sums in float32.
-      sum = insert("_to_copy", {sum, {kFloat}}, kFloat, sizes);
-      const Operand is_lowest =
-          insert("eq.Scalar", {sum, {static_cast<double>(std::numeric_limits<Half>::lowest())}},
-                 kBool, sizes);
-      sum = insert("masked_fill.Scalar", {sum, is_lowest, {std::numeric_limits<float>::lowest()}},
-                   kFloat, sizes);
-    }
-    if (zeroes_hidden_rows_) return sum;
-    // A row that sees no key is zero in the operator, and must stay NaN.
-    auto row_sizes = sizes;
-    if (row_sizes) row_sizes->back() = 1;
-    const Operand hidden = insert("isneginf", {sum}, kBool, sizes);
-    const Operand is_blind = insert("all.dim", {hidden, {-1}, {true}}, kBool, row_sizes);
-    return insert("masked_fill.Scalar", {sum, is_blind, {NAN}}, editor_.dtype(sum.slot), sizes);
-  }
-
   Editor& editor_;
   const Node& root_;
   Match match_;
   const Node* product_ = nullptr;
   Slot query_ = kNoSlot, key_ = kNoSlot, value_ = kNoSlot;
-  std::vector<Mask> masks_;  // The last comes first.
+  std::vector<ScoreMask> masks_;
   double scale_ = 1;
   bool zeroes_hidden_rows_ = false;
 };
