@@ -3,6 +3,7 @@
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/cuda/matmul/HopperTuning.h>
 #include <ATen/native/cuda/matmul/KernelSources.h>
+#include <ATen/native/cuda/matmul/QuantizedRoutes.h>
 #include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/matmul/Activation.h>
 
@@ -19,6 +20,7 @@ TEST(ProductKernels, PortableOnesCompileEverywhere) {
   for (const KernelSource& source :
        {pause_source(), census_source(at::kHalf),
         skinny_source(at::kBFloat16, parse_activation("gelu", at::kBFloat16), 16, 8),
+        quantized_source(at::kBFloat16, nullptr, 4, 1),
         small_gemm_source(at::kHalf, parse_activation("relu", at::kHalf)),
         thin_source(at::kHalf, parse_activation("silu", at::kHalf), 2, true),
         generic_gemm_source(at::kChar, parse_activation("relu", at::kChar))}) {
@@ -33,7 +35,10 @@ TEST(ProductKernels, TheOthersCompileForHopper) {
         split_source(at::kHalf, parse_activation("silu", at::kHalf), {32}),
         skinny_source(at::kHalf, nullptr, 1, 4), generic_gemm_source(at::kBFloat16, nullptr),
         generic_gemm_source(at::kByte, parse_activation("neg", at::kByte)),
-        census_source(at::kBFloat16), census_source(at::kDouble)}) {
+        quantized_source(at::kHalf, parse_activation("silu", at::kHalf), 8, 8),
+        kernel_source(DequantizeVariant{at::kHalf, 4}),
+        kernel_source(DequantizeVariant{at::kFloat, 8}), census_source(at::kBFloat16),
+        census_source(at::kDouble)}) {
     EXPECT_FALSE(at::cuda::jit::compile(source, 90).image.empty());
   }
 }

@@ -33,7 +33,7 @@ bool register_builtins(ArrayRef<BuiltinOp> ops, BuiltinHandle* handles) {
     entry.roles = roles;
     entry.elementwise = (op.traits & kElementwise) != 0;
     entry.refuses_storage_only_dtypes =
-        (op.traits & kReshapes) == 0 && !only_moves_data(*entry.schema);
+        (op.traits & kReshapes) == 0 && !takes_stored_dtypes(*entry.schema);
     registry.add_builtin_kernel(entry, (op.traits & kComposite) != 0 ? kEveryBackend : kBackends,
                                 {op.boxed, op.kernel, nullptr, op.signature, true});
     *handles++ = {&entry, registry.intern(entry, *op.signature)};

@@ -33,14 +33,15 @@ constexpr std::string_view kDataMovers[] = {
 
 }  // namespace
 
-bool only_moves_data(const FunctionSchema& schema) {
+bool takes_stored_dtypes(const FunctionSchema& schema) {
   const std::vector<Argument>& results = schema.returns();
   const bool is_view =
       !results.empty() && results[0].alias_info() != nullptr && !results[0].is_write();
   std::string_view name = schema.name();
   name.remove_prefix(name.rfind(':') + 1);
   if (name.ends_with('_')) name.remove_suffix(1);
-  return is_view || std::ranges::find(kDataMovers, name) != std::end(kDataMovers);
+  return is_view || name == "_scaled_mm" ||
+         std::ranges::find(kDataMovers, name) != std::end(kDataMovers);
 }
 
 ScalarType movable_as(ScalarType dtype) {

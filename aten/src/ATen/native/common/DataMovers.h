@@ -5,9 +5,10 @@
 
 namespace at::inline sconce::native {
 
-/// Whether a built-in op only views, makes, copies or casts elements. The dispatcher keeps the
-/// storage-only dtypes from every other op, so no kernel needs a check of its own.
-bool only_moves_data(const FunctionSchema& schema);
+/// Whether a built-in op only views, makes, copies or casts elements, or is the product of 8-bit
+/// floats. The dispatcher keeps the storage-only dtypes from every other op, so no kernel needs a
+/// check of its own.
+bool takes_stored_dtypes(const FunctionSchema& schema);
 
 /// `dtype` itself or, if it is only stored, the signed integer of its width.
 ScalarType movable_as(ScalarType dtype);

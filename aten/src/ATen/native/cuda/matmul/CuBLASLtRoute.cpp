@@ -1,14 +1,9 @@
-// cuBLASLt is column-major, so it is given transpose(out) = transpose(b) * transpose(a).
-
 #include <ATen/OpMathType.h>
-#include <ATen/cuda/CuBLAS.h>
 #include <ATen/native/cuda/matmul/LoadedAlgorithms.h>
+#include <ATen/native/cuda/matmul/LtProduct.h>
 #include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/cuda/plan/Probe.h>
-#include <ATen/native/cuda/plan/Workspace.h>
 #include <ATen/native/matmul/Activation.h>
-#include <c10/cuda/CUDAFunctions.h>
-#include <c10/cuda/internal/launch/CUDALaunch.h>
 
 #include <fmt/format.h>
 
@@ -21,46 +16,11 @@
 namespace at::inline sconce::native::cuda {
 namespace {
 
-using at::cuda::cublaslt;
-
-constexpr int kTimedAlgorithms = 12;
-// The heuristic reads the bias's alignment from its address. This promises 16 bytes and no more.
-constexpr uintptr_t kAlignedBias = 256 + 16;
-
-cudaDataType data_type(ScalarType dtype) {
-  if (dtype == kHalf) return CUDA_R_16F;
-  if (dtype == kBFloat16) return CUDA_R_16BF;
-  if (dtype == kFloat) return CUDA_R_32F;
-  TORCH_INTERNAL_ASSERT(dtype == kDouble, "cuBLASLt has no type for ", dtype);
-  return CUDA_R_64F;
-}
-
-template <class Value>
-void set(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute, Value value) {
-  TORCH_CUDABLAS_CHECK(cublaslt().cublasLtMatmulDescSetAttribute(
-      operation, attribute, &value, sizeof value));  // NOLINT(bugprone-sizeof-expression)
-}
-
-template <class Value>
-void set(cublasLtMatrixLayout_t layout, cublasLtMatrixLayoutAttribute_t attribute, Value value) {
-  TORCH_CUDABLAS_CHECK(
-      cublaslt().cublasLtMatrixLayoutSetAttribute(layout, attribute, &value, sizeof value));
-}
-
-template <class Value>
-void set(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t attribute,
-         Value value) {
-  TORCH_CUDABLAS_CHECK(
-      cublaslt().cublasLtMatmulPreferenceSetAttribute(preference, attribute, &value, sizeof value));
-}
-
 // `matrix` has these rows and columns before it is transposed.
 cublasLtMatrixLayoutOpaque_t layout_of(const GemmProblem& p, const Matrix& matrix, int64_t rows,
                                        int64_t columns) {
   if (!matrix.column_major) std::swap(rows, columns);
-  cublasLtMatrixLayoutOpaque_t layout{};
-  TORCH_CUDABLAS_CHECK(cublaslt().cublasLtMatrixLayoutInit_internal(
-      &layout, sizeof layout, data_type(p.dtype), rows, columns, matrix.line_stride));
+  cublasLtMatrixLayoutOpaque_t layout = lt_layout(p.dtype, rows, columns, matrix.line_stride);
   if (p.batch > 1) {
     set(&layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<int32_t>(p.batch));
     set(&layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrix.batch_stride);
@@ -86,35 +46,22 @@ const Matrix& addend_or_out(const GemmProblem& p) {
   return p.addend.data != nullptr ? p.addend : p.out;
 }
 
-// These descriptors are plain values. Each call sets its bias on a copy, so threads can share a
-// plan.
-struct Descriptors {
+struct Descriptors : LtProduct {
   Descriptors(const GemmProblem& p, LtEpilogue epilogue, bool tf32)
-      : handle(at::cuda::getCurrentCUDABlasLtHandle()),
-        a(layout_of(p, p.a, p.m, p.k)),
-        b(layout_of(p, p.b, p.k, p.n)),
-        addend(layout_of(p, addend_or_out(p), p.m, p.n)),
-        out(layout_of(p, p.out, p.m, p.n)) {
+      : LtProduct{.a = layout_of(p, p.a, p.m, p.k),
+                  .b = layout_of(p, p.b, p.k, p.n),
+                  .addend = layout_of(p, addend_or_out(p), p.m, p.n),
+                  .out = layout_of(p, p.out, p.m, p.n)} {
     cublasComputeType_t compute = tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
     if (p.dtype == kDouble) compute = CUBLAS_COMPUTE_64F;
-    TORCH_CUDABLAS_CHECK(cublaslt().cublasLtMatmulDescInit_internal(
-        &operation, sizeof operation, compute, data_type(toOpMathType(p.dtype))));
-    set(&operation, CUBLASLT_MATMUL_DESC_TRANSA, p.b.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
-    set(&operation, CUBLASLT_MATMUL_DESC_TRANSB, p.a.column_major ? CUBLAS_OP_T : CUBLAS_OP_N);
+    operation = lt_operation(compute, toOpMathType(p.dtype), p.a.column_major, p.b.column_major);
     set(&operation, CUBLASLT_MATMUL_DESC_EPILOGUE,
         p.bias != nullptr ? epilogue.with_bias : epilogue.plain);
-    if (p.bias != nullptr) set(&operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, kAlignedBias);
+    if (p.bias != nullptr) set(&operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, kAlignedAddress);
   }
 
-  cublasLtHandle_t handle;
-  cublasLtMatmulDescOpaque_t operation{};
-  cublasLtMatrixLayoutOpaque_t a, b, addend, out;
   std::atomic<bool> has_run = false;
 };
-
-uint64_t most_workspace_bytes() {
-  return uint64_t{c10::cuda::device_properties().major >= 9 ? 32U : 4U} << 20;
-}
 
 std::optional<cublasLtMatmulHeuristicResult_t> fitted(Descriptors& d,
                                                       const cublasLtMatmulAlgo_t& algorithm) {
@@ -129,10 +76,7 @@ std::optional<cublasLtMatmulHeuristicResult_t> fitted(Descriptors& d,
 
 std::vector<cublasLtMatmulHeuristicResult_t> ask_heuristic(Descriptors& d, const GemmProblem& p,
                                                            int wanted) {
-  cublasLtMatmulPreferenceOpaque_t preference{};
-  TORCH_CUDABLAS_CHECK(
-      cublaslt().cublasLtMatmulPreferenceInit_internal(&preference, sizeof preference));
-  set(&preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, most_workspace_bytes());
+  cublasLtMatmulPreferenceOpaque_t preference = lt_preference();
   const auto align = [&](cublasLtMatmulPreferenceAttributes_t which, const Matrix& matrix) {
     set(&preference, which, static_cast<uint32_t>(alignment_of(matrix, p.dtype)));
   };
@@ -144,17 +88,7 @@ std::vector<cublasLtMatmulHeuristicResult_t> ask_heuristic(Descriptors& d, const
     set(&preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
         uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
   }
-
-  std::vector<cublasLtMatmulHeuristicResult_t> results(wanted);
-  int found = 0;
-  const cublasStatus_t status = C10_CUDA_RETRY_OOM(cublaslt().cublasLtMatmulAlgoGetHeuristic(
-      d.handle, &d.operation, &d.b, &d.a, &d.addend, &d.out, &preference, wanted, results.data(),
-      &found));
-  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE) return {};
-  TORCH_CUDABLAS_CHECK(status, "from cublasLtMatmulAlgoGetHeuristic");
-  results.resize(found);
-  std::erase_if(results, [](const auto& result) { return result.state != CUBLAS_STATUS_SUCCESS; });
-  return results;
+  return d.heuristic(preference, wanted);
 }
 
 template <class Real>
@@ -163,13 +97,8 @@ void multiply(Descriptors& d, const cublasLtMatmulHeuristicResult_t& choice, con
   const auto beta = static_cast<Real>(p.addend.data != nullptr ? p.beta.toDouble() : 0);
   cublasLtMatmulDescOpaque_t operation = d.operation;
   if (p.bias != nullptr) set(&operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, p.bias);
-  const DataPtr workspace = allocate_workspace(choice.workspaceSize);
-  c10::cuda::launch_vendor("cublasLtMatmul", [&] {
-    TORCH_CUDABLAS_CHECK(C10_CUDA_RETRY_OOM(cublaslt().cublasLtMatmul(
-        d.handle, &operation, &alpha, p.b.data, &d.b, p.a.data, &d.a, &beta, addend_or_out(p).data,
-        &d.addend, p.out.data, &d.out, &choice.algo, workspace.get(), choice.workspaceSize,
-        c10::cuda::getCurrentCUDAStream())));
-  });
+  d.launch(operation, choice, &alpha, &beta,
+           {p.a.data, p.b.data, addend_or_out(p).data, p.out.data});
 }
 
 // Some kernels' ReLU makes 0 of NaN.

@@ -14,6 +14,17 @@ inline __device__ unsigned long long policy(Keep keep) {
   return bits;
 }
 
+// Zeros unless `wanted`. Being one predicated instruction, it lets a run of loads issue together.
+inline __device__ uint4 load_if(bool wanted, const void* from, Keep keep) {
+  uint4 value{};
+  asm volatile(
+      "{.reg .pred p; setp.ne.b32 p, %5, 0;"
+      " @p ld.global.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], %6;}"
+      : "+r"(value.x), "+r"(value.y), "+r"(value.z), "+r"(value.w)
+      : "l"(from), "r"(int{wanted}), "l"(policy(keep)));
+  return value;
+}
+
 // Starts to bring a line into the L2, at the cost of no register.
 inline __device__ void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

@@ -17,6 +17,10 @@ struct F16 {
     asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(x), "f"(y));
     return pair;
   }
+  static __device__ unsigned fma(unsigned a, unsigned b, unsigned c) {
+    asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    return a;
+  }
 };
 
 struct BF16 {
@@ -28,6 +32,10 @@ struct BF16 {
     unsigned pair;
     asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(x), "f"(y));
     return pair;
+  }
+  static __device__ unsigned fma(unsigned a, unsigned b, unsigned c) {
+    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    return a;
   }
 };
 

@@ -10,17 +10,6 @@
 // serve as its fragments as they come, provided that the input is read the same way.
 namespace at::inline sconce::native::cuda {
 
-// Zeros unless `wanted`. Being one predicated instruction, it lets a run of loads issue together.
-inline __device__ uint4 load_if(bool wanted, const unsigned short* from, Keep keep) {
-  uint4 value{};
-  asm volatile(
-      "{.reg .pred p; setp.ne.b32 p, %5, 0;"
-      " @p ld.global.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], %6;}"
-      : "+r"(value.x), "+r"(value.y), "+r"(value.z), "+r"(value.w)
-      : "l"(from), "r"(int{wanted}), "l"(policy(keep)));
-  return value;
-}
-
 // Takes up to 8 * kOctets rows. The block's warps share the depth.
 template <typename Activation, typename Format, int kOctets, int kWarps, int kInFlight>
 __global__ void __launch_bounds__(32 * kWarps, 2)
