@@ -298,6 +298,37 @@ class Squeezes(nn.Module):
         return self.linear(x) + column, self.linear(x[:2]) + torch.ones(2, 3)
 
 
+class Rounded(nn.Module):
+    """A weight of each kind that quantising takes, and one that it must leave."""
+
+    def __init__(self):
+        super().__init__()
+        self.words = nn.Embedding(12, 32)
+        self.query, self.key = nn.Linear(32, 8), nn.Linear(32, 16, bias=False)
+        self.widen = nn.Linear(24, 32)
+        self.turned = nn.Parameter(torch.randn(32, 32) / 6)
+        self.gate = nn.Linear(32, 1)
+        self.head = nn.Linear(32, 12, bias=False)
+        self.head.weight = self.words.weight
+
+    def forward(self, ids):
+        x = self.words(ids)
+        x = x + self.widen(torch.cat([self.query(x), self.key(x)], -1))
+        x = nn.functional.silu(x @ self.turned)
+        return self.head(x * (self.gate(x) + self.gate.weight))
+
+
+class RoundedEditor(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.query = nn.Linear(32, 8)
+
+    def forward(self, factor):
+        with torch.no_grad():
+            self.query.weight.mul_(factor)
+        return self.query.bias + 0
+
+
 def main():
     torch.manual_seed(1)
     batch = {0: Dim("batch"), 1: Dim("length", max=12)}
@@ -316,6 +347,13 @@ def main():
     record("sundries", Sundries, [(torch.linspace(-2, 3, 12).view(3, 4),)])
     record("layers", Layers, [(torch.randn(n, 4, 5, 8),) for n in (2, 1, 3)], (ANY,))
     record("squeezes", Squeezes, [(torch.randn(n, 3),) for n in (2, 1)], (ANY,))
+    record(
+        "rounded",
+        Rounded,
+        [(torch.arange(n).remainder(12).view(2, -1),) for n in (6, 80)],
+        ({1: Dim.DYNAMIC},),
+    )
+    save("rounded-editor", RoundedEditor(), (torch.ones(1),))
     save("layers-editor", LayersEditor(), (torch.ones(1),))
     save("window-writer", Window(False), (torch.ones(1),))
     save("window-reader", Window(True), (torch.ones(1),))

@@ -3,7 +3,6 @@
 #include <sconce/Programs.h>
 
 #include <ATen/ATen.h>
-#include <ATen/Program.h>
 #if SCONCE_WITH_CUDA
 #include <ATen/cuda/JitCache.h>
 #include <c10/cuda/CUDAStream.h>
@@ -42,7 +41,14 @@ at::Program load(const ProgramRequest& request, at::Device device,
   const at::ScalarType dtype = request.dtype == "float16"    ? at::kHalf
                                : request.dtype == "bfloat16" ? at::kBFloat16
                                                              : at::kFloat;
-  return how(request.model, {.device = device, .dtype = dtype, .optimize = !request.plain});
+  const at::Quantize quantize = request.quantize == "int8"   ? at::Quantize::Int8
+                                : request.quantize == "int4" ? at::Quantize::Int4
+                                                             : at::Quantize::No;
+  return how(request.model, {.device = device,
+                             .dtype = dtype,
+                             .quantize = quantize,
+                             .group_size = request.group_size,
+                             .optimize = !request.plain});
 }
 
 // A file holds a number as a tensor of one element.

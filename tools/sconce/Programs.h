@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ATen/Program.h>
+
 #include <sconce/Output.h>
 
 #include <functional>
@@ -11,6 +13,8 @@ struct ProgramRequest {
   std::string model;
   std::string device;  // Empty for the subcommand's default.
   std::string dtype;
+  std::string quantize;
+  int64_t group_size = at::ProgramOptions().group_size;
   std::vector<std::string> libraries;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;

@@ -107,6 +107,12 @@ CLI::App* add_program_command(CLI::App& app, const char* name, const char* purpo
 CLI::Option* add_call_options(CLI::App* command, ProgramRequest& request) {
   command->add_option("--dtype", request.dtype, "What to run a float32 program in")
       ->check(CLI::IsMember({"float32", "float16", "bfloat16"}));
+  CLI::Option* const quantize =
+      command->add_option("--quantize", request.quantize, "What to round linear layers' weights to")
+          ->check(CLI::IsMember({"int8", "int4"}));
+  command->add_option("--group-size", request.group_size, "How many 4-bit weights share a scale")
+      ->capture_default_str()
+      ->needs(quantize);
   command->add_flag("--no-optimize", request.plain, "Run each node as it was exported")
       ->envname("SCONCE_NO_OPTIMIZE");
   return command->add_option("--input", request.inputs, "A safetensors file of the inputs, by name")

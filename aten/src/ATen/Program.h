@@ -19,10 +19,17 @@ namespace program {
 class Instance;
 }
 
+/// See docs/quantization.md.
+enum class Quantize : uint8_t { No, Int8, Int4 };
+
 struct ProgramOptions {
   Device device = kCPU;
   /// Half or BFloat16, to run a float32 program in.
   std::optional<ScalarType> dtype = std::nullopt;
+  /// What to round the weights of linear layers to. It changes the answers.
+  Quantize quantize = Quantize::No;
+  /// How many 4-bit weights share a scale: a multiple of 32.
+  int64_t group_size = 64;
   /// Another program of the same model. Weights and buffers that it has are shared, by name.
   const Program* share = nullptr;
   /// Without it, each node of the file is one call of the dispatcher.

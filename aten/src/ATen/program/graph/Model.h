@@ -26,11 +26,20 @@ struct Weight {
   ScalarType dtype = ScalarType::Undefined;
   std::vector<int64_t> sizes{}, strides{};
   int64_t offset = 0;
-  bool written = false;  ///< Set by mark_writes().
+  bool written = false;   ///< Set by mark_writes().
+  bool is_stored = true;  ///< If not, it is a dense matrix that the load makes.
 
   /// The export numbers the tensors that it finds in the code, so such a name means nothing to
   /// another.
   bool is_numbered() const { return name.find("lifted_tensor_") != std::string::npos; }
+};
+
+/// A weight of the file, and the two that take its place.
+struct QuantizedWeight {
+  Weight stored;                     ///< With a row for each result of its products.
+  std::vector<std::string> names{};  ///< Its own, and those of the weights that are tied to it.
+  int64_t group_size = 0;            ///< 0 in 8 bits.
+  Weight values{}, scales{};
 };
 
 /// One size of a tensor, or a number.
@@ -77,6 +86,7 @@ struct Model {
   std::map<std::string, int64_t> size_formulas;  ///< What stands for each in Value::sizes.
   Signature signature;
   std::vector<Weight> weights;
+  std::vector<QuantizedWeight> quantized;
   std::map<std::string, int64_t> calls;  ///< How many nodes have each target.
   std::set<std::string> missing;         ///< If there are any, the graph has holes.
 };

@@ -163,6 +163,10 @@ Operand Editor::add_constant(const Tensor& tensor) {
   return use(slot);
 }
 
+Slot Editor::add_parameter(Value value) {
+  return draft_.model.graph.main.parameters.emplace_back(add_value(std::move(value)));
+}
+
 Operand Editor::insert(const Node& where, Node call, Value result) {
   result.order.reset();
   const Slot slot = add_value(std::move(result));

@@ -51,6 +51,8 @@ class Editor {
   /// The graph then holds only for this value.
   Tensor assume(Slot constant);
   Operand add_constant(const Tensor& tensor);
+  /// For a weight that the caller will add to the model.
+  Slot add_parameter(Value value);
 
   /// Puts a call before `where`, with its origin. Matches do not see into it.
   Operand insert(const Node& where, Node call, Value result);

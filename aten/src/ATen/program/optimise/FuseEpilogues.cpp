@@ -13,7 +13,7 @@ std::optional<Node> take_open_epilogue(const Editor& editor, Match& match, Slot 
   if (call == nullptr || !isFloatingType(editor.dtype(slot))) return std::nullopt;
   match.take(*call);
   const std::vector<Operand>& given = call->operands;
-  if (is_call(*call, {"fused_convolution", "fused_linear"})) {
+  if (is_call(*call, {"fused_convolution", "fused_linear", "quantized_linear"})) {
     const IValue& activation = call->operand_named("activation")->constant;
     return activation.isString() && activation.toStringRef() == kNoActivation ? std::optional(*call)
                                                                               : std::nullopt;
@@ -40,8 +40,8 @@ void fuse_addition(Editor& editor, const Node& add) {
         !editor.same_sizes(product->slot, add.result()) || !match.is_closed()) {
       continue;
     }
-    const bool is_bias = is_one_of(*fused, {"fused_linear"}) && editor.rank(term->slot) == 1 &&
-                         editor.rank(add.result()) > 1 &&
+    const bool is_bias = !is_one_of(*fused, {"fused_convolution"}) &&
+                         editor.rank(term->slot) == 1 && editor.rank(add.result()) > 1 &&
                          editor.sizes(term->slot)->back() == editor.sizes(add.result())->back();
     Operand& place = *fused->operand_named(is_bias ? "bias" : "residual");
     if (!place.is_none() || (!is_bias && !editor.same_sizes(term->slot, add.result()))) continue;

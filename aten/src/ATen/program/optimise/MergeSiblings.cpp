@@ -10,22 +10,39 @@ constexpr size_t kMostSiblings = 4;
 
 using Siblings = std::vector<const Node*>;
 
+// A product's operands are its input, these with a row for each result, and its bias.
+size_t stacked_operands(const Node& product) { return is_one_of(product, {"linear"}) ? 1 : 2; }
+
+const Operand& bias_of(const Node& product) { return *product.operand_named("bias"); }
+
+bool is_bare_product(const Node& call) {
+  if (!is_call(call, {"quantized_linear"})) return is_call(call, {"linear"});
+  const IValue& activation = call.operand_named("activation")->constant;
+  return activation.isString() && activation.toStringRef() == "none" &&
+         call.operand_named("residual")->is_none();
+}
+
 // Calls `visit` with the products of each input, after the last node.
 void for_each_family(Draft& draft, const std::function<void(Editor&, const Siblings&)>& visit) {
   std::set<Slot> weights;
   for (const Weight& weight : draft.model.weights) {
     if (!weight.written) weights.insert(weight.slot);
   }
-  std::map<Slot, std::vector<Siblings>> by_input;
+  std::map<std::tuple<Slot, size_t, ScalarType>, std::vector<Siblings>> by_input;
   const auto collect = [&](Editor& editor, const Node& call) {
-    if (!is_call(call, {"linear"})) return;
+    if (!is_bare_product(call)) return;
     const Slot input = call.operands[0].slot;
-    const Slot weight = call.operands[1].slot;
-    if (!weights.contains(weight) || editor.rank(weight) != 2 || editor.rank(input) < 1 ||
-        editor.rank(call.result()) < 1 || !editor.is_private(call.result())) {
+    const auto is_matrix = [&](const Operand& operand) {
+      return weights.contains(operand.slot) && editor.rank(operand.slot) == 2;
+    };
+    if (!std::ranges::all_of(ArrayRef<Operand>(call.operands).slice(1, stacked_operands(call)),
+                             is_matrix) ||
+        editor.rank(input) < 1 || editor.rank(call.result()) < 1 ||
+        !editor.is_private(call.result())) {
       return;
     }
-    std::vector<Siblings>& families = by_input[input];
+    std::vector<Siblings>& families =
+        by_input[{input, stacked_operands(call), editor.dtype(call.operands[1].slot)}];
     if (families.empty() || families.back().size() == kMostSiblings ||
         editor.is_written(input, *families.back()[0], call))
       families.emplace_back();
@@ -40,10 +57,10 @@ void for_each_family(Draft& draft, const std::function<void(Editor&, const Sibli
   });
 }
 
-bool lie_back_to_back(const Draft& draft, const Siblings& family) {
+bool lie_back_to_back(const Draft& draft, const Siblings& family, size_t operand) {
   const Tensor* previous = nullptr;
   for (const Node* call : family) {
-    const auto found = draft.constants.find(call->operands[1].slot);
+    const auto found = draft.constants.find(call->operands[operand].slot);
     if (found == draft.constants.end()) return false;
     const Tensor& weight = found->second;
     if (weight.dim() != 2 || !weight.is_contiguous()) return false;
@@ -54,33 +71,45 @@ bool lie_back_to_back(const Draft& draft, const Siblings& family) {
       return false;
     }
     previous = &weight;
-    if (call->operands[2].is_none()) continue;
-    const auto bias = draft.constants.find(call->operands[2].slot);
-    if (bias == draft.constants.end() || bias->second.sizes() != weight.sizes().slice(0, 1) ||
-        bias->second.dtype() != weight.dtype())
-      return false;
   }
   return true;
 }
 
+bool can_merge_family(const Draft& draft, const Siblings& family) {
+  const size_t last = stacked_operands(*family[0]);
+  if (!lie_back_to_back(draft, family, 1) || !lie_back_to_back(draft, family, last)) return false;
+  return std::ranges::all_of(family, [&](const Node* call) {
+    const Tensor& floats = draft.constants.at(call->operands[last].slot);
+    const auto bias = draft.constants.find(bias_of(*call).slot);
+    return floats.size(0) == draft.constants.at(call->operands[1].slot).size(0) &&
+           (bias_of(*call).is_none() ||
+            (bias != draft.constants.end() && bias->second.sizes() == floats.sizes().slice(0, 1) &&
+             bias->second.dtype() == floats.dtype()));
+  });
+}
+
 void merge_family(Editor& editor, const Siblings& family) {
-  const bool has_bias = std::ranges::any_of(
-      family, [](const Node* call) { return call->operands[2].slot != kNoSlot; });
-  std::vector<Tensor> weights;
+  const bool has_bias =
+      std::ranges::any_of(family, [](const Node* call) { return bias_of(*call).slot != kNoSlot; });
+  const size_t last = stacked_operands(*family[0]);
+  std::vector<int64_t> counts;
   std::vector<Tensor> biases;
   int64_t rows = 0;
   for (const Node* call : family) {
-    const Tensor& weight = weights.emplace_back(editor.assume(call->operands[1].slot));
-    const Slot bias = call->operands[2].slot;
+    editor.assume(call->operands[1].slot);
+    const Tensor floats = editor.assume(call->operands[last].slot);
+    const Slot bias = bias_of(*call).slot;
     if (has_bias)
-      biases.push_back(bias != kNoSlot ? editor.assume(bias) : weight.new_zeros({weight.size(0)}));
-    rows += weight.size(0);
+      biases.push_back(bias != kNoSlot ? editor.assume(bias) : floats.new_zeros({floats.size(0)}));
+    rows += counts.emplace_back(floats.size(0));
   }
-  const int64_t depth = weights[0].size(1);
-  Node product =
-      call_of("linear", {family[0]->operands[0],
-                         editor.add_constant(weights[0].as_strided({rows, depth}, {depth, 1})),
-                         has_bias ? editor.add_constant(at::cat(biases)) : Operand()});
+  Node product{.op = family[0]->op, .operands = family[0]->operands};
+  for (size_t i = 1; i <= last; ++i) {
+    const Tensor first = editor.assume(product.operands[i].slot);
+    product.operands[i] =
+        editor.add_constant(first.as_strided({rows, first.size(1)}, {first.size(1), 1}));
+  }
+  if (has_bias) *product.operand_named("bias") = editor.add_constant(at::cat(biases));
   for (size_t i = 1; i < family.size(); ++i) {
     if (family[i]->origin != nullptr) product.other_origins.push_back(family[i]->origin);
   }
@@ -88,8 +117,8 @@ void merge_family(Editor& editor, const Siblings& family) {
   whole.sizes->back() = rows;
   const Operand merged = editor.insert(*family[0], std::move(product), whole);
   int64_t start = 0;
-  for (size_t i = 0; i < family.size(); start += weights[i++].size(0))
-    editor.replace(*family[i], call_of("narrow", {merged, {-1}, {start}, {weights[i].size(0)}}));
+  for (size_t i = 0; i < family.size(); start += counts[i++])
+    editor.replace(*family[i], call_of("narrow", {merged, {-1}, {start}, {counts[i]}}));
 }
 
 }  // namespace
@@ -97,15 +126,17 @@ void merge_family(Editor& editor, const Siblings& family) {
 std::vector<std::vector<Slot>> sibling_weights(Draft& draft) {
   std::vector<std::vector<Slot>> all;
   for_each_family(draft, [&](Editor& /*editor*/, const Siblings& family) {
-    std::vector<Slot>& weights = all.emplace_back();
-    for (const Node* call : family) weights.push_back(call->operands[1].slot);
+    for (size_t i = 1; i <= stacked_operands(*family[0]); ++i) {
+      std::vector<Slot>& weights = all.emplace_back();
+      for (const Node* call : family) weights.push_back(call->operands[i].slot);
+    }
   });
   return all;
 }
 
 void merge_siblings(Draft& draft) {
   for_each_family(draft, [&](Editor& editor, const Siblings& family) {
-    if (lie_back_to_back(draft, family)) merge_family(editor, family);
+    if (can_merge_family(draft, family)) merge_family(editor, family);
   });
 }
 

@@ -31,7 +31,7 @@ bool stays_narrow(const Node& call, const std::vector<Value>& values,
   }
   const bool casts_down = is_one_of(
       call, {"conv1d", "conv2d", "conv3d", "convolution", "fused_convolution", "fused_linear",
-             "layer_norm", "linear", "matmul", "scaled_dot_product_attention"});
+             "layer_norm", "linear", "matmul", "quantized_linear", "scaled_dot_product_attention"});
   return has_narrow && (casts_down || !has_wide);
 }
 

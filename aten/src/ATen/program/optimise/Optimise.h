@@ -34,6 +34,10 @@ void merge_siblings(Draft& draft);
 void fuse_epilogues(Draft& draft);
 void fuse_chains(Draft& draft);
 
+/// The one pass that changes answers, and runs only if asked for. Weights that only products and
+/// lookups read go to 4 bits in groups of this size, or with 0 to 8 bits.
+void quantize_weights(Draft& draft, int64_t group_size);
+
 /// The weights that merge_siblings() would like to find back to back.
 std::vector<std::vector<Slot>> sibling_weights(Draft& draft);
 

@@ -71,8 +71,9 @@ class Rotation {
   Operand insert(const char* name, std::vector<Operand> operands, Slot whole, int64_t rows,
                  int64_t halves = 1) {
     Value result = editor_.values()[whole];
-    result.sizes->back() = rows;
-    result.sizes->push_back(halves * half_);
+    std::vector<int64_t>& sizes = result.sizes.value();
+    sizes.back() = rows;
+    sizes.push_back(halves * half_);
     return editor_.insert(root_, call_of(name, std::move(operands)), std::move(result));
   }
 

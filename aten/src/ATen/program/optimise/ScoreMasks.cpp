@@ -80,15 +80,16 @@ class MaskSum {
     return longer;
   }
 
-  Operand insert(const char* name, std::vector<Operand> operands, ScalarType dtype, Sizes sizes) {
-    return editor_.insert(root_, call_of(name, std::move(operands)),
-                          {.is_tensor = true, .dtype = dtype, .sizes = std::move(sizes)});
+  Operand insert(const char* name, std::vector<Operand> operands, ScalarType dtype,
+                 const Sizes& sizes) {
+    const Value result{.is_tensor = true, .dtype = dtype, .sizes = sizes};
+    return editor_.insert(root_, call_of(name, std::move(operands)), result);
   }
 
   Operand of_each_row(const char* reduction, const Operand& flags) {
     Sizes sizes = sizes_of(flags);
     if (sizes) sizes->back() = 1;
-    return insert(reduction, {flags, {-1}, {true}}, kBool, std::move(sizes));
+    return insert(reduction, {flags, {-1}, {true}}, kBool, sizes);
   }
 
   void fill(const Operand& where, double value) {

@@ -46,8 +46,8 @@ std::string name_of(const Node& node) {
   switch (node.kind) {
     case Node::Kind::Call: {
       std::string name = node.op.value().unsafe_entry().display_name;
-      if (!is_one_of(node, {"fused_convolution", "fused_linear"})) return name;
-      name.erase(0, name.find('_') + 1);
+      if (!is_one_of(node, {"fused_convolution", "fused_linear", "quantized_linear"})) return name;
+      if (name.starts_with("fused_")) name.erase(0, name.find('_') + 1);
       if (node.operand_named("residual")->slot != kNoSlot) name += "+add";
       const std::string& activation = node.operand_named("activation")->constant.toStringRef();
       return activation == "none" ? name : name + '+' + activation;

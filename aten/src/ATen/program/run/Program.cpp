@@ -1,6 +1,7 @@
 #include <ATen/Program.h>
 
 #include <ATen/Functions.h>
+#include <ATen/math/Quantized.h>
 #include <ATen/program/graph/Refuse.h>
 #include <ATen/program/optimise/Optimise.h>
 #include <ATen/program/passes/Passes.h>
@@ -58,6 +59,13 @@ std::shared_ptr<const Loaded> load_into(Memory& memory, const io::Archive& archi
                                         program::Model model, const ProgramOptions& options,
                                         const program::Target& target) {
   program::prepare(model);
+  if (options.quantize != Quantize::No) {
+    program::Draft rounded{std::move(model), target};
+    program::quantize_weights(rounded, options.quantize == Quantize::Int4 ? options.group_size : 0);
+    model = std::move(rounded.model);
+    if (model.quantized.empty() && !options.device.is_meta())
+      TORCH_WARN(archive.file().path(), " has no weight that can be quantised");
+  }
   std::optional<program::Draft> draft;
   std::vector<std::vector<program::Slot>> siblings;
   if (options.optimize) {
@@ -99,8 +107,11 @@ std::shared_ptr<const Loaded> load_into(Memory& memory, const io::Archive& archi
 std::shared_ptr<Instance> forecast(const io::Archive& archive, program::Model model,
                                    const ProgramOptions& options) {
   const auto memory = std::make_shared<Memory>(kMeta);
-  const ProgramOptions on_meta{
-      .device = kMeta, .dtype = options.dtype, .optimize = options.optimize};
+  const ProgramOptions on_meta{.device = kMeta,
+                               .dtype = options.dtype,
+                               .quantize = options.quantize,
+                               .group_size = options.group_size,
+                               .optimize = options.optimize};
   return std::make_shared<Instance>(load_into(*memory, archive, std::move(model), on_meta,
                                               program::Target::of(options.device, options.dtype)),
                                     memory);
@@ -109,9 +120,11 @@ std::shared_ptr<Instance> forecast(const io::Archive& archive, program::Model mo
 std::shared_ptr<Instance> load_instance(const std::string& path, ProgramOptions options,
                                         const Instance* shared, Rehearsal::Sizes sizes) {
   if (options.dtype == kFloat) options.dtype.reset();
-  TORCH_CHECK_VALUE(!options.dtype || isReducedFloatingType(*options.dtype),
+  TORCH_CHECK_VALUE(!options.dtype || options.dtype == kHalf || options.dtype == kBFloat16,
                     "a program can run in Half or BFloat16, but not in ",
                     options.dtype.value_or(kFloat));
+  TORCH_CHECK_VALUE(options.group_size > 0 && options.group_size % math::kInt4Run == 0,
+                    "group_size must be a positive multiple of 32, but is ", options.group_size);
   const io::Archive archive(path);
   // A GPU's context is made while the graph is read.
   if (!options.device.is_cuda()) {

@@ -61,6 +61,19 @@ void narrow_in_parts(const Tensor& wide, const Tensor& result) {
   }
 }
 
+// Only this one weight is ever held in both forms.
+void read_quantized(const io::Archive& archive, const QuantizedWeight& weight, Tensor values,
+                    Tensor scales, io::Loader& loader) {
+  const std::string& member = weight.stored.member;
+  const Tensor stored = allocate_for(archive, member, archive.size(member), values.device());
+  read_member(archive, member, stored, loader);
+  const auto rounded =
+      at::quantize_rows(view_of(stored, std::nullopt, weight.stored),
+                        weight.group_size == 0 ? 8 : 4, weight.group_size, scales.scalar_type());
+  values.copy_(std::get<0>(rounded));
+  scales.copy_(std::get<1>(rounded));
+}
+
 // A model often writes to a buffer through a numbered tensor, which then goes by the buffer's name.
 std::string lasting_name(const Weight& weight, const Weight* named_sharer) {
   if (!weight.is_numbered()) return weight.name;
@@ -92,7 +105,10 @@ bool can_narrow(const Sharers& sharers) {
 
 int64_t loaded_bytes(const io::Archive& archive, const Sharers& sharers,
                      std::optional<ScalarType> narrow) {
-  const int64_t stored = archive.size(sharers[0]->member);
+  const Weight& first = *sharers[0];
+  const int64_t stored = first.is_stored ? archive.size(first.member)
+                                         : first.sizes[0] * first.sizes[1] *
+                                               static_cast<int64_t>(elementSize(first.dtype));
   return narrow && can_narrow(sharers) ? stored / 4 * 2 : stored;
 }
 
@@ -134,6 +150,7 @@ std::map<std::string, Tensor> allocate_siblings(const io::Archive& archive,
 std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model& model,
                                         const ProgramOptions& options,
                                         ArrayRef<std::vector<Slot>> siblings) {
+  check_no_state_is_quantized(archive, model);
   std::map<std::string, const Weight*> named;
   for (const Weight& weight : model.weights) {
     if (!weight.is_numbered()) named.emplace(weight.member, &weight);
@@ -164,7 +181,13 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
            add_views(entry.second, found->second, archive.size(entry.first));
   });
   int64_t total = 0;
-  for (const auto& [member, sharers] : members) total += archive.size(member);
+  for (const auto& [member, sharers] : members)
+    total += sharers[0]->is_stored ? archive.size(member) : 0;
+  std::vector<const QuantizedWeight*> to_quantize;
+  for (const QuantizedWeight& weight : model.quantized) {
+    if (members.contains(weight.values.member))
+      total += archive.size(to_quantize.emplace_back(&weight)->stored.member);
+  }
   const io::LoadOptions how{options.progress, options.route};
   io::Loader loader(options.device, how, total,
                     [&] { return archive.file().must_wait_for_disk(); });
@@ -176,10 +199,12 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
     Tensor& bytes = places[member];
     if (!bytes.defined())
       bytes = allocate_for(archive, member, loaded_bytes(archive, sharers, narrow), options.device);
-    const Tensor stored =
-        narrow ? allocate_for(archive, member, archive.size(member), options.device) : bytes;
-    read_member(archive, member, stored, loader);
-    if (narrow) narrow_in_parts(elements_of(stored, kFloat), elements_of(bytes, *narrow));
+    if (sharers[0]->is_stored) {
+      const Tensor stored =
+          narrow ? allocate_for(archive, member, archive.size(member), options.device) : bytes;
+      read_member(archive, member, stored, loader);
+      if (narrow) narrow_in_parts(elements_of(stored, kFloat), elements_of(bytes, *narrow));
+    }
     for (const Weight* weight : sharers) {
       const Tensor tensor = view_of(bytes, narrow, *weight);
       WeightSource& source = sources[weight - model.weights.data()];
@@ -189,6 +214,9 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
     if (!sources[sharers[0] - model.weights.data()].name.empty())
       allocations_.push_back({bytes, narrow});
   }
+  for (const QuantizedWeight* weight : to_quantize)
+    read_quantized(archive, *weight, views_.at(weight->values.name).tensor,
+                   views_.at(weight->scales.name).tensor, loader);
 
   std::set<size_t> written;
   for (size_t i = 0; i < sources.size(); ++i) {
@@ -199,6 +227,21 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
   copy_allocations({written.begin(), written.lower_bound(older)});
   make_state(written);
   return sources;
+}
+
+// The rounded copy would not follow the writes.
+void Weights::check_no_state_is_quantized(const io::Archive& archive, const Model& model) {
+  std::vector<std::string> state = state_names();
+  for (const Weight& weight : model.weights) {
+    if (weight.written) state.push_back(weight.name);
+  }
+  for (const QuantizedWeight& weight : model.quantized)
+    quantized_.insert(weight.names.begin(), weight.names.end());
+  for (const std::string& name : state) {
+    TORCH_CHECK_VALUE(!quantized_.contains(name), "cannot load ", archive.file().path(),
+                      ": of two programs that share, one writes to ", excerpt(name),
+                      " and the other quantises it");
+  }
 }
 
 bool Weights::add_views(const Sharers& weights, size_t allocation, int64_t member_bytes) {

@@ -47,11 +47,13 @@ class Weights {
   // False if the allocation is not what the member that holds `weights` would have become.
   bool add_views(const std::vector<const Weight*>& weights, size_t allocation,
                  int64_t member_bytes);
+  void check_no_state_is_quantized(const io::Archive& archive, const Model& model);
   void copy_allocations(const std::set<size_t>& which);
   void make_state(const std::set<size_t>& which);
 
   std::vector<Allocation> allocations_;
   std::map<std::string, View> views_;
+  std::set<std::string> quantized_;  // The names that some program has only a rounded copy of.
 };
 
 }  // namespace at::inline sconce::program
