@@ -9,10 +9,12 @@ include(${CMAKE_CURRENT_LIST_DIR}/OpenBlas.cmake)
 
 set(SCONCE_WITH_CUDA OFF)
 set(SCONCE_WITH_CUFILE OFF)
+set(SCONCE_WITH_NCCL OFF)
 if(SCONCE_USE_CUDA)
   find_package(CUDAToolkit 13 QUIET)
   find_path(SCONCE_CUDNN_INCLUDE_DIR cudnn_backend.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   find_path(SCONCE_CUFILE_INCLUDE_DIR cufile.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  find_path(SCONCE_NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 
 if(NOT SCONCE_USE_CUDA)
@@ -29,7 +31,12 @@ else()
     set(SCONCE_WITH_CUFILE ON)
     list(APPEND SCONCE_CUDA_INCLUDE_DIRS ${SCONCE_CUFILE_INCLUDE_DIR})
   endif()
-  message(STATUS "Sconce: CUDA ${CUDAToolkit_VERSION} build, cuFile ${SCONCE_WITH_CUFILE}")
+  if(SCONCE_NCCL_INCLUDE_DIR)
+    set(SCONCE_WITH_NCCL ON)
+    list(APPEND SCONCE_CUDA_INCLUDE_DIRS ${SCONCE_NCCL_INCLUDE_DIR})
+  endif()
+  message(STATUS "Sconce: CUDA ${CUDAToolkit_VERSION} build, cuFile ${SCONCE_WITH_CUFILE}, "
+                 "NCCL ${SCONCE_WITH_NCCL}")
 endif()
 
 # Debian 12's CMake 3.25.1 does not know that nvcc has a C++20 mode, which the headers need.

@@ -29,7 +29,8 @@ endif()
 install(
   DIRECTORY ${PROJECT_SOURCE_DIR}/c10 ${PROJECT_SOURCE_DIR}/aten/src/ ${SCONCE_GENERATED_DIR}/
   DESTINATION ${include_dir}
-  FILES_MATCHING PATTERN *.h PATTERN *.cuh PATTERN *.inc REGEX ${private_headers} EXCLUDE)
+  FILES_MATCHING PATTERN *.h PATTERN *.hpp PATTERN *.cuh PATTERN *.inc
+  REGEX ${private_headers} EXCLUDE)
 
 configure_file(${CMAKE_CURRENT_LIST_DIR}/SconceConfig.cmake.in SconceConfig.cmake @ONLY)
 write_basic_package_version_file(SconceConfigVersion.cmake COMPATIBILITY SameMajorVersion)

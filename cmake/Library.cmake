@@ -1,8 +1,11 @@
-# Sets OUT to the sources under the current folder, less the CUDA ones in a CPU-only build.
+# Sets OUT to the sources under the current folder, less those for CUDA or NCCL if it is absent.
 function(sconce_glob_sources out)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.cu)
   if(NOT SCONCE_WITH_CUDA)
     list(FILTER sources EXCLUDE REGEX "(^|/)cuda/|\\.cu$")
+  endif()
+  if(NOT SCONCE_WITH_NCCL)
+    list(FILTER sources EXCLUDE REGEX "(^|/)nccl/")
   endif()
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()

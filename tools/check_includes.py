@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # These are in order: each may include itself and those before it.
 FAMILIES = [
     *("common", "elementwise", "tensor", "random", "reduce", "sort", "norm", "pool", "index"),
-    *("resample", "plan", "matmul", "conv", "attention", "rnn"),
+    *("resample", "plan", "matmul", "conv", "attention", "rnn", "collective"),
 ]
 C10_CUDA = {
     "check": "CUDACheck CUDAErrors CUDAFailureHooks CUDAHealth CUDAMacros CUDARuntimeCheck CUDATry "
@@ -49,7 +49,7 @@ LAYERS = {
 }
 OURS = r"(c10|ATen|torch)/"
 PRIVATE = r"(.*/)?internal/|ATen/(native|math|program|cuda/jit)/|ATen/NativeFunctions\.h"
-NEEDS_CUDA = r"(.*/)?cuda/|(cuda|cublas|cudnn|cufile|nvrtc)\w*\.h"
+NEEDS_CUDA = r"(.*/)?cuda/|(cuda|cublas|cudnn|cufile|nccl|nvrtc)\w*\.h"
 # nvcc includes the toolkit's headers in any case.
 UNDER_NVCC = r"#if defined\(__CUDACC__\).*\n(#include <cuda\w*\.h>\n)+#endif"
 
@@ -90,7 +90,7 @@ def read_includes(root: Path) -> Includes:
     includes = {}
     for base, folder in ((root, "c10"), (root / "aten/src", ".")):
         for path in sorted((base / folder).rglob("*")):
-            if path.suffix in (".h", ".cuh", ".cpp"):
+            if path.suffix in (".h", ".hpp", ".cuh", ".cpp"):
                 text = re.sub(UNDER_NVCC, "", path.read_text())
                 # A name with braces is in the text of a kernel that is made at run time.
                 found = re.findall(r'^\s*#\s*include\s*[<"]([^{}\n]+?)[>"]', text, re.M)

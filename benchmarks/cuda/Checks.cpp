@@ -4,6 +4,9 @@
 #include <ATen/cuda/CUDAContext.h>
 #include <ATen/cuda/Exceptions.h>
 #include <c10/cuda/CUDACachingAllocator.h>
+#if !BENCH_LIBTORCH
+#include <ATen/cuda/NCCL.h>
+#endif
 
 #include <cuda_runtime_api.h>
 #include <cudnn.h>
@@ -79,6 +82,9 @@ CHECK_ROW("C10_CUDA_ERROR_HANDLED", C10_CUDA_ERROR_HANDLED(success<cudaError_t>(
 CHECK_ROW("cuda_try", c10::cuda::cuda_try(success<cudaError_t>()))
 CHECK_ROW("cuda_try_function", c10::cuda::cuda_try<with_output>())
 CHECK_ROW("cuda_safe_call", c10::cuda::cuda_safe_call(success<cudaError_t>()))
+#if SCONCE_WITH_NCCL
+CHECK_ROW("C10D_NCCL_CHECK", C10D_NCCL_CHECK(success<ncclResult_t>()))
+#endif
 #if SCONCE_WITH_CUFILE
 CHECK_ROW("AT_CUFILE_CHECK", AT_CUFILE_CHECK((CUfileError_t{success<CUfileOpError>(), {}})))
 CHECK_ROW("AT_CUFILE_CHECK_BYTES", AT_CUFILE_CHECK_BYTES(success<ssize_t>(), success<size_t>()))

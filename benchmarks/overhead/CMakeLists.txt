@@ -6,7 +6,7 @@ if(NOT SCONCE_WITH_CUDA OR NOT SCONCE_BENCHMARK_OVERHEAD)
 endif()
 
 # No timed op runs these, so the copy borrows them, which halves its build time.
-set(never_timed "[/_]ATen[/_](native[/_]cpu|io)[/_]")
+set(never_timed "[/_](ATen[/_](native[/_]cpu|io)|c10d)[/_]")
 
 add_library(sconce_unchecked SHARED Workloads.cpp)
 foreach(library c10 aten)

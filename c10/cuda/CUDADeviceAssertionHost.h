@@ -128,7 +128,11 @@ struct LaunchRequest {
   StorageImpl* withheld = nullptr;
   // For a replay, which passes its ticket on by itself.
   const CapturedGraph* graph = nullptr;
-  bool reads_failures = false;  // of the graph's inputs, and so needs a slot
+  bool reads_failures = false;  // of the graph's inputs or the op's, and so needs a slot
+
+  bool is_guarded() const noexcept {
+    return withheld != nullptr || (reads_failures && graph == nullptr);
+  }
 };
 
 // A launch in the making. Unless submitted() is reached, it leaves no trace.

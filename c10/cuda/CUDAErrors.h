@@ -93,6 +93,20 @@ class C10_API CUDAOutOfMemoryError : public OutOfMemoryError {
   std::shared_ptr<const CUDAErrorReport> report_;
 };
 
+// PyTorch's code catches NCCL's failures as this base, so it is no CUDAError.
+class C10_API NCCLError : public DistBackendError {
+ public:
+  NCCLError(std::string message, CUDAErrorReport report);
+
+  const CUDAErrorReport& report() const noexcept { return *report_; }
+
+ private:
+  std::shared_ptr<const CUDAErrorReport> report_;
+};
+
+// Of any error that a check throws.
+C10_API const CUDAErrorReport& report_of(const Error& error);
+
 // An assertion failed in a user's kernel. The device is still usable.
 class C10_API DeviceAssertionError : public Error {
  public:

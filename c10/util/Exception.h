@@ -64,6 +64,16 @@ class C10_API OutOfMemoryError : public Error {
   using Error::Error;
 };
 
+class C10_API DistError : public Error {
+  using Error::Error;
+};
+class C10_API DistBackendError : public DistError {
+  using DistError::DistError;
+};
+class C10_API DistStoreError : public DistError {
+  using DistError::DistError;
+};
+
 class C10_API AcceleratorError : public Error {
  public:
   AcceleratorError(SourceLocation location, int32_t code, std::string message)

@@ -3,6 +3,7 @@
 #include <c10/macros/Macros.h>
 
 #include <atomic>
+#include <concepts>
 #include <utility>
 
 namespace c10::inline sconce {
@@ -43,6 +44,11 @@ class intrusive_ptr {
     if (target_ != nullptr) target_->retain_reference();
   }
   intrusive_ptr(intrusive_ptr&& other) noexcept : target_(other.release()) {}
+  template <class Derived>
+    requires(!std::same_as<Derived, T> && std::convertible_to<Derived*, T*>)
+  intrusive_ptr(intrusive_ptr<Derived> other) noexcept : target_(other.release()) {
+    static_assert(std::has_virtual_destructor_v<T>);
+  }
   intrusive_ptr& operator=(intrusive_ptr other) noexcept {
     std::swap(target_, other.target_);
     return *this;

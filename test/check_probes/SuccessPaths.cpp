@@ -1,6 +1,7 @@
 // One function for each check. inspect_success_paths.py reads their machine code.
 
 #include <ATen/cuda/Exceptions.h>
+#include <ATen/cuda/NCCL.h>
 
 #include <stdexcept>
 
@@ -33,6 +34,9 @@ void probe_try_runtime(cudaError_t status) { cuda_try(status); }
 void probe_try_driver(CUresult status) { cuda_try(status); }
 int probe_try_output(int value, cudaError_t status) { return cuda_try<twice>(value, status); }
 void probe_safe_call(cudaError_t status) { cuda_safe_call(status); }
+#if SCONCE_WITH_NCCL
+void probe_nccl(ncclResult_t status) { C10D_NCCL_CHECK(status, std::nullopt); }
+#endif
 #if SCONCE_WITH_CUFILE
 void probe_cufile(CUfileError_t status) { AT_CUFILE_CHECK(status); }
 void probe_cufile_bytes(ssize_t count, size_t size) { AT_CUFILE_CHECK_BYTES(count, size); }

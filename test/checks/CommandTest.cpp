@@ -53,6 +53,9 @@ TEST(Command, ExplainsANumberInEveryLibraryThatHasIt) {
   ASSERT_EQ(by_name.size(), 1);
   EXPECT_EQ(by_name[0]["code"], 700);
   EXPECT_EQ(by_name[0]["fatal"], true);
+#if SCONCE_WITH_NCCL
+  EXPECT_TRUE(mentions(sconce({"explain", "6"}).out, {"ncclRemoteError"}));
+#endif
 #if SCONCE_WITH_CUFILE
   EXPECT_TRUE(mentions(sconce({"explain", "-5027"}).out, {"CU_FILE_HANDLE_NOT_REGISTERED"}));
 #endif

@@ -2,7 +2,8 @@
 
 #include <c10/core/detail/OpFrame.h>
 #include <c10/cuda/CUDACachingAllocator.h>
-#include <c10/cuda/internal/failure/RelayKernel.h>
+
+#include <support/ScriptedLaunch.h>
 
 #include <algorithm>
 
@@ -12,47 +13,14 @@ namespace {
 using c10::cuda::driver;
 using c10::cuda::FailureKind;
 using c10::cuda::LaunchContext;
-using c10::cuda::detail::AssertionRecord;
 using c10::cuda::detail::RelayArgs;
-using c10::cuda::detail::Signal;
 using c10::cuda::detail::Word;
 
-void store(CUdeviceptr address, uint64_t value) {
-  __atomic_store_n(reinterpret_cast<uint64_t*>(address), value, __ATOMIC_RELEASE);
-}
-
-bool is_raised(Signal signal) {
-  return signal.word != nullptr && __atomic_load_n(signal.word, __ATOMIC_ACQUIRE) == signal.value;
-}
-
-void run_relay(const RelayArgs& args) {
-  const bool any = std::ranges::any_of(args.signals, is_raised);
-  store(c10::cuda::device_address(args.word), any ? args.if_any : args.if_none);
-}
-
 void run_kernel(const LaunchContext& context, const Step& step) {
-  if (step.kind != Kind::Silent) store(c10::cuda::device_address(context.stamp), context.id);
+  if (step.kind != Kind::Silent) store_word(context.stamp, context.id);
   const bool withheld = is_raised(context.guard);
   const int bad = step.body ? step.body(withheld) : step.bad_at_run ? *step.bad_at_run : step.bad;
-  if (bad == 0) return;
-  const bool in_graph = context.record == nullptr;
-  const Word before = std::exchange(*context.claim, in_graph ? 0 : context.id);
-  AssertionRecord* const record =
-      in_graph ? reinterpret_cast<AssertionRecord*>(before) : context.record;
-  if (record == nullptr) return;
-  record->launch_id = context.id;
-  record->values[0] = bad;
-  record->block[0] = 4;
-  record->thread[0] = 17;
-  record->failed_id = in_graph ? record->replay_id : context.id;
-  if (in_graph) {
-    context.claim[c10::cuda::detail::kHaltWord] = 1;
-    *record->replay_word = record->replay_id;
-  }
-  unsigned* const flag = record->owner_flag;
-  FailureKind kind = FailureKind::Index;
-  __atomic_store(&record->kind, &kind, __ATOMIC_RELEASE);
-  __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+  if (bad != 0) fail_launch(context, FailureKind::Index, {bad});
 }
 
 std::string describe(c10::IntArrayRef values, c10::IntArrayRef notes) {
@@ -113,7 +81,8 @@ ScriptedDevice::ScriptedDevice()
              [this](CUstream stream, unsigned count, CUstreamBatchMemOpParams* first, unsigned) {
                return enqueue(stream, [writes = std::vector(first, first + count)] {
                  for (const auto& write : writes) {
-                   store(write.writeValue.address, write.writeValue.value64);
+                   store_word(reinterpret_cast<Word*>(write.writeValue.address),
+                              write.writeValue.value64);
                  }
                });
              }),

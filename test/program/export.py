@@ -12,7 +12,9 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 from torch._higher_order_ops import while_loop
+from torch.distributed._functional_collectives import all_gather_tensor
 from torch.export import Dim
+from torch.testing._internal.distributed.fake_pg import FakeStore
 from torch.utils._pytree import tree_leaves
 
 FOLDER = Path(__file__).parent / "programs"
@@ -329,6 +331,43 @@ class RoundedEditor(nn.Module):
         return self.query.bias + 0
 
 
+class Split(nn.Module):
+    """A decoder's block, of which a rank has one head, half of the MLP and half of the words."""
+
+    def __init__(self, rank=None):
+        super().__init__()
+        self.is_split = rank is not None
+        torch.manual_seed(2)
+        self.words = nn.Embedding(10, 8)
+        for name, dim in {"q": 1, "k": 1, "v": 1, "o": 0, "up": 1, "down": 0, "head": 1}.items():
+            weight = torch.randn(8, 8) / 3
+            part = weight.chunk(2, dim)[rank].clone() if self.is_split else weight
+            self.register_parameter(name, nn.Parameter(part))
+
+    def summed(self, part):
+        if self.is_split:
+            torch.distributed.all_reduce(part)
+        return part
+
+    def forward(self, ids):
+        x = self.words(ids)
+        heads = [(x @ w).unflatten(1, (-1, 4)).transpose(0, 1) for w in (self.q, self.k, self.v)]
+        mixed = nn.functional.scaled_dot_product_attention(*heads, is_causal=True)
+        x = x + self.summed(mixed.transpose(0, 1).flatten(1) @ self.o)
+        logits = (x + self.summed(nn.functional.silu(x @ self.up) @ self.down)) @ self.head
+        return (
+            all_gather_tensor(logits, 1, torch.distributed.group.WORLD) if self.is_split else logits
+        )
+
+
+def save_split():
+    ids = (torch.arange(5),)
+    save("unsplit", Split(), ids)
+    torch.distributed.init_process_group("fake", rank=0, world_size=2, store=FakeStore())
+    for rank in range(2):
+        save(f"split-{rank}", Split(rank), ids, decomposed=rank == 1)
+
+
 def main():
     torch.manual_seed(1)
     batch = {0: Dim("batch"), 1: Dim("length", max=12)}
@@ -375,6 +414,7 @@ def main():
     ):
         for member in narrow.namelist():
             wide.writestr(zipfile.ZipInfo(member), narrow.read(member))
+    save_split()
     save_file(
         {name: tensor.contiguous() for name, tensor in answers.items()},
         FOLDER / "answers.safetensors",

@@ -56,11 +56,7 @@ template <class ErrorType, class Status, class Context = NoContext>
     throw;
   } catch (const Error& error) {
     if constexpr (std::is_constructible_v<ErrorType, std::string, CUDAErrorReport>) {
-      const auto* vendor_error = dynamic_cast<const CUDAError*>(&error);
-      throw ErrorType(error.what(),
-                      vendor_error != nullptr
-                          ? vendor_error->report()
-                          : dynamic_cast<const CUDAOutOfMemoryError&>(error).report());
+      throw ErrorType(error.what(), report_of(error));
     } else if constexpr (std::is_constructible_v<ErrorType, std::string>) {
       std::throw_with_nested(ErrorType(std::string(error.what())));
     } else {

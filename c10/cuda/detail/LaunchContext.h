@@ -11,6 +11,7 @@ enum class FailureKind : unsigned {
   Assertion,       // c10::DeviceAssertionError
   Index,           // c10::IndexError
   DivisionByZero,  // c10::Error
+  Collective,      // c10::DistBackendError
 };
 
 namespace detail {

@@ -62,8 +62,10 @@ void Launch::take_slot(const CUDAStream& stream, const LaunchRequest& request, L
     context_.claim = slot_->words() + kClaimWord;
     context_.record = slot_->record();
   }
-  if (request.withheld == nullptr) return;
-  if (const auto tickets = c10::detail::withholding_tickets(*request.withheld)) {
+  if (!request.is_guarded()) return;
+  if (const auto tickets = request.withheld != nullptr
+                               ? c10::detail::withholding_tickets(*request.withheld)
+                               : c10::detail::operand_tickets()) {
     const auto undo = make_scope_fail([this] { abandon(); });
     context_.guard = signal_for(stream, *tickets, *slot_);
   }
@@ -144,7 +146,7 @@ void launch_with_parameters(const KernelHandle& kernel, const LaunchConfig& conf
 #else
   detail::Launch launch(
       stream, {kernel.name, site, has_context && kernel.can_assert, has_context && kernel.stamps,
-               config.failure_text, config.withheld});
+               config.failure_text, config.withheld, nullptr, config.reads_failures});
   if (C10_UNLIKELY(detail::Capture::any())) keep_alive_in_graph(kernel.owner.lock());
   if (has_context) parameters[context_index] = const_cast<LaunchContext*>(&launch.context());
   enqueue(kernel, config, stream, parameters);

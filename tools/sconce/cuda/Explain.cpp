@@ -1,6 +1,7 @@
 #include <sconce/Explain.h>
 
 #include <ATen/cuda/Exceptions.h>
+#include <ATen/cuda/NCCL.h>
 
 #include <strings.h>
 
@@ -39,6 +40,9 @@ std::vector<Explanation> explain(const std::string& code_or_name) {
       &StatusTraits<cudnnStatus_t>::table(),
 #if SCONCE_WITH_CUFILE
       &StatusTraits<CUfileError_t>::table(),
+#endif
+#if SCONCE_WITH_NCCL
+      &StatusTraits<ncclResult_t>::table(),
 #endif
   };
   std::vector<Explanation> found;

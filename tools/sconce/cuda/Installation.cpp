@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/cuda/Exceptions.h>
 #include <ATen/cuda/JitCache.h>
+#include <ATen/cuda/NCCL.h>
 #include <ATen/io/Safetensors.h>
 #include <c10/cuda/CUDAFunctions.h>
 
@@ -116,6 +117,14 @@ std::string describe_cufile() {
 #endif
 }
 
+std::string describe_nccl() {
+#if SCONCE_WITH_NCCL
+  return fmt::format("{}, {}", dotted(cuda_try<&NCCL::ncclGetVersion>()), NCCL::library.path());
+#else
+  throw c10::Error("this build has no NCCL support");
+#endif
+}
+
 }  // namespace
 
 void examine_cuda_installation(Findings& findings) {
@@ -136,6 +145,7 @@ void examine_cuda_extras(Findings& findings) {
     cufile.remedy += cufile.remedy.empty() ? "" : " ";
     cufile.remedy += "Without it, weights load through pinned buffers.";
   }
+  examine(findings, "NCCL", Verdict::Warning, describe_nccl);
   findings.push_back(examine_cache());
 }
 

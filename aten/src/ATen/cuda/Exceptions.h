@@ -1,6 +1,6 @@
 #pragma once
 
-// Every library's checks. See docs/errors.md.
+// Every library's checks but NCCL's, whose header is slow to compile. See docs/errors.md.
 
 #include <ATen/cuda/CuBLAS.h>
 #include <ATen/cuda/CuDNN.h>

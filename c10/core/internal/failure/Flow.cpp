@@ -37,6 +37,7 @@ class OpAccesses {
   }
 
   static bool begin_write(const TensorImpl& target, CanFail can_fail);
+  static void attach_reads(const FailureChain* chain);
   void end(ArrayRef<const TensorImpl*> results, bool completed, bool returns_plain_value);
 
  private:
@@ -123,6 +124,15 @@ void OpAccesses::end(ArrayRef<const TensorImpl*> results, bool completed,
   if (roles_.foreign) Owner::get().suspect(passed);
 }
 
+void OpAccesses::attach_reads(const FailureChain* chain) {
+  if (chain != nullptr) attach_to_current_op(chain->ticket());
+  // An op's temporaries carry no ticket, so the arguments of every op in progress count.
+  for (TicketFlow* flow = innermost_flow; flow != nullptr; flow = flow->outer_) {
+    if (!needs_ticket_flow() || std::exchange(flow->reads_are_in_op_ticket_, true)) break;
+    attach_to_current_op(inherited_by(OpAccesses(*flow).reads(), nullptr));
+  }
+}
+
 bool OpAccesses::begin_write(const TensorImpl& target, CanFail can_fail) {
   StorageImpl& storage = *storage_of(target);
   const auto written_by = [&](TicketFlow& flow) {
@@ -145,13 +155,7 @@ bool OpAccesses::begin_write(const TensorImpl& target, CanFail can_fail) {
     if (withholds) flow->withheld_ |= bits;
   }
   if (!withholds || recording) return withholds;
-  if (chain != nullptr) attach_to_current_op(chain->ticket());
-
-  // An op's temporaries carry no ticket, so the arguments of every op in progress count.
-  for (TicketFlow* flow = innermost_flow; flow != nullptr; flow = flow->outer_) {
-    if (!needs_ticket_flow() || std::exchange(flow->reads_are_in_op_ticket_, true)) break;
-    attach_to_current_op(inherited_by(OpAccesses(*flow).reads(), nullptr));
-  }
+  attach_reads(chain);
   return can_fail == CanFail::Yes || withholding_tickets(storage);
 }
 
@@ -193,6 +197,11 @@ TicketRef withholding_tickets(StorageImpl& target) noexcept {
   TicketRef ticket = TicketRef::reclaim_copy(op_ticket);
   if (FailureChain::guarding(target) != nullptr) return ticket;
   return Marks(target).split(std::move(ticket)).older;
+}
+
+TicketRef operand_tickets() {
+  OpAccesses::attach_reads(FailureChain::current());
+  return TicketRef::reclaim_copy(op_ticket);
 }
 
 bool is_open_to_kernels(StorageImpl& storage) noexcept {

@@ -31,6 +31,9 @@ void attach_to_current_op(TicketRef ticket) noexcept;
 /// The launches of which any, by failing, withholds the write that the op in progress has begun.
 TicketRef withholding_tickets(StorageImpl& target) noexcept;
 
+/// The launches of which any, by failing, fails what the op in progress reads, or its FailureChain.
+TicketRef operand_tickets();
+
 /// Sees every op of a thread that is capturing a graph.
 class OpObserver {
  public:

@@ -19,6 +19,16 @@ CUDAOutOfMemoryError::CUDAOutOfMemoryError(std::string message, CUDAErrorReport 
     : OutOfMemoryError(std::move(message)),
       report_(std::make_shared<CUDAErrorReport>(std::move(report))) {}
 
+NCCLError::NCCLError(std::string message, CUDAErrorReport report)
+    : DistBackendError(std::move(message)),
+      report_(std::make_shared<CUDAErrorReport>(std::move(report))) {}
+
+const CUDAErrorReport& report_of(const Error& error) {
+  if (const auto* const usual = dynamic_cast<const CUDAError*>(&error)) return usual->report();
+  if (const auto* const nccl = dynamic_cast<const NCCLError*>(&error)) return nccl->report();
+  return dynamic_cast<const CUDAOutOfMemoryError&>(error).report();
+}
+
 namespace cuda::detail {
 namespace {
 

@@ -95,6 +95,8 @@ std::exception_ptr Failure::exception() const {
       return std::make_exception_ptr(IndexError(Error(message()), rows));
     case FailureKind::DivisionByZero:
       return std::make_exception_ptr(Error(message()));
+    case FailureKind::Collective:
+      return std::make_exception_ptr(DistBackendError(message()));
     default:
       return std::make_exception_ptr(DeviceAssertionError(message()));
   }

@@ -37,6 +37,8 @@ struct LaunchConfig {
   // The storage for which begin_write() said true. The kernel must ask
   // LaunchContext::is_withheld().
   StorageImpl* withheld = nullptr;
+  // Has is_withheld() say instead whether anything that the op reads has failed.
+  bool reads_failures = false;
 };
 
 inline constexpr std::size_t kNoLaunchContext = ~std::size_t{0};

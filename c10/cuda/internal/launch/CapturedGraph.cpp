@@ -47,7 +47,7 @@ LaunchContext CapturedGraph::add(CUstream_st* stream, const LaunchRequest& reque
   if (branch == branches_.size()) {
     branches_.push_back({stream, static_cast<Word*>(take_mapped_cell())});
   }
-  const bool withheld = request.withheld != nullptr;
+  const bool withheld = request.is_guarded();
   if ((request.can_assert || withheld) && words_ == nullptr) words_ = take_device_words(device_);
   const FailureText& text = request.failure_text;
   launches_.push_back({LaunchInfo::of(request), branch, text.describe, DimVector(text.notes)});

@@ -1,0 +1,154 @@
+#pragma once
+
+// What the ranks tell each other on the device, around each collective:
+//
+//   Open     each signs what it is about to do, and whether its data has failed
+//            (NCCL gathers the signatures)
+//   Compare  a disagreement goes to the host at once, since the collective may never end
+//            (NCCL runs the collective)
+//   Seal     each vouches that it was not aborted: NCCL's kernels then end, and pass on garbage
+//            (NCCL gathers the seals)
+//   Judge    fails the launch, and so the results, unless all was well
+
+#include <c10/macros/Macros.h>
+
+namespace at::inline sconce::math {
+
+struct Signature {
+  static constexpr int kAny = -1;
+
+  int64_t sequence;  ///< Among this rank's calls with the same peers, from 1.
+  int64_t count;     ///< Of elements, or kAny.
+  uint64_t balance;  ///< All ranks' add up to 0 if each expects what the others send it.
+  int op, peers_op;  ///< As c10d::OpType. They differ between a send and a receive.
+  int dtype;
+  int detail;    ///< The reduction, or the root.
+  int refusals;  ///< How many such calls threw before they began, or kAny.
+  int has_failed;
+};
+
+/// In mapped host memory, where a group's watchdog follows its device.
+struct Progress {
+  enum Trouble : int { kNone, kMismatch, kDesertion };
+
+  struct Call {
+    Signature signature;
+    int64_t timeout_ms;
+    int peer;  ///< -1 for the whole group.
+  };
+
+  Call call;  ///< The latest to have begun.
+  int64_t begun, ended;
+  Trouble trouble;
+  int other_rank;  ///< These three are set with `trouble`.
+  Signature ours, theirs;
+  int is_aborted;  ///< Set by the host before it aborts.
+};
+
+struct Handshake {
+  enum class Stage : int { Open, Compare, Seal, Judge };
+
+  struct Verdict {
+    enum : int { kClean, kBroken, kFailedData } kind;
+    int64_t sequence;
+    int first_failed_rank = 0, failed_ranks = 0;
+  };
+
+  Stage stage;
+  Progress::Call call;
+  int rank;
+  int parties;            ///< The whole group, or two in the order of their ranks.
+  int own;                ///< This rank's place among them.
+  Signature* signatures;  ///< For each party, as are the seals.
+  uint64_t* seals;
+  int64_t* counters;  ///< Of all calls, of the whole group's, and of those with each peer.
+  Progress* progress;
+
+  /// One thread runs it.
+  SCONCE_INLINE Verdict run(bool data_has_failed) const {
+    if (stage == Stage::Open) open(data_has_failed);
+    if (stage == Stage::Compare && !is_broken()) compare();
+    if (stage == Stage::Seal) seals[own] = is_broken() ? 0 : seal();
+    return stage == Stage::Judge ? judge() : Verdict{Verdict::kClean, 0};
+  }
+
+ private:
+  template <class T>
+  static SCONCE_INLINE void publish(T& word, T value) {
+#ifdef __CUDA_ARCH__
+    __threadfence_system();
+#else
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+#endif
+    *static_cast<volatile T*>(&word) = value;
+  }
+
+  SCONCE_INLINE bool is_broken() const {
+    const volatile Progress& now = *progress;
+    return now.is_aborted != 0 || now.trouble != Progress::kNone;
+  }
+  SCONCE_INLINE int rank_of(int party) const {
+    return call.peer < 0 ? party : party == own ? rank : call.peer;
+  }
+  // Neither a stale seal nor a piece of the data is likely to equal it.
+  SCONCE_INLINE uint64_t seal() const {
+    return static_cast<uint64_t>(signatures[own].sequence) * 0x9e3779b97f4a7c15;
+  }
+
+  SCONCE_INLINE void open(bool data_has_failed) const {
+    for (int party = 0; party < parties; ++party) {
+      signatures[party] = {};
+      seals[party] = 0;
+    }
+    Progress::Call numbered = call;
+    numbered.signature.sequence = ++counters[2 + call.peer];
+    numbered.signature.has_failed = data_has_failed ? 1 : 0;
+    signatures[own] = numbered.signature;
+    progress->call = numbered;
+    publish(progress->begun, ++counters[0]);
+  }
+
+  SCONCE_INLINE void report(Progress::Trouble trouble, int party) const {
+    progress->other_rank = rank_of(party);
+    progress->ours = signatures[own];
+    progress->theirs = signatures[party];
+    publish(progress->trouble, trouble);
+  }
+
+  SCONCE_INLINE void compare() const {
+    const auto fit = [](int64_t a, int64_t b) {
+      return a == b || a == Signature::kAny || b == Signature::kAny;
+    };
+    const Signature ours = signatures[own];
+    uint64_t balance = ours.balance;
+    for (int party = 0; party < parties; ++party) {
+      if (party == own) continue;
+      const Signature theirs = signatures[party];
+      if (theirs.sequence != ours.sequence) return report(Progress::kDesertion, party);
+      if (theirs.op != ours.peers_op || theirs.dtype != ours.dtype ||
+          theirs.detail != ours.detail || !fit(theirs.count, ours.count) ||
+          !fit(theirs.refusals, ours.refusals)) {
+        return report(Progress::kMismatch, party);
+      }
+      balance += theirs.balance;
+    }
+    if (balance != 0) report(Progress::kMismatch, own);
+  }
+
+  SCONCE_INLINE Verdict judge() const {
+    Verdict verdict{is_broken() ? Verdict::kBroken : Verdict::kClean, signatures[own].sequence};
+    for (int party = 0; party < parties && verdict.kind != Verdict::kBroken; ++party) {
+      if (seals[party] != seal()) {
+        report(Progress::kDesertion, party);
+        verdict.kind = Verdict::kBroken;
+      } else if (signatures[party].has_failed != 0 && verdict.failed_ranks++ == 0) {
+        verdict.kind = Verdict::kFailedData;
+        verdict.first_failed_rank = rank_of(party);
+      }
+    }
+    publish(progress->ended, counters[0]);
+    return verdict;
+  }
+};
+
+}  // namespace at::inline sconce::math

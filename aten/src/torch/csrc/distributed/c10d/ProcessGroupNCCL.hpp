@@ -1,0 +1,54 @@
+#pragma once
+
+// See docs/distributed.md. Empty in a build without nccl.h.
+
+#include <torch/csrc/distributed/c10d/Backend.hpp>
+#include <torch/csrc/distributed/c10d/Store.hpp>
+
+#if SCONCE_WITH_NCCL
+
+#include <torch/csrc/distributed/c10d/NCCLUtils.hpp>
+
+#include <memory>
+
+namespace c10d::inline sconce {
+
+namespace detail {
+class NcclRank;
+}
+
+class TORCH_API ProcessGroupNCCL final : public Backend {
+ public:
+  struct Options : Backend::Options {
+    /// Collectives run on the current stream, so its priority is theirs.
+    explicit Options(bool /*is_high_priority_stream*/ = false) {}
+    static c10::intrusive_ptr<Options> create(bool is_high_priority_stream = false) {
+      return c10::make_intrusive<Options>(is_high_priority_stream);
+    }
+
+    /// Its `blocking` is always taken to be 0.
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  };
+
+  /// With no store, the ranks meet at the address in NCCL_COMM_ID.
+  ProcessGroupNCCL(c10::intrusive_ptr<Store> store, int rank, int size,
+                   c10::intrusive_ptr<Options> options = Options::create());
+  ProcessGroupNCCL(const ProcessGroupNCCL&) = delete;
+  ProcessGroupNCCL& operator=(const ProcessGroupNCCL&) = delete;
+  ~ProcessGroupNCCL() override;
+
+  std::string getBackendName() const override { return "nccl"; }
+  void eagerConnectSingleDevice(c10::Device device) override;
+  void abort() override;
+  void shutdown() override;
+
+ private:
+  Queued run(const detail::Collective& call) override;
+  void note_refusal(const detail::Collective& call) noexcept override;
+
+  std::unique_ptr<detail::NcclRank> rank_;
+};
+
+}  // namespace c10d::inline sconce
+
+#endif

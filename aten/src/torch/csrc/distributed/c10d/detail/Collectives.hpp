@@ -1,0 +1,67 @@
+#pragma once
+
+#include <torch/csrc/distributed/c10d/Types.hpp>
+#include <torch/csrc/distributed/c10d/Work.hpp>
+
+namespace c10d::inline sconce {
+
+class ProcessGroup;
+
+namespace detail {
+
+struct Collective;
+
+/// What a Backend and a ProcessGroup have in common. It checks the arguments, and makes them dense.
+/// A vector of tensors holds just one, unless it has one for each rank.
+class TORCH_API Collectives : public c10::intrusive_ptr_target {
+ public:
+  using Tensors = std::vector<at::Tensor>;
+  using Queued = c10::intrusive_ptr<Work>;
+  using Site = c10::CallSite;
+
+  virtual ~Collectives() = default;
+
+  int getRank() const { return rank_; }
+  int getSize() const { return size_; }
+
+  Queued allreduce(const Tensors& tensors, const AllreduceOptions& options = {}, Site site = {});
+  Queued broadcast(const Tensors& tensors, const BroadcastOptions& options = {}, Site site = {});
+  Queued allgather(const std::vector<Tensors>& outputs, const Tensors& inputs,
+                   const AllgatherOptions& options = {}, Site site = {});
+  Queued _allgather_base(const at::Tensor& output, const at::Tensor& input,
+                         const AllgatherOptions& options = {}, Site site = {});
+  Queued reduce_scatter(const Tensors& outputs, const std::vector<Tensors>& inputs,
+                        const ReduceScatterOptions& options = {}, Site site = {});
+  Queued _reduce_scatter_base(const at::Tensor& output, const at::Tensor& input,
+                              const ReduceScatterOptions& options = {}, Site site = {});
+  Queued alltoall(const Tensors& outputs, const Tensors& inputs,
+                  const AllToAllOptions& options = {}, Site site = {});
+  /// The splits are of the first dimension. With none, it is split evenly.
+  Queued alltoall_base(const at::Tensor& output, const at::Tensor& input,
+                       const std::vector<int64_t>& output_splits,
+                       const std::vector<int64_t>& input_splits,
+                       const AllToAllOptions& options = {}, Site site = {});
+  /// As in PyTorch's NCCL back end, the tag is ignored.
+  Queued send(const Tensors& tensors, int to, int tag, Site site = {});
+  Queued recv(const Tensors& tensors, int from, int tag, Site site = {});
+  Queued barrier(const BarrierOptions& options = {}, Site site = {});
+
+ protected:
+  Collectives(int rank, int size);
+
+ private:
+  friend ProcessGroup;
+
+  template <class Prepare>
+  Queued submit(Site site, Collective call, const Prepare& prepare);
+  void check_peer(int peer) const;
+
+  virtual Queued run(const Collective& call) = 0;
+  /// The peers would otherwise take this rank's next call for the one that threw.
+  virtual void note_refusal(const Collective& call) noexcept = 0;
+
+  int rank_, size_;
+};
+
+}  // namespace detail
+}  // namespace c10d::inline sconce

@@ -1,0 +1,231 @@
+#include <torch/csrc/distributed/c10d/internal/nccl/Communicator.h>
+
+#include <ATen/ATen.h>
+#include <ATen/native/common/Allocate.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
+#include <torch/csrc/distributed/c10d/internal/KeyTable.h>
+#include <torch/csrc/distributed/c10d/internal/nccl/Incident.h>
+
+#include <thread>
+
+namespace c10d::inline sconce::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using at::cuda::nccl;
+using at::math::Progress;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kWatchInterval = 10ms;
+// A rank that has waited so long says where, for the others' roll call.
+constexpr auto kQuietWait = 100ms;
+constexpr auto kLongestFarewell = 5s;
+// In Progress::begun, which the device counts from 1.
+constexpr int64_t kConnecting = -1;
+
+template <class T>
+T acquire(const T& word) {
+  T value{};
+  __atomic_load(&word, &value, __ATOMIC_ACQUIRE);
+  return value;
+}
+
+std::string describe_mismatch(const Progress& progress, int rank) {
+  const std::string ours = c10::str("in collective ", progress.ours.sequence, ", rank ", rank,
+                                    " called ", describe_call(progress.ours));
+  if (progress.other_rank == rank)
+    return ours + ", but some rank expects other counts than it is sent";
+  return c10::str(ours, ", but rank ", progress.other_rank, " called ",
+                  describe_call(progress.theirs));
+}
+
+}  // namespace
+
+// The call that the device is in, and for how long the watchdog has seen it there.
+class Communicator::Stall {
+ public:
+  /// False if it is in none, or is moving on.
+  bool look_at(const Progress& progress) {
+    const int64_t begun = acquire(progress.begun);
+    const Progress::Call call = progress.call;
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    // The next call is written only once this one has ended.
+    if (acquire(progress.ended) == begun || acquire(progress.begun) != begun) return false;
+    if (begun != begun_) *this = Stall(begun, call);
+    return true;
+  }
+
+  Stall() = default;
+
+  std::chrono::milliseconds age() const {
+    return std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - since_);
+  }
+  std::chrono::milliseconds timeout() const { return std::chrono::milliseconds(call_.timeout_ms); }
+
+  Meeting::Place place(int rank) const {
+    if (begun_ == kConnecting) return {"the connection"};
+    std::string name = c10::str("collective ", call_.signature.sequence);
+    if (call_.peer >= 0)
+      name += c10::str(" between ranks ", std::min(rank, call_.peer), " and ",
+                       std::max(rank, call_.peer));
+    return {name, call_.peer};
+  }
+  std::string description(int rank) const {
+    return place(rank).name +
+           (begun_ == kConnecting ? "" : " (" + describe_call(call_.signature) + ')');
+  }
+
+  bool is_announced = false;
+
+ private:
+  Stall(int64_t begun, const Progress::Call& call) : begun_(begun), call_(call) {}
+
+  int64_t begun_ = 0;
+  Progress::Call call_{};
+  Clock::time_point since_ = Clock::now();
+};
+
+Communicator::Communicator(Meeting meeting, int rank, int size)
+    : meeting_(std::move(meeting)),
+      rank_(rank),
+      size_(size),
+      number_(new_group_number()),
+      mapped_(at::empty({sizeof(Progress)}, at::dtype(at::kByte).pinned_memory(true))),
+      counters_(at::zeros({size + 2}, at::kLong).to(at::kCUDA)),
+      progress_(new(at::native::raw_data(mapped_)) Progress{}) {}
+
+int64_t* Communicator::counters() const {
+  return static_cast<int64_t*>(at::native::raw_data(counters_));
+}
+
+void Communicator::connect(ncclConfig_t config, std::chrono::milliseconds timeout) {
+  config.blocking = 0;
+  const ncclUniqueId id = meeting_.unique_id(timeout);
+  progress_->call = {.signature = {}, .timeout_ms = timeout.count(), .peer = -1};
+  progress_->begun = kConnecting;
+  {
+    const std::scoped_lock lock(calls_);
+    std::promise<void> ended;
+    watchdog_ended_ = ended.get_future();
+    std::thread([self = shared_from_this(), ended = std::move(ended)]() mutable {
+      std::exchange(self, nullptr)->watch();
+      ended.set_value();
+    }).detach();
+    C10D_NCCL_CHECK(nccl().ncclCommInitRankConfig(&handle_, size_, id, rank_, &config));
+  }
+  wait_until_ready();
+  __atomic_store_n(&progress_->ended, kConnecting, __ATOMIC_RELEASE);
+}
+
+bool Communicator::is_broken() const {
+  return acquire(progress_->is_aborted) != 0 || acquire(progress_->trouble) != Progress::kNone;
+}
+
+void Communicator::throw_if_broken() const {
+  TORCH_CHECK_WITH(DistBackendError, !is_broken(), cause_of_incident(number_));
+}
+
+void Communicator::break_off(std::string cause) {
+  record_incident(number_, std::move(cause));
+  __atomic_store_n(&progress_->is_aborted, 1, __ATOMIC_SEQ_CST);
+}
+
+ncclResult_t Communicator::status() {
+  const std::scoped_lock lock(calls_);
+  ncclResult_t state = ncclInProgress;
+  if (handle_ == nullptr) return state;
+  const ncclResult_t asked = nccl().ncclCommGetAsyncError(handle_, &state);
+  return asked != ncclSuccess ? asked : state;
+}
+
+// An error, like a peer that never comes, is for the watchdog to look into.
+void Communicator::wait_until_ready() {
+  const auto start = Clock::now();
+  while (status() != ncclSuccess) {
+    throw_if_broken();
+    Clock::now() - start < 1ms ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
+  }
+}
+
+void Communicator::enqueue(const char* name, const std::function<void(ncclComm_t)>& call) {
+  c10::cuda::launch_vendor(name, [&] {
+    {
+      // The watchdog takes the handle only once the group is broken.
+      std::unique_lock lock(calls_);
+      if (is_broken()) {
+        lock.unlock();
+        throw_if_broken();
+      }
+      call(handle_);
+    }
+    wait_until_ready();
+  });
+}
+
+std::string Communicator::find_trouble(Stall& stall) {
+  const Progress::Trouble trouble = acquire(progress_->trouble);
+  if (trouble == Progress::kMismatch) return describe_mismatch(*progress_, rank_);
+  const bool is_waiting = stall.look_at(*progress_);
+  const auto account = [&](const std::string& what) {
+    return stall.description(rank_) + what + meeting_.call_the_roll(stall.place(rank_));
+  };
+  if (trouble == Progress::kDesertion)
+    return c10::str("rank ", progress_->other_rank, " did not see collective ",
+                    progress_->ours.sequence, " through");
+  if (const ncclResult_t state = status(); c10::cuda::StatusTraits<ncclResult_t>::failed(state)) {
+    const auto error = c10::cuda::StatusTraits<ncclResult_t>::diagnose(state);
+    const std::string what =
+        c10::str(error.text, " (", error.name, error.reason.empty() ? "" : "; ", error.reason, ')');
+    return is_waiting ? account(" ended because " + what) : what;
+  }
+  if (!is_waiting) return {};
+  if (stall.age() >= stall.timeout())
+    return account(c10::str(" did not end within ", stall.timeout().count(), " ms"));
+  if (stall.age() >= kQuietWait && !std::exchange(stall.is_announced, true))
+    meeting_.announce(stall.place(rank_));
+  return {};
+}
+
+void Communicator::watch() noexcept {
+  bool knows_of_leaving = false;
+  bool leaves_in_order = false;
+  try {
+    for (Stall stall; acquire(progress_->is_aborted) == 0 && !leaves_in_order;) {
+      std::unique_lock lock(mutex_);
+      changed_.wait_for(lock, kWatchInterval, [&] { return is_leaving_ != knows_of_leaving; });
+      knows_of_leaving = is_leaving_;
+      lock.unlock();
+      if (std::string trouble = find_trouble(stall); !trouble.empty())
+        break_off(std::move(trouble));
+      leaves_in_order = knows_of_leaving && !is_broken() && !stall.look_at(*progress_);
+    }
+  } catch (const std::exception& error) {
+    break_off(error.what());
+  }
+  break_off("it has been shut down");
+  end_handle(leaves_in_order);
+}
+
+// An abort would drop what this rank has yet to send to one that is a little behind.
+void Communicator::end_handle(bool in_order) noexcept {
+  std::unique_lock lock(calls_);
+  ncclComm* const handle = std::exchange(handle_, nullptr);
+  lock.unlock();
+  if (handle == nullptr) return;
+  ncclResult_t state = in_order ? nccl().ncclCommFinalize(handle) : ncclInternalError;
+  poll_until(kLongestFarewell, [&] {
+    return state != ncclInProgress || nccl().ncclCommGetAsyncError(handle, &state) != ncclSuccess;
+  });
+  C10_CUDA_CHECK_WARN(state == ncclSuccess ? nccl().ncclCommDestroy(handle)
+                                           : nccl().ncclCommAbort(handle));
+}
+
+void Communicator::leave() {
+  std::unique_lock lock(mutex_);
+  const bool has_left = std::exchange(is_leaving_, true);
+  lock.unlock();
+  changed_.notify_all();
+  if (!has_left && watchdog_ended_.valid()) watchdog_ended_.wait_for(kLongestFarewell + 1s);
+}
+
+}  // namespace c10d::inline sconce::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/math/Handshake.h>
+#include <torch/csrc/distributed/c10d/internal/nccl/Meeting.h>
+
+#include <condition_variable>
+#include <functional>
+#include <future>
+
+namespace c10d::inline sconce::detail {
+
+/// A communicator that never blocks, and the watchdog that ends it. That is a thread which nobody
+/// joins, since NCCL may hold it for as long as a graph has one of its collectives.
+class Communicator : public std::enable_shared_from_this<Communicator> {
+ public:
+  /// For the current device.
+  Communicator(Meeting meeting, int rank, int size);
+
+  /// Throws if the others have not all come by the time-out.
+  void connect(ncclConfig_t config, std::chrono::milliseconds timeout);
+
+  /// Makes `call`, which checks NCCL's statuses, and waits until its work is in the stream.
+  void enqueue(const char* name, const std::function<void(ncclComm_t)>& call);
+
+  /// Has the watchdog abort. Only the first cause counts.
+  void break_off(std::string cause);
+  void throw_if_broken() const;
+  /// For work that leaves the ranks out of step if it throws.
+  template <class Action>
+  void or_break(const Action& action) {
+    try {
+      action();
+    } catch (const c10::Error& error) {
+      break_off(error.msg().substr(0, error.msg().find('\n')));
+      throw;
+    } catch (const std::exception& error) {
+      break_off(error.what());
+      throw;
+    }
+  }
+  /// Has the watchdog end it in good order, and waits a little for that.
+  void leave();
+
+  at::math::Progress* progress() const { return progress_; }
+  int64_t* counters() const;
+  int64_t number() const { return number_; }
+
+ private:
+  class Stall;
+
+  bool is_broken() const;
+  ncclResult_t status();
+  void wait_until_ready();
+  void watch() noexcept;
+  std::string find_trouble(Stall& stall);
+  void end_handle(bool in_order) noexcept;
+
+  const Meeting meeting_;
+  const int rank_, size_;
+  const int64_t number_;
+  at::Tensor mapped_, counters_;
+  at::math::Progress* progress_;
+
+  std::mutex calls_;  // An abort is safe only while no other thread is inside NCCL.
+  ncclComm_t handle_ = nullptr;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool is_leaving_ = false;
+  std::future<void> watchdog_ended_;
+};
+
+}  // namespace c10d::inline sconce::detail

@@ -1,0 +1,93 @@
+#include <torch/csrc/distributed/c10d/internal/nccl/Meeting.h>
+
+#include <torch/csrc/distributed/c10d/internal/KeyTable.h>
+
+#include <fmt/ranges.h>
+
+#include <cstdlib>
+#include <future>
+#include <thread>
+
+namespace c10d::inline sconce::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Unlike std::async's, this future may be dropped while its work goes on.
+template <class Work>
+std::future<std::string> in_background(Work work) {
+  std::packaged_task<std::string()> task([work = std::move(work)]() -> std::string {
+    try {
+      return work();
+    } catch (const std::exception&) {
+      return {};
+    }
+  });
+  std::future<std::string> result = task.get_future();
+  std::thread(std::move(task)).detach();
+  return result;
+}
+
+}  // namespace
+
+Meeting::Meeting(c10::intrusive_ptr<Store> store, const std::string& group_name, int rank, int size)
+    : store_(std::move(store)),
+      prefix_(c10::str("nccl/", group_name, '/', size)),
+      rank_(rank),
+      size_(size) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): NCCL reads it so too
+  TORCH_CHECK_VALUE(store_ || size == 1 || std::getenv("NCCL_COMM_ID") != nullptr,
+                    "with no store, NCCL_COMM_ID must give the host and port of rank 0");
+  if (store_) prefix_ += c10::str('/', store_->add(c10::str(prefix_, "/groups of/", rank), 1));
+}
+
+ncclUniqueId Meeting::unique_id(std::chrono::milliseconds timeout) const {
+  ncclUniqueId id{};
+  const std::string key = prefix_ + "/id";
+  if (rank_ == 0 || !store_) {
+    C10D_NCCL_CHECK(at::cuda::nccl().ncclGetUniqueId(&id));
+    if (store_) store_->set(key, std::string(id.internal, sizeof id.internal));
+    return id;
+  }
+  TORCH_CHECK_WITH(DistBackendError, poll_until(timeout, [&] { return store_->check({key}); }),
+                   "rank 0 did not come to the store within ", timeout.count(), " ms");
+  const std::vector<uint8_t> bytes = store_->get(key);
+  TORCH_CHECK_WITH(DistStoreError, bytes.size() == sizeof id.internal, "the key '", key,
+                   "' holds no id of NCCL's");
+  std::ranges::copy(bytes, id.internal);
+  return id;
+}
+
+void Meeting::announce(const Place& place) const {
+  if (!store_) return;
+  in_background([*this, place] {
+    store_->set(key_of(rank_), place.name);
+    return std::string();
+  });
+}
+
+std::string Meeting::absent_from(const Place& place) const {
+  std::vector<std::string> absent;
+  for (int rank = 0; rank < size_; ++rank) {
+    if (rank == rank_ || (place.peer >= 0 && rank != place.peer)) continue;
+    const std::string seen = store_->check({key_of(rank)}) ? store_->get_to_str(key_of(rank)) : "";
+    if (seen != place.name)
+      absent.push_back(
+          c10::str("rank ", rank, seen.empty() ? "" : " (last seen waiting in " + seen + ')'));
+  }
+  return absent.empty() ? "" : fmt::format("; {} did not arrive", fmt::join(absent, ", "));
+}
+
+std::string Meeting::call_the_roll(const Place& place) const {
+  if (!store_) return {};
+  std::future<std::string> answer = in_background([*this, place] {
+    store_->set(key_of(rank_), place.name);
+    // The others may have only just begun to wait.
+    std::string absent;
+    poll_until(500ms, [&] { return (absent = absent_from(place)).empty(); });
+    return absent;
+  });
+  return answer.wait_for(2s) == std::future_status::ready ? answer.get() : "";
+}
+
+}  // namespace c10d::inline sconce::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <torch/csrc/distributed/c10d/NCCLUtils.hpp>
+#include <torch/csrc/distributed/c10d/Store.hpp>
+
+namespace c10d::inline sconce::detail {
+
+/// All that a group does with its store, which may be null. A copy is as good.
+class Meeting {
+ public:
+  /// Where a rank waits, in words that are the same on every rank that waits for the same thing.
+  struct Place {
+    std::string name;
+    int peer = -1;  ///< The one rank that it waits for, or -1 for all.
+  };
+
+  /// Each rank's Nth group of one name and size meets the others' Nth.
+  Meeting(c10::intrusive_ptr<Store> store, const std::string& group_name, int rank, int size);
+
+  ncclUniqueId unique_id(std::chrono::milliseconds timeout) const;
+
+  // These run on threads of their own, so that a store that hangs holds up no abort.
+  void announce(const Place& place) const;
+  /// "; rank 2 did not arrive", or nothing if that cannot be told. It takes up to two seconds.
+  std::string call_the_roll(const Place& place) const;
+
+ private:
+  std::string key_of(int rank) const { return c10::str(prefix_, "/at/", rank); }
+  std::string absent_from(const Place& place) const;
+
+  c10::intrusive_ptr<Store> store_;
+  std::string prefix_;
+  int rank_, size_;
+};
+
+}  // namespace c10d::inline sconce::detail

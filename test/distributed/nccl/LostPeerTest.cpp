@@ -1,0 +1,193 @@
+#include <c10/cuda/CUDATry.h>
+
+#include <distributed/nccl/Ranks.h>
+
+#include <latch>
+#include <thread>
+
+namespace sconce_test {
+namespace {
+
+using namespace std::chrono_literals;
+using at::Tensor;
+
+SCONCE_ON_BOTH_KINDS_OF_RANK(Peers);
+
+// The call may throw, or else the read must.
+std::string error_in(const Tensor& result, const std::function<void()>& call) {
+  return thrown<c10::DistBackendError>([&] {
+           call();
+           result.cpu();
+         })
+      .what();
+}
+
+std::string error_in_a_sum(const Group& group, c10d::AllreduceOptions options = {}) {
+  const Tensor x = on_gpu({1, 2, 3});
+  return error_in(x, [&] { group->allreduce({x}, options); });
+}
+
+void expect_a_good_sum(const Group& group) {
+  const Tensor x = on_gpu({1});
+  group->allreduce({x});
+  EXPECT_EQ(values_of(x)[0], group->getSize());
+}
+
+TEST_P(Peers, OneRanksFailedDataFailsAllAndTheNextRequestIsServed) {
+  SCONCE_ON_RANKS(ranks);
+  ranks.run(3, [&](int rank) {
+    const Group group = ranks.join(rank, 3);
+    for (int round = 0; round < 3; ++round) {
+      const Tensor x = rank == round ? Ranks::failed_data() : on_gpu({1, 2, 3});
+      const auto work = group->allreduce({x});
+      if (rank == round) {
+        EXPECT_THROW(x.cpu(), c10::IndexError);
+      } else {
+        EXPECT_TRUE(mentions(thrown<c10::DistBackendError>([&] { x.cpu(); }).what(),
+                             {c10::str("allreduce: collective ", 2 * round + 1),
+                              c10::str("data of rank ", round), "LostPeerTest.cpp"}));
+      }
+      EXPECT_FALSE(work->isSuccess());
+      expect_a_good_sum(group);
+    }
+  });
+}
+
+TEST_P(Peers, FailedDataThatIsOnlyOverwrittenHarmsNobody) {
+  SCONCE_ON_RANKS(ranks);
+  ranks.run(2, [&](int rank) {
+    const Group group = ranks.join(rank, 2);
+    const Tensor x = rank == 1 ? Ranks::failed_data() : on_gpu({4, 5, 6});
+    if (rank == 1) {
+      EXPECT_THROW(x.cpu(), c10::IndexError);
+    }
+    group->broadcast({x});
+    EXPECT_EQ(values_of(x)[2], 6);
+
+    rank == 0 ? group->send({Ranks::failed_data()}, 1, 0) : group->recv({x}, 0, 0);
+    EXPECT_THROW(c10::cuda::getCurrentCUDAStream().synchronize(), c10::Error);
+    expect_a_good_sum(group);
+  });
+}
+
+TEST_P(Peers, ALateOneIsNamedAndTheOthersFormANewGroup) {
+  SCONCE_ON_RANKS(ranks);
+  std::latch given_up(2);
+  ranks.run(3, [&](int rank) {
+    const Group group = ranks.join(rank, 3);
+    expect_a_good_sum(group);
+    if (rank == 2) return given_up.wait();
+    EXPECT_TRUE(mentions(error_in_a_sum(group, {.timeout = 300ms}),
+                         {"collective 2 (allreduce of 3 Float by sum)", "within 300 ms", "rank 2",
+                          "did not arrive", "LostPeerTest.cpp"}));
+    EXPECT_TRUE(mentions(error_in_a_sum(group), {"the group is broken"}));
+    given_up.count_down();
+    expect_a_good_sum(ranks.join(rank, 2));
+  });
+  EXPECT_EQ(fake_nccl::live_communicators(), 0);
+}
+
+TEST_P(Peers, ADeadOneIsNoticedBeforeTheTimeOut) {
+  SCONCE_ON_RANKS(ranks);
+  std::latch served(2), told(1);
+  ranks.run(2, [&](int rank) {
+    const Group group = ranks.join(rank, 2, 1h);
+    expect_a_good_sum(group);
+    served.arrive_and_wait();
+    if (rank == 1) {
+      fake_nccl::exit_rank();
+      return told.wait();
+    }
+    EXPECT_TRUE(mentions(error_in_a_sum(group), {"ncclRemoteError"}));
+    told.count_down();
+  });
+}
+
+TEST_P(Peers, GarbageFromOneThatAbortsInMidCollectiveIsNoResult) {
+  SCONCE_ON_RANKS(ranks);
+  ranks.run(2, [&](int rank) {
+    const Group group = ranks.join(rank, 2);
+    expect_a_good_sum(group);
+    if (rank == 1) fake_nccl::before_next_reduction([&] { group->abort(); });
+    const std::string error = error_in_a_sum(group, {.timeout = rank == 0 ? 500ms : 1min});
+    EXPECT_TRUE(mentions(error, {rank == 1 ? "aborted" : "collective 2"}));
+  });
+}
+
+TEST_P(Peers, OneThatNeverComesIsNamed) {
+  SCONCE_ON_RANKS(ranks);
+  ranks.run(1, [&](int /*rank*/) {
+    EXPECT_TRUE(mentions(error_in_a_sum(ranks.join(0, 2, 50ms)),
+                         {"the connection", "rank 1 did not arrive"}));
+    EXPECT_TRUE(mentions(error_in_a_sum(ranks.join(1, 3, 50ms)), {"rank 0 did not come"}));
+  });
+  EXPECT_EQ(fake_nccl::live_communicators(), 0);
+}
+
+TEST_P(Peers, ThatDisagreeAreToldBothSides) {
+  SCONCE_ON_RANKS(ranks);
+  const auto expect_of = [&](const std::function<void(const Group&, const Tensor&, int)>& call,
+                             std::initializer_list<std::string_view> sides) {
+    ranks.run(2, [&](int rank) {
+      const Group group = ranks.join(rank, 2, 1h);
+      const Tensor x = on_gpu({1, 2, 3, 4});
+      const std::string error = error_in(x, [&] {
+        call(group, x, rank);
+        c10::cuda::getCurrentCUDAStream().synchronize();
+      });
+      EXPECT_TRUE(mentions(error, sides));
+    });
+  };
+  expect_of([](auto group, auto x, int rank) { group->allreduce({rank == 0 ? x : on_gpu({1})}); },
+            {"rank 0 called allreduce of 4 Float", "rank 1 called allreduce of 1 Float"});
+  expect_of(
+      [](auto group, auto x, int rank) { group->broadcast({rank == 0 ? x : x.view(at::kInt)}); },
+      {"4 Float from rank 0", "4 Int from rank 0"});
+  expect_of(
+      [](auto group, auto x, int rank) { rank == 0 ? group->allreduce({x}) : group->barrier(); },
+      {"rank 0 called allreduce", "rank 1 called barrier"});
+  expect_of([](auto group, auto x, int rank) { group->send({x}, 1 - rank, 0); },
+            {"rank 0 called send", "rank 1 called send"});
+  expect_of([](auto group, auto x,
+               int /*rank*/) { group->alltoall_base(at::empty_like(x), x, {1, 3}, {1, 3}); },
+            {"uneven parts", "other counts"});
+  // Otherwise one request would be summed with the next.
+  expect_of(
+      [](auto group, auto x, int rank) {
+        if (rank == 1) {
+          EXPECT_THROW(group->allreduce({}), c10::ValueError);
+        }
+        group->allreduce({x});
+      },
+      {"rank 1 called allreduce of 4 Float by sum, after 1 of its calls had thrown"});
+}
+
+TEST_P(Peers, AFailedCallOfNcclBreaksTheGroup) {
+  SCONCE_ON_RANKS(ranks);
+  ranks.run(1, [&](int rank) {
+    const Group group = ranks.join(rank, 1);
+    const c10::cuda::InjectedFault fault(at::cuda::nccl().ncclAllReduce, ncclSystemError,
+                                         {.times = 1});
+    const auto error = thrown<c10::NCCLError>([&] { group->allreduce({on_gpu({1})}); });
+    EXPECT_EQ(error.report().name, "ncclSystemError");
+    EXPECT_EQ(error.report().op, "allreduce");
+    EXPECT_TRUE(mentions(error_in_a_sum(group), {"the group is broken", "ncclSystemError"}));
+    expect_a_good_sum(ranks.join(rank, 1));
+  });
+}
+
+TEST(NcclCheck, TakesPyTorchsReasonOrAnyContext) {
+  C10D_NCCL_CHECK(ncclInProgress, std::nullopt);
+  const auto context = [](const auto& check) {
+    return thrown<c10::NCCLError>(check).report().context;
+  };
+  EXPECT_EQ(context([] { C10D_NCCL_CHECK(ncclInvalidUsage); }), "");
+  EXPECT_EQ(context([] { C10D_NCCL_CHECK(ncclInvalidUsage, std::optional<std::string>("why")); }),
+            "why");
+  EXPECT_EQ(context([] { C10D_NCCL_CHECK(ncclInvalidUsage, "rank ", 3); }), "rank 3");
+  EXPECT_THROW(c10::cuda::cuda_try(ncclRemoteError), c10::DistBackendError);
+  EXPECT_THROW(C10_CUDA_CHECK_WITH(c10::CUDAError, ncclRemoteError), c10::CUDAError);
+}
+
+}  // namespace
+}  // namespace sconce_test
