@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# Under AddressSanitizer, starting a process takes longer than most tests.
+set(SCONCE_TEST_FILTER "" CACHE STRING "A --gtest_filter, to run each area's tests in one process")
+
 # Every test is compiled alike, so that all can share one precompiled header.
 add_library(sconce_test_options INTERFACE)
 target_include_directories(sconce_test_options INTERFACE ${PROJECT_SOURCE_DIR}/test
@@ -36,8 +39,14 @@ function(sconce_add_test area)
   if(SCONCE_WITH_CUDA AND NOT arg_C10)
     target_link_libraries(${area}_test PRIVATE sconce_test_kernels)
   endif()
-  gtest_discover_tests(${area}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-                       PROPERTIES LABELS ${area})
+  if(SCONCE_TEST_FILTER)
+    add_test(NAME ${area}_test
+             COMMAND ${area}_test --gtest_brief=1 --gtest_filter=${SCONCE_TEST_FILTER})
+    set_tests_properties(${area}_test PROPERTIES LABELS ${area})
+  else()
+    gtest_discover_tests(${area}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                         PROPERTIES LABELS ${area})
+  endif()
 endfunction()
 
 add_subdirectory(support)
