@@ -2,8 +2,9 @@
 """Exports a transformers decoder for `generate`. The model's own code is not changed."""
 
 import argparse
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -93,31 +94,38 @@ def example_inputs(model: Any, rows: int = 2, length: int = 5) -> tuple[Tensor, 
     )
 
 
-def check_against(expected: Tensor, decoder: SlotDecoder) -> None:
+@contextlib.contextmanager
+def in_float32(model: Any) -> Iterator[None]:
+    dtypes = [(parameter, parameter.dtype) for parameter in model.parameters()]
+    for parameter, _ in dtypes:
+        parameter.data = parameter.data.float()
+    yield
+    for parameter, dtype in dtypes:
+        parameter.data = parameter.data.to(dtype)
+
+
+def switch_to_slots(model: Any) -> None:
     """A model with other state, or more to its attention, would export and then answer wrongly."""
-    tokens, positions, cache, logits = example_inputs(decoder.model)
-    for part in (slice(0, -1), slice(-1, None)):
-        decoder(tokens[:, part], positions[:, part], cache, logits)
-    error = (logits - expected).float().norm() / expected.float().norm()
-    if not error < max(1e-3, 8 * torch.finfo(logits.dtype).eps):
+    with in_float32(model):  # In 16 bits, rounding alone can move the logits by a quarter.
+        tokens, positions, cache, logits = example_inputs(model)
+        model.set_attn_implementation("eager")
+        expected = model(tokens).logits[:, -1]
+        model.set_attn_implementation("slots")
+        for part in (slice(0, -1), slice(-1, None)):
+            SlotDecoder(model)(tokens[:, part], positions[:, part], cache, logits)
+    error = (logits - expected).norm() / expected.norm()
+    if not error < 1e-3:
         raise ValueError(f"with a cache of slots, this model's logits are off by {error:.1%}")
 
 
-@torch.no_grad()  # type: ignore[untyped-decorator]
 def export(model: Any) -> Any:
-    inputs = example_inputs(model.eval())
-    own_attention = model.config._attn_implementation
-    try:
-        model.set_attn_implementation("eager")
-        expected = model(inputs[0]).logits[:, -1]
-        model.set_attn_implementation("slots")
-        check_against(expected, SlotDecoder(model))
-        rows = length = Dim.DYNAMIC
-        context = Dim("context", max=model.config.max_position_embeddings)
-        sizes = ({0: rows, 1: length}, {0: rows, 1: length}, {0: rows, 4: context}, {0: rows})
-        return torch.export.export(SlotDecoder(model), inputs, dynamic_shapes=sizes)
-    finally:
-        model.set_attn_implementation(own_attention)
+    """Leaves the model with the attention of slots."""
+    rows = length = Dim.DYNAMIC
+    context = Dim("context", max=getattr(model.config, "max_position_embeddings", None))
+    sizes = ({0: rows, 1: length}, {0: rows, 1: length}, {0: rows, 4: context}, {0: rows})
+    with torch.no_grad():
+        switch_to_slots(model.eval())
+        return torch.export.export(SlotDecoder(model), example_inputs(model), dynamic_shapes=sizes)
 
 
 def main() -> None:
