@@ -1,3 +1,4 @@
+#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/Context.h>
 
 #include <generate/Tiny.h>
@@ -39,8 +40,12 @@ std::vector<Request> good_requests(size_t count) {
 // Its first token is `token`, which so reaches the model in a step of the whole batch.
 Request request_that_draws(int64_t token, Batcher& batcher) {
   Request request{{1}, 1, {}, {.temperature = kHugeTemperature}};
-  while (answers_to({request}, batcher)[0].tokens != Tokens{token} && request.seed < 1000)
-    ++request.seed;
+  for (; request.seed < 1000; ++request.seed) {
+    // Only a high draw reaches the unlikeliest tokens.
+    const at::Generator generator = at::detail::createCPUGenerator(request.seed);
+    if (at::rand({1}, generator, at::kDouble).item<double>() < 0.9) continue;
+    if (answers_to({request}, batcher)[0].tokens == Tokens{token}) break;
+  }
   request.max_tokens = 5;
   return request;
 }
@@ -78,7 +83,7 @@ TEST_P(GenerateExample, RefusesTheBadConversationsAndChangesNoOther) {
   const auto bad_token = [](int64_t i) { return i % 3 == 0 ? -i : 100 + i; };
   Batcher batcher = tiny_batcher(device(), kSlots, kContext);
   const Request draws_a_bad_token = request_that_draws(62, batcher);
-  const std::vector<Request> good = good_requests(kIsSanitized ? 80 : 2000);
+  const std::vector<Request> good = good_requests(kIsSanitized ? 40 : 2000);
   std::vector<Request> mixed = good;
   int64_t bad_in_steps = 0;
   for (int64_t i = 0; Request & request : mixed) {

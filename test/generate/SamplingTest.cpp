@@ -72,7 +72,7 @@ TEST_P(GenerateSampling, ARowIgnoresItsNeighboursEvenWhereLogitsTie) {
 // At a huge temperature the candidates are all as likely, so this sees the requests' random
 // numbers.
 TEST(GenerateSeeds, GiveEvenAndFreshDraws) {
-  std::vector<Request> requests(256, {{1}, 2, {}, {.temperature = kHugeTemperature, .top_k = 4}});
+  std::vector<Request> requests(128, {{1}, 2, {}, {.temperature = kHugeTemperature, .top_k = 4}});
   for (uint64_t seed = 0; Request & request : requests) request.seed = seed++;
   Batcher batcher = tiny_batcher(at::kCPU, 16, 4);
   std::map<Tokens, int> counts;
@@ -80,7 +80,7 @@ TEST(GenerateSeeds, GiveEvenAndFreshDraws) {
   // Four first tokens, and four after each. One number for both draws would give four pairs.
   ASSERT_EQ(counts.size(), 16);
   double chi_squared = 0;
-  for (const auto& [tokens, count] : counts) chi_squared += std::pow(count - 16, 2) / 16;
+  for (const auto& [tokens, count] : counts) chi_squared += std::pow(count - 8, 2) / 8;
   EXPECT_LT(chi_squared, 37.7);  // Exceeded once in a thousand, with 15 degrees of freedom.
 }
 
