@@ -18,6 +18,9 @@ int main(int argc, char** argv) try {
   int64_t context = 1024;
   int64_t chunk = 256;
   bool deterministic = true;
+  std::string quantize = "no";
+  const std::map<std::string, at::Quantize> formats{
+      {"no", at::Quantize::No}, {"int8", at::Quantize::Int8}, {"int4", at::Quantize::Int4}};
   app.option_defaults()->always_capture_default();
   app.add_option("MODEL", model, "Such as smollm.pt2")->required();
   app.add_option("--device", device);
@@ -25,12 +28,14 @@ int main(int argc, char** argv) try {
   app.add_option("--context", context, "The positions in a slot")->check(CLI::Range(1, 1 << 24));
   app.add_option("--chunk", chunk, "The most tokens of a prompt in one call")
       ->check(CLI::Range(1, 1 << 24));
+  app.add_option("--quantize", quantize, "What to round the weights to")
+      ->check(CLI::IsMember(formats));
   app.add_flag("!--no-deterministic", deterministic,
                "Do not wait for kernels to compile, though rounding may then change a token");
   CLI11_PARSE(app, argc, argv);
 
   at::globalContext().setDeterministicAlgorithms(deterministic);
-  const at::ProgramOptions options{.device = at::Device(device)};
+  const at::ProgramOptions options{.device = at::Device(device), .quantize = formats.at(quantize)};
   generate::Batcher batcher({at::Program::load(model, options), slots, context}, chunk);
   std::ios::sync_with_stdio(false);  // Or std::cin cannot tell whether a line is waiting.
   generate::serve_lines(batcher, std::cin, std::cout);
