@@ -12,7 +12,7 @@ SCONCE_ON_EACH_DEVICE(QuantizedPrograms);
 Tensor rounded_answer(const Tensor& ids, int64_t bits) {
   const at::Program file = load_program("rounded");
   const auto rounded = [&](const Tensor& weight, int64_t its_bits) {
-    return std::apply([](auto... parts) { return at::dequantize_rows(parts...); },
+    return std::apply([](const auto&... parts) { return at::dequantize_rows(parts...); },
                       at::quantize_rows(weight, its_bits, 32));
   };
   const auto layer = [&](const Tensor& x, const std::string& name, int64_t its_bits) {

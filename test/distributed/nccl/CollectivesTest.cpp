@@ -101,7 +101,7 @@ void register_group(const Ranks& ranks, int rank) {
 }
 
 template <class... Args>
-Tensor functional(const char* name, Args... args) {
+Tensor functional(const char* name, const Args&... args) {
   c10::Stack stack{c10::IValue(args)...};
   c10::Dispatcher::singleton()
       .findSchemaOrThrow(c10::str("_c10d_functional::", name).c_str(), "")

@@ -138,22 +138,22 @@ TEST_P(Peers, ThatDisagreeAreToldBothSides) {
       EXPECT_TRUE(mentions(error, sides));
     });
   };
-  expect_of([](auto group, auto x, int rank) { group->allreduce({rank == 0 ? x : on_gpu({1})}); },
+  expect_of([](auto& group, auto& x, int rank) { group->allreduce({rank == 0 ? x : on_gpu({1})}); },
             {"rank 0 called allreduce of 4 Float", "rank 1 called allreduce of 1 Float"});
   expect_of(
-      [](auto group, auto x, int rank) { group->broadcast({rank == 0 ? x : x.view(at::kInt)}); },
+      [](auto& group, auto& x, int rank) { group->broadcast({rank == 0 ? x : x.view(at::kInt)}); },
       {"4 Float from rank 0", "4 Int from rank 0"});
   expect_of(
-      [](auto group, auto x, int rank) { rank == 0 ? group->allreduce({x}) : group->barrier(); },
+      [](auto& group, auto& x, int rank) { rank == 0 ? group->allreduce({x}) : group->barrier(); },
       {"rank 0 called allreduce", "rank 1 called barrier"});
-  expect_of([](auto group, auto x, int rank) { group->send({x}, 1 - rank, 0); },
+  expect_of([](auto& group, auto& x, int rank) { group->send({x}, 1 - rank, 0); },
             {"rank 0 called send", "rank 1 called send"});
-  expect_of([](auto group, auto x,
+  expect_of([](auto& group, auto& x,
                int /*rank*/) { group->alltoall_base(at::empty_like(x), x, {1, 3}, {1, 3}); },
             {"uneven parts", "other counts"});
   // Otherwise one request would be summed with the next.
   expect_of(
-      [](auto group, auto x, int rank) {
+      [](auto& group, auto& x, int rank) {
         if (rank == 1) {
           EXPECT_THROW(group->allreduce({}), c10::ValueError);
         }

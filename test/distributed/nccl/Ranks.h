@@ -37,7 +37,7 @@ class Ranks {
   std::optional<c10::cuda::ReplacedEntry<decltype(cuStreamBatchMemOp)>> write_words_;
 };
 
-inline at::Tensor on_gpu(std::vector<float> values) { return at::tensor(values).cuda(); }
+inline at::Tensor on_gpu(const std::vector<float>& values) { return at::tensor(values).cuda(); }
 
 inline std::vector<float> values_of(const at::Tensor& tensor) {
   const at::Tensor here = tensor.cpu().to(at::kFloat).contiguous();

@@ -26,7 +26,8 @@ ReductionProblem reduction(at::IntArrayRef sizes, DimMask dims, at::ScalarType t
 }
 
 void expect_covers(const ReducePlan& plan) {
-  const auto& [grid, block, shared, cluster, dependent, text, withheld] = plan.config;
+  const auto& [grid, block, shared, cluster, dependent, text, withheld, reads_failures] =
+      plan.config;
   const int64_t width = plan.variant.width;
   if (plan.variant.along_rows) {
     expect_launchable(plan.config);
@@ -76,7 +77,8 @@ TEST(ReducePolicy, LargeSumsFillTheCardWithWholeVectorsAtAnySize) {
     for (const auto [rows, columns] :
          {std::array<int64_t, 2>{8192, 8192}, {8191, 8193}, {600, 100'001}}) {
       const ReducePlan plan = plan_reduction(reduction({rows, columns}, dims), kHopper);
-      const auto& [grid, block, shared, cluster, dependent, text, withheld] = plan.config;
+      const auto& [grid, block, shared, cluster, dependent, text, withheld, reads_failures] =
+          plan.config;
       EXPECT_EQ(plan.variant.width, 8);
       EXPECT_GE(int64_t{grid.x} * grid.y * block.x * block.y, kHopper.multiprocessors * 512);
     }

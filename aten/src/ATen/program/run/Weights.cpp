@@ -62,8 +62,8 @@ void narrow_in_parts(const Tensor& wide, const Tensor& result) {
 }
 
 // Only this one weight is ever held in both forms.
-void read_quantized(const io::Archive& archive, const QuantizedWeight& weight, Tensor values,
-                    Tensor scales, io::Loader& loader) {
+void read_quantized(const io::Archive& archive, const QuantizedWeight& weight, const Tensor& values,
+                    const Tensor& scales, io::Loader& loader) {
   const std::string& member = weight.stored.member;
   const Tensor stored = allocate_for(archive, member, archive.size(member), values.device());
   read_member(archive, member, stored, loader);
