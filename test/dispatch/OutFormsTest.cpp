@@ -124,6 +124,12 @@ std::string inputs_of(const c10::FunctionSchema& schema) {
 c10::IValue numeric_sample(const std::string& op, const c10::Argument& argument,
                            at::Device device) {
   const std::string& name = argument.name();
+  if (op == "aten::_int_mm") return at::randint(9, {2, 2}, at::device(device).dtype(at::kChar));
+  if (op == "aten::_scaled_mm" && name == "out_dtype") return at::kFloat;
+  if (op == "aten::_scaled_mm" && argument.type_name() == "Tensor") {
+    return name.starts_with("scale") ? at::rand({}, device)
+                                     : at::randn({2, 2}, device).to(at::kFloat8_e4m3fn);
+  }
   if (op.ends_with("cross") && argument.type_name() == "Tensor") return at::randn({3, 2}, device);
   if (op == "aten::normal" && argument.type_name() == "Tensor") return at::rand({2}, device);
   if (op == "aten::_trilinear" && argument.type_name() == "int[]") return std::vector<int64_t>{0};
