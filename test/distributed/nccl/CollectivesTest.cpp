@@ -162,6 +162,29 @@ TEST(SplitPrograms, GiveTheUnsplitLogitsAndFailTogether) {
   });
 }
 
+TEST_P(Collectives, NeverPairTwoRequestsOfAProgram) {
+  SCONCE_ON_RANKS(ranks);
+  c10d::set_thread_isolation_mode(true);
+  ranks.run(2, [&](int rank) {
+    register_group(ranks, rank);
+    const at::Program part = load_part(c10::str("split-", rank), at::kCUDA);
+    const Tensor x = on_gpu({1});
+    // One is refused at its inputs, and the other in an op, as if on the way.
+    EXPECT_THROW(
+        rank == 0 ? part({x})[0] : functional("all_reduce_", x.view(at::kShort), "sum", "0"),
+        c10::Error);
+    EXPECT_EQ(values_of(functional("all_reduce_", x, "sum", "0")), Floats{2});
+    if (rank == 1) {
+      EXPECT_THROW(part({x}), c10::Error);
+    }
+    EXPECT_TRUE(mentions(thrown<c10::DistBackendError>([&] {
+                           functional("all_reduce_", x, "sum", "0").cpu();
+                         }).what(),
+                         {"after 1 dropped", "after 2 dropped"}));
+    c10d::unregister_all_process_groups();
+  });
+}
+
 TEST(CollectivesInAGraph, AreCountedAndFailByTheReplay) {
   SCONCE_IN_CHILD_PROCESS();
   const Ranks ranks(Ranks::Device::Scripted);

@@ -1,3 +1,5 @@
+#include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDAStream.h>
 #include <c10/cuda/CUDATry.h>
 
 #include <distributed/nccl/Ranks.h>
@@ -124,6 +126,49 @@ TEST_P(Peers, OneThatNeverComesIsNamed) {
   EXPECT_EQ(fake_nccl::live_communicators(), 0);
 }
 
+TEST_P(Peers, ThatHaveTriedUnequallyOftenStillMeet) {
+  SCONCE_ON_RANKS(ranks);
+  for (const int early : {0, 1}) {
+    ranks.run(1,
+              [&](int /*rank*/) { error_in_a_sum(ranks.join(early, 2, 1h), {.timeout = 20ms}); });
+    ranks.run(2, [&](int rank) { expect_a_good_sum(ranks.join(rank, 2)); });
+  }
+}
+
+TEST_P(Peers, AnAbortEndsTheWaitForRankZero) {
+  SCONCE_ON_RANKS(ranks);
+  ranks.run(1, [&](int /*rank*/) {
+    const Group group = ranks.join(1, 2, 1h);
+    const std::jthread other([&] {
+      std::this_thread::sleep_for(200ms);
+      group->abort();
+    });
+    EXPECT_TRUE(mentions(error_in_a_sum(group), {"aborted"}));
+  });
+}
+
+TEST(PeersInAGraph, ThatNcclWaitsForEndTheCapture) {
+  SCONCE_IN_CHILD_PROCESS();
+  const Ranks ranks(Ranks::Device::Scripted);
+  std::atomic<ncclResult_t> state = ncclSuccess;
+  const c10::cuda::ReplacedEntry slow(at::cuda::nccl().ncclCommGetAsyncError, [&](auto, auto* out) {
+    *out = state;
+    return ncclSuccess;
+  });
+  ranks.run(1, [&](int rank) {
+    const Group group = ranks.join(rank, 1);
+    const Tensor x = on_gpu({1});
+    group->allreduce({x});
+    state = ncclInProgress;
+    at::cuda::CUDAGraph graph;
+    graph.capture_begin();
+    EXPECT_TRUE(mentions(
+        thrown<c10::DistBackendError>([&] { group->allreduce({x}, {.timeout = 20ms}); }).what(),
+        {"captured call within 20 ms"}));
+    graph.capture_end();
+  });
+}
+
 TEST_P(Peers, ThatDisagreeAreToldBothSides) {
   SCONCE_ON_RANKS(ranks);
   const auto expect_of = [&](const std::function<void(const Group&, const Tensor&, int)>& call,
@@ -159,7 +204,7 @@ TEST_P(Peers, ThatDisagreeAreToldBothSides) {
         }
         group->allreduce({x});
       },
-      {"rank 1 called allreduce of 4 Float by sum, after 1 of its calls had thrown"});
+      {"rank 1 called allreduce of 4 Float by sum, after 1 dropped request"});
 }
 
 TEST_P(Peers, AFailedCallOfNcclBreaksTheGroup) {

@@ -22,8 +22,8 @@ struct Signature {
   uint64_t balance;  ///< All ranks' add up to 0 if each expects what the others send it.
   int op, peers_op;  ///< As c10d::OpType. They differ between a send and a receive.
   int dtype;
-  int detail;    ///< The reduction, or the root.
-  int refusals;  ///< How many such calls threw before they began, or kAny.
+  int detail;  ///< The reduction, or the root.
+  int skips;   ///< How often it has left out such calls, or kAny.
   int has_failed;
 };
 
@@ -127,7 +127,7 @@ struct Handshake {
       if (theirs.sequence != ours.sequence) return report(Progress::kDesertion, party);
       if (theirs.op != ours.peers_op || theirs.dtype != ours.dtype ||
           theirs.detail != ours.detail || !fit(theirs.count, ours.count) ||
-          !fit(theirs.refusals, ours.refusals)) {
+          !fit(theirs.skips, ours.skips)) {
         return report(Progress::kMismatch, party);
       }
       balance += theirs.balance;

@@ -50,7 +50,7 @@ std::vector<ProgramStep> Instance::steps() {
 }
 
 std::vector<Tensor> Instance::call(ArrayRef<Program::Argument> arguments, CallSite site,
-                                   std::vector<ProgramStep>* profile) {
+                                   std::vector<ProgramStep>* profile) try {
   const Stack inputs = [&] {
     const c10::detail::OpFrame frame("Program", site);
     return checked_inputs(loaded->plain.model.signature, arguments, loaded->device, loaded->narrow);
@@ -61,6 +61,9 @@ std::vector<Tensor> Instance::call(ArrayRef<Program::Argument> arguments, CallSi
   const std::shared_ptr<const Bound> bound = bind(*turn);
   if (!bound->has_state) turn.reset();
   return bound->runner().call(inputs, site, profile);
+} catch (...) {
+  mark_skipped(loaded->groups);
+  throw;
 }
 
 }  // namespace at::inline sconce::program

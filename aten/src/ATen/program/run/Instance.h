@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/program/run/Memory.h>
+#include <ATen/program/run/Peers.h>
 #include <ATen/program/run/Runner.h>
 
 namespace at::inline sconce::program {
@@ -13,6 +14,8 @@ struct Loaded {
   std::optional<ScalarType> narrow;
   std::vector<WeightSource> sources;
   std::vector<ProgramPort> inputs, outputs;
+  std::set<std::string> groups =
+      device.is_meta() ? std::set<std::string>() : groups_of(plain.model.graph);
 };
 
 /// A loaded file on some memory.

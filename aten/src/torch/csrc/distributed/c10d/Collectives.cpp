@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 #include <ATen/native/common/ArgumentChecks.h>
 #include <c10/core/detail/OpFrame.h>
-#include <c10/util/ScopeGuard.h>
 #include <torch/csrc/distributed/c10d/internal/Collective.h>
 
 #include <numeric>
@@ -134,9 +133,14 @@ Collectives::Collectives(int rank, int size) : rank_(rank), size_(size) {
 template <class Prepare>
 Queued Collectives::submit(Site site, Collective call, const Prepare& prepare) {
   const c10::detail::OpFrame frame(name_of(call.op), site);
-  const auto refusal = c10::make_scope_fail([&] { note_refusal(call); });
-  prepare(call);
-  return run(call);
+  try {
+    prepare(call);
+    return run(call);
+  } catch (...) {
+    const bool is_pair = call.op == OpType::SEND || call.op == OpType::RECV;
+    if (!is_pair || (call.peer >= 0 && call.peer < size_)) note_skip(call.peer);
+    throw;
+  }
 }
 
 Queued Collectives::allreduce(const Tensors& tensors, const AllreduceOptions& options, Site site) {

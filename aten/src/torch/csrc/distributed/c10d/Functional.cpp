@@ -22,10 +22,22 @@ ReduceOp reduction_named(const std::string& name) {
                     "'; it must be sum, avg, product, min or max");
 }
 
-// Meta has sizes to give, and no group to ask.
-template <class Call>
-void on_group(const Tensor& tensor, const std::string& name, const Call& call) {
-  if (!tensor.is_meta()) call(*resolve_process_group(name));
+void mark_skipped(const std::string& name) { resolve_process_group(name)->markSkipped(); }
+
+// Gives prepare()'s result to `collective`, unless on Meta, which has no group to ask.
+template <class Prepare, class Call>
+Tensor on_group(const Tensor& input, const std::string& name, const Prepare& prepare,
+                const Call& collective) {
+  if (input.is_meta()) return prepare();
+  const c10::intrusive_ptr<ProcessGroup> group = resolve_process_group(name);
+  try {
+    Tensor result = prepare();
+    collective(*group, result);
+    return result;
+  } catch (...) {
+    group->markSkipped();
+    throw;
+  }
 }
 
 Tensor with_rows(const Tensor& like, int64_t rows) {
@@ -34,57 +46,57 @@ Tensor with_rows(const Tensor& like, int64_t rows) {
   return like.new_empty(sizes);
 }
 
-Tensor& all_reduce_(Tensor& input, const std::string& reduction, const std::string& name) {
-  const AllreduceOptions options{reduction_named(reduction)};
-  on_group(input, name, [&](ProcessGroup& group) { group.allreduce({input}, options); });
-  return input;
-}
-
+template <bool kInPlace>
 Tensor all_reduce(const Tensor& input, const std::string& reduction, const std::string& name) {
-  Tensor result = input.clone(at::MemoryFormat::Contiguous);
-  return all_reduce_(result, reduction, name);
+  return on_group(
+      input, name, [&] { return kInPlace ? input : input.clone(at::MemoryFormat::Contiguous); },
+      [&](ProcessGroup& group, const Tensor& result) {
+        group.allreduce({result}, {reduction_named(reduction)});
+      });
 }
 
-Tensor& broadcast_(Tensor& input, int64_t root, const std::string& name) {
-  on_group(input, name, [&](ProcessGroup& group) { group.broadcast({input}, {root}); });
-  return input;
-}
-
+template <bool kInPlace>
 Tensor broadcast(const Tensor& input, int64_t root, const std::string& name) {
-  Tensor result = input.clone(at::MemoryFormat::Contiguous);
-  return broadcast_(result, root, name);
+  return on_group(
+      input, name, [&] { return kInPlace ? input : input.clone(at::MemoryFormat::Contiguous); },
+      [&](ProcessGroup& group, const Tensor& result) { group.broadcast({result}, {root}); });
 }
 
 Tensor all_gather_into_tensor(const Tensor& input, int64_t ranks, const std::string& name) {
-  const Tensor rows = at::atleast_1d(input);
-  TORCH_CHECK_VALUE(ranks > 0 && ranks <= INT32_MAX, "there is no group of ", ranks);
-  Tensor result = with_rows(rows, rows.size(0) * ranks);
-  on_group(input, name, [&](ProcessGroup& group) { group._allgather_base(result, rows); });
-  return result;
+  const auto allocate = [&] {
+    TORCH_CHECK_VALUE(ranks > 0 && ranks <= INT32_MAX, "there is no group of ", ranks);
+    const Tensor rows = at::atleast_1d(input);
+    return with_rows(rows, rows.size(0) * ranks);
+  };
+  return on_group(input, name, allocate, [&](ProcessGroup& group, const Tensor& result) {
+    group._allgather_base(result, input);
+  });
 }
 
 Tensor reduce_scatter_tensor(const Tensor& input, const std::string& reduction, int64_t ranks,
                              const std::string& name) {
-  TORCH_CHECK_VALUE(ranks > 0 && input.dim() > 0 && input.size(0) % ranks == 0,
-                    "cannot split sizes ", input.sizes(), " among ", ranks, " ranks");
-  const ReduceScatterOptions options{reduction_named(reduction)};
-  Tensor result = with_rows(input, input.size(0) / ranks);
-  on_group(input, name,
-           [&](ProcessGroup& group) { group._reduce_scatter_base(result, input, options); });
-  return result;
+  const auto allocate = [&] {
+    TORCH_CHECK_VALUE(ranks > 0 && input.dim() > 0 && input.size(0) % ranks == 0,
+                      "cannot split sizes ", input.sizes(), " among ", ranks, " ranks");
+    return with_rows(input, input.size(0) / ranks);
+  };
+  return on_group(input, name, allocate, [&](ProcessGroup& group, const Tensor& result) {
+    group._reduce_scatter_base(result, input, {reduction_named(reduction)});
+  });
 }
 
 Tensor all_to_all_single(const Tensor& input, at::IntArrayRef output_splits,
                          at::IntArrayRef input_splits, const std::string& name) {
-  const int64_t rows = input.size(0);
-  Tensor result = with_rows(
-      input, output_splits.empty()
-                 ? rows
-                 : std::accumulate(output_splits.begin(), output_splits.end(), int64_t{0}));
-  on_group(input, name, [&](ProcessGroup& group) {
+  const auto allocate = [&] {
+    const int64_t rows = input.size(0);
+    return with_rows(input,
+                     output_splits.empty()
+                         ? rows
+                         : std::accumulate(output_splits.begin(), output_splits.end(), int64_t{0}));
+  };
+  return on_group(input, name, allocate, [&](ProcessGroup& group, const Tensor& result) {
     group.alltoall_base(result, input, output_splits.vec(), input_splits.vec());
   });
-  return result;
 }
 
 Tensor wait_tensor(const Tensor& tensor) { return tensor; }
@@ -92,10 +104,11 @@ Tensor wait_tensor(const Tensor& tensor) { return tensor; }
 }  // namespace
 
 TORCH_LIBRARY(_c10d_functional, m) {
-  m.def("all_reduce(Tensor input, str reduce_op, str group_name) -> Tensor", all_reduce);
-  m.def("all_reduce_(Tensor(a!) input, str reduce_op, str group_name) -> Tensor(a!)", all_reduce_);
-  m.def("broadcast(Tensor input, int src, str group_name) -> Tensor", broadcast);
-  m.def("broadcast_(Tensor(a!) input, int src, str group_name) -> Tensor(a!)", broadcast_);
+  m.def("all_reduce(Tensor input, str reduce_op, str group_name) -> Tensor", all_reduce<false>);
+  m.def("all_reduce_(Tensor(a!) input, str reduce_op, str group_name) -> Tensor(a!)",
+        all_reduce<true>);
+  m.def("broadcast(Tensor input, int src, str group_name) -> Tensor", broadcast<false>);
+  m.def("broadcast_(Tensor(a!) input, int src, str group_name) -> Tensor(a!)", broadcast<true>);
   m.def("all_gather_into_tensor(Tensor input, int group_size, str group_name) -> Tensor",
         all_gather_into_tensor);
   m.def(
@@ -107,6 +120,7 @@ TORCH_LIBRARY(_c10d_functional, m) {
       "str group_name) -> Tensor",
       all_to_all_single);
   m.def("wait_tensor(Tensor(a) tensor) -> Tensor(a)", wait_tensor);
+  m.def("_mark_skipped(str group_name) -> ()", mark_skipped);
 }
 
 }  // namespace c10d::inline sconce

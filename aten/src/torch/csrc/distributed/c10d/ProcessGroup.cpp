@@ -40,8 +40,8 @@ ProcessGroup::Queued ProcessGroup::run(const detail::Collective& call) {
   return getBackend(c10::kCUDA)->run(call);
 }
 
-void ProcessGroup::note_refusal(const detail::Collective& call) noexcept {
-  if (backend_) backend_->note_refusal(call);
+void ProcessGroup::note_skip(int peer) noexcept {
+  if (backend_) backend_->note_skip(peer);
 }
 
 void register_process_group(const std::string& name,

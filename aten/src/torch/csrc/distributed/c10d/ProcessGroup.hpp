@@ -22,7 +22,7 @@ class TORCH_API ProcessGroup : public detail::Collectives {
 
  private:
   Queued run(const detail::Collective& call) override;
-  void note_refusal(const detail::Collective& call) noexcept override;
+  void note_skip(int peer) noexcept override;
 
   c10::intrusive_ptr<Backend> backend_;
 };

@@ -44,7 +44,7 @@ class TORCH_API ProcessGroupNCCL final : public Backend {
 
  private:
   Queued run(const detail::Collective& call) override;
-  void note_refusal(const detail::Collective& call) noexcept override;
+  void note_skip(int peer) noexcept override;
 
   std::unique_ptr<detail::NcclRank> rank_;
 };

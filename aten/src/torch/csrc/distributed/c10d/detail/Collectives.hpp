@@ -46,6 +46,11 @@ class TORCH_API Collectives : public c10::intrusive_ptr_target {
   Queued recv(const Tensors& tensors, int from, int tag, Site site = {});
   Queued barrier(const BarrierOptions& options = {}, Site site = {});
 
+  /// Says that this rank has dropped a request, and left out collectives of it. Unless all ranks
+  /// have, the next collective then fails, where it would have paired two requests. In a `catch`,
+  /// it counts once for each exception.
+  void markSkipped() noexcept { note_skip(-1); }
+
  protected:
   Collectives(int rank, int size);
 
@@ -57,8 +62,8 @@ class TORCH_API Collectives : public c10::intrusive_ptr_target {
   void check_peer(int peer) const;
 
   virtual Queued run(const Collective& call) = 0;
-  /// The peers would otherwise take this rank's next call for the one that threw.
-  virtual void note_refusal(const Collective& call) noexcept = 0;
+  /// Among the calls with one peer or, for -1, those of the whole group.
+  virtual void note_skip(int peer) noexcept = 0;
 
   int rank_, size_;
 };

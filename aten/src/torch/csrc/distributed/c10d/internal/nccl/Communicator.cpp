@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/native/common/Allocate.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
+#include <c10/util/ScopeGuard.h>
 #include <torch/csrc/distributed/c10d/internal/KeyTable.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Incident.h>
 
@@ -100,7 +101,8 @@ int64_t* Communicator::counters() const {
 
 void Communicator::connect(ncclConfig_t config, std::chrono::milliseconds timeout) {
   config.blocking = 0;
-  const ncclUniqueId id = meeting_.unique_id(timeout);
+  const auto give_up = c10::make_scope_fail([this] { meeting_.give_up(); });
+  const ncclUniqueId id = meeting_.unique_id(timeout, [this] { throw_if_broken(); });
   progress_->call = {.signature = {}, .timeout_ms = timeout.count(), .peer = -1};
   progress_->begun = kConnecting;
   {
@@ -139,15 +141,18 @@ ncclResult_t Communicator::status() {
 }
 
 // An error, like a peer that never comes, is for the watchdog to look into.
-void Communicator::wait_until_ready() {
+void Communicator::wait_until_ready(std::chrono::milliseconds patience) {
   const auto start = Clock::now();
   while (status() != ncclSuccess) {
+    if (patience != 0ms && Clock::now() - start > patience)
+      break_off(c10::str("NCCL did not take a captured call within ", patience.count(), " ms"));
     throw_if_broken();
     Clock::now() - start < 1ms ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
   }
 }
 
-void Communicator::enqueue(const char* name, const std::function<void(ncclComm_t)>& call) {
+void Communicator::enqueue(const char* name, std::chrono::milliseconds patience,
+                           const std::function<void(ncclComm_t)>& call) {
   c10::cuda::launch_vendor(name, [&] {
     {
       // The watchdog takes the handle only once the group is broken.
@@ -158,7 +163,7 @@ void Communicator::enqueue(const char* name, const std::function<void(ncclComm_t
       }
       call(handle_);
     }
-    wait_until_ready();
+    wait_until_ready(patience);
   });
 }
 

@@ -20,8 +20,10 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   /// Throws if the others have not all come by the time-out.
   void connect(ncclConfig_t config, std::chrono::milliseconds timeout);
 
-  /// Makes `call`, which checks NCCL's statuses, and waits until its work is in the stream.
-  void enqueue(const char* name, const std::function<void(ncclComm_t)>& call);
+  /// Makes `call`, which checks NCCL's statuses, and waits until its work is in the stream. A
+  /// `patience` of 0 leaves the time to the watchdog.
+  void enqueue(const char* name, std::chrono::milliseconds patience,
+               const std::function<void(ncclComm_t)>& call);
 
   /// Has the watchdog abort. Only the first cause counts.
   void break_off(std::string cause);
@@ -39,6 +41,8 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
       throw;
     }
   }
+  /// For the call that broke the group: NCCL's own thread may yet launch its kernel.
+  void keep(std::vector<at::Tensor> buffers) noexcept { kept_ = std::move(buffers); }
   /// Has the watchdog end it in good order, and waits a little for that.
   void leave();
 
@@ -51,15 +55,16 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
 
   bool is_broken() const;
   ncclResult_t status();
-  void wait_until_ready();
+  void wait_until_ready(std::chrono::milliseconds patience = {});
   void watch() noexcept;
   std::string find_trouble(Stall& stall);
   void end_handle(bool in_order) noexcept;
 
-  const Meeting meeting_;
+  Meeting meeting_;
   const int rank_, size_;
   const int64_t number_;
   at::Tensor mapped_, counters_;
+  std::vector<at::Tensor> kept_;
   at::math::Progress* progress_;
 
   std::mutex calls_;  // An abort is safe only while no other thread is inside NCCL.

@@ -55,7 +55,7 @@ std::string describe_call(const at::math::Signature& call) {
   if (op == OpType::BROADCAST) text += c10::str(" from rank ", call.detail);
   if (op == OpType::ALLREDUCE || op == OpType::REDUCE_SCATTER)
     text += c10::str(" by ", name_of(static_cast<ReduceOp::RedOpType>(call.detail)));
-  if (call.refusals > 0) text += c10::str(", after ", call.refusals, " of its calls had thrown");
+  if (call.skips > 0) text += c10::str(", after ", call.skips, " dropped request(s)");
   return text;
 }
 

@@ -32,25 +32,41 @@ std::future<std::string> in_background(Work work) {
 
 Meeting::Meeting(c10::intrusive_ptr<Store> store, const std::string& group_name, int rank, int size)
     : store_(std::move(store)),
-      prefix_(c10::str("nccl/", group_name, '/', size)),
+      family_(c10::str("nccl/", group_name, '/', size)),
       rank_(rank),
       size_(size) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): NCCL reads it so too
   TORCH_CHECK_VALUE(store_ || size == 1 || std::getenv("NCCL_COMM_ID") != nullptr,
                     "with no store, NCCL_COMM_ID must give the host and port of rank 0");
-  if (store_) prefix_ += c10::str('/', store_->add(c10::str(prefix_, "/groups of/", rank), 1));
+  if (store_) take_next_number();
 }
 
-ncclUniqueId Meeting::unique_id(std::chrono::milliseconds timeout) const {
+void Meeting::take_next_number() {
+  prefix_ = c10::str(family_, '/', store_->add(c10::str(family_, "/groups of/", rank_), 1));
+}
+
+void Meeting::give_up() const noexcept try {
+  if (store_) store_->set(prefix_ + "/given up", "");
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first error is on its way
+}
+
+ncclUniqueId Meeting::unique_id(std::chrono::milliseconds timeout,
+                                const std::function<void()>& check) {
+  const bool makes_it = rank_ == 0 || !store_;
+  const bool may_begin = poll_until(timeout, [&] {
+    check();
+    while (store_ && store_->check({prefix_ + "/given up"})) take_next_number();
+    return makes_it || store_->check({prefix_ + "/id"});
+  });
+  TORCH_CHECK_WITH(DistBackendError, may_begin, "rank 0 did not come to the store within ",
+                   timeout.count(), " ms");
   ncclUniqueId id{};
   const std::string key = prefix_ + "/id";
-  if (rank_ == 0 || !store_) {
+  if (makes_it) {
     C10D_NCCL_CHECK(at::cuda::nccl().ncclGetUniqueId(&id));
     if (store_) store_->set(key, std::string(id.internal, sizeof id.internal));
     return id;
   }
-  TORCH_CHECK_WITH(DistBackendError, poll_until(timeout, [&] { return store_->check({key}); }),
-                   "rank 0 did not come to the store within ", timeout.count(), " ms");
   const std::vector<uint8_t> bytes = store_->get(key);
   TORCH_CHECK_WITH(DistStoreError, bytes.size() == sizeof id.internal, "the key '", key,
                    "' holds no id of NCCL's");

@@ -3,6 +3,8 @@
 #include <torch/csrc/distributed/c10d/NCCLUtils.hpp>
 #include <torch/csrc/distributed/c10d/Store.hpp>
 
+#include <functional>
+
 namespace c10d::inline sconce::detail {
 
 /// All that a group does with its store, which may be null. A copy is as good.
@@ -17,7 +19,9 @@ class Meeting {
   /// Each rank's Nth group of one name and size meets the others' Nth.
   Meeting(c10::intrusive_ptr<Store> store, const std::string& group_name, int rank, int size);
 
-  ncclUniqueId unique_id(std::chrono::milliseconds timeout) const;
+  /// Calls `check` while it waits. It passes over the groups that some rank has given up on.
+  ncclUniqueId unique_id(std::chrono::milliseconds timeout, const std::function<void()>& check);
+  void give_up() const noexcept;
 
   // These run on threads of their own, so that a store that hangs holds up no abort.
   void announce(const Place& place) const;
@@ -25,11 +29,12 @@ class Meeting {
   std::string call_the_roll(const Place& place) const;
 
  private:
+  void take_next_number();
   std::string key_of(int rank) const { return c10::str(prefix_, "/at/", rank); }
   std::string absent_from(const Place& place) const;
 
   c10::intrusive_ptr<Store> store_;
-  std::string prefix_;
+  std::string family_, prefix_;  // Of the keys of all such groups, and of this one.
   int rank_, size_;
 };
 

@@ -4,6 +4,7 @@
 #include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/common/Allocate.h>
 #include <c10/cuda/CUDAGuard.h>
+#include <c10/util/ScopeGuard.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Incident.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/NcclWork.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Payload.h>
@@ -42,9 +43,10 @@ NcclRank::NcclRank(c10::intrusive_ptr<Store> store, int rank, int size,
       size_(size),
       config_(options.config),
       timeout_(checked_timeout(options.timeout)),
-      refusals_(size + 1) {}
+      skips_(size + 1) {}
 
-c10::Device NcclRank::ready_on(std::optional<c10::Device> device) {
+c10::Device NcclRank::ready_on(std::optional<c10::Device> device,
+                               std::chrono::milliseconds timeout) {
   TORCH_CHECK_VALUE(!device || device->is_cuda(), "NCCL takes tensors on a GPU, not on ", *device);
   const bool is_named = device && device->has_index();
   if (communicator_ != nullptr) {
@@ -64,18 +66,21 @@ c10::Device NcclRank::ready_on(std::optional<c10::Device> device) {
     TORCH_CHECK_WITH(DistBackendError, !has_ended_, "the group has been aborted or shut down");
     communicator_ = std::move(fresh);
   }
-  communicator_->or_break([&] { communicator_->connect(config_, timeout_); });
+  communicator_->or_break([&] { communicator_->connect(config_, timeout); });
   return device_;
 }
 
 void NcclRank::connect(c10::Device device) {
   const std::scoped_lock lock(one_call_at_a_time_);
-  ready_on(device);
+  ready_on(device, timeout_);
 }
 
 void NcclRank::enqueue(const Collective& call, Handshake handshake) {
   cudaStream_t stream = c10::cuda::getCurrentCUDAStream();
   const int64_t group = communicator_->number();
+  // Under a capture the device begins nothing, so the watchdog times nothing.
+  const std::chrono::milliseconds patience(
+      c10::cuda::getCurrentCUDAStream().is_capturing() ? handshake.call.timeout_ms : 0);
   const auto launch = [&](Handshake::Stage stage) {
     c10::cuda::KernelHandle kernel = *kernel_;
     kernel.can_assert = stage == Handshake::Stage::Judge;
@@ -86,14 +91,14 @@ void NcclRank::enqueue(const Collective& call, Handshake handshake) {
                       handshake);
   };
   const auto share = [&]<class T>(T* parts) {
-    communicator_->enqueue("NCCL's part of a handshake", [&](ncclComm_t handle) {
+    communicator_->enqueue("NCCL's part of a handshake", patience, [&](ncclComm_t handle) {
       share_among(handshake, parts, sizeof(T), handle, stream);
     });
   };
   launch(Handshake::Stage::Open);
   share(handshake.signatures);
   launch(Handshake::Stage::Compare);
-  communicator_->enqueue("NCCL's collective",
+  communicator_->enqueue("NCCL's collective", patience,
                          [&](ncclComm_t handle) { move_payload(call, handle, stream); });
   launch(Handshake::Stage::Seal);
   share(handshake.seals);
@@ -113,6 +118,8 @@ at::Tensor NcclRank::enqueue_as_op(const Collective& call,
     const auto bytes = static_cast<int64_t>(parties * (sizeof(Signature) + sizeof(uint64_t)));
     at::Tensor receipt = at::native::allocate({bytes}, at::kByte, device_);
     auto* const signatures = static_cast<Signature*>(at::native::raw_data(receipt));
+    const auto hold =
+        c10::make_scope_fail([&] { communicator_->keep({receipt, call.input, call.output}); });
     // From its first launch on, the peers count on all of it.
     communicator_->or_break([&] {
       enqueue(call, {.stage = {},
@@ -134,10 +141,11 @@ c10::intrusive_ptr<Work> NcclRank::run(const Collective& call) {
       signature_of(call, rank_),
       checked_timeout(call.timeout == kUnsetTimeout ? timeout_ : call.timeout).count(), call.peer};
   const std::scoped_lock lock(one_call_at_a_time_);
-  const c10::cuda::CUDAGuard guard(ready_on(call.device));
+  const c10::cuda::CUDAGuard guard(
+      ready_on(call.device, std::chrono::milliseconds(signed_call.timeout_ms)));
   const c10::cuda::CUDAStream stream = c10::cuda::getCurrentCUDAStream();
   const bool is_captured = stream.is_capturing();
-  signed_call.signature.refusals = is_captured ? Signature::kAny : refusals_[1 + call.peer].load();
+  signed_call.signature.skips = is_captured ? Signature::kAny : skips_[1 + call.peer].load();
   c10::cuda::keep_alive_in_graph(communicator_);
   if (!is_captured && last_stream_ && last_stream_ != stream) last_end_->block(stream);
 
@@ -158,9 +166,10 @@ c10::intrusive_ptr<Work> NcclRank::run(const Collective& call) {
   return c10::make_intrusive<NcclWork>(call, std::move(receipt), end, communicator_);
 }
 
-void NcclRank::note_refusal(const Collective& call) noexcept {
-  const bool is_pair = call.op == OpType::SEND || call.op == OpType::RECV;
-  if (!is_pair || (call.peer >= 0 && call.peer < size_)) ++refusals_[1 + call.peer];
+void NcclRank::note_skip(int peer) noexcept {
+  const std::scoped_lock lock(ending_);
+  const std::exception_ptr cause = std::current_exception();
+  if (peer >= 0 || !cause || std::exchange(last_skip_, cause) != cause) ++skips_[1 + peer];
 }
 
 void NcclRank::abort() {

@@ -16,12 +16,12 @@ class NcclRank {
 
   void connect(c10::Device device);
   c10::intrusive_ptr<Work> run(const Collective& call);
-  void note_refusal(const Collective& call) noexcept;
+  void note_skip(int peer) noexcept;
   void abort();
   void shut_down();
 
  private:
-  c10::Device ready_on(std::optional<c10::Device> device);
+  c10::Device ready_on(std::optional<c10::Device> device, std::chrono::milliseconds timeout);
   void enqueue(const Collective& call, at::math::Handshake handshake);
   at::Tensor enqueue_as_op(const Collective& call, const at::math::Progress::Call& signed_call);
 
@@ -29,11 +29,12 @@ class NcclRank {
   const int rank_, size_;
   const ncclConfig_t config_;
   const std::chrono::milliseconds timeout_;
-  std::vector<std::atomic<int>> refusals_;  // Of the whole group's calls, then of each peer's.
+  std::vector<std::atomic<int>> skips_;  // Of the whole group's calls, then of each peer's.
 
   // abort() must get through while a call waits, so it takes only the second.
   std::mutex one_call_at_a_time_, ending_;
   bool has_ended_ = false;
+  std::exception_ptr last_skip_;
   std::shared_ptr<Communicator> communicator_;  // It is set under both.
 
   c10::Device device_ = c10::kCUDA;

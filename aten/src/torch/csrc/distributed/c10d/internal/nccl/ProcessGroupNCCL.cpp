@@ -19,8 +19,6 @@ void ProcessGroupNCCL::shutdown() { rank_->shut_down(); }
 
 Backend::Queued ProcessGroupNCCL::run(const detail::Collective& call) { return rank_->run(call); }
 
-void ProcessGroupNCCL::note_refusal(const detail::Collective& call) noexcept {
-  rank_->note_refusal(call);
-}
+void ProcessGroupNCCL::note_skip(int peer) noexcept { rank_->note_skip(peer); }
 
 }  // namespace c10d::inline sconce
