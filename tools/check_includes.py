@@ -45,9 +45,9 @@ LAYERS = {
     "a program's passes": r"ATen/program/passes/",
     "a program's optimiser": r"ATen/program/optimise/",
     "a program's run": r"ATen/(program/run/|Program\.h)",
-    "torch": r"torch/",
+    "torch": r"(torch|THC)/",
 }
-OURS = r"(c10|ATen|torch)/"
+OURS = r"(c10|ATen|torch|THC)/"
 PRIVATE = r"(.*/)?internal/|ATen/(native|math|program|cuda/jit)/|ATen/NativeFunctions\.h"
 NEEDS_CUDA = r"(.*/)?cuda/|(cuda|cublas|cudnn|cufile|nvrtc)\w*\.h"
 # nvcc includes the toolkit's headers in any case.

@@ -3,6 +3,7 @@
 // The host's half of device assertions: who owns a failure, and the registry of launches. See
 // docs/assertions.md.
 
+#include <c10/cuda/CUDAMacros.h>
 #include <c10/cuda/detail/LaunchContext.h>
 #include <c10/macros/Macros.h>
 #include <c10/util/ArrayRef.h>
@@ -15,6 +16,9 @@
 #include <vector>
 
 struct CUstream_st;
+
+// How many delivered failures the registry keeps.
+inline constexpr int C10_CUDA_DSA_ASSERTION_COUNT = 10;
 
 namespace c10::inline sconce {
 class StorageImpl;

@@ -22,6 +22,19 @@ C10_API DeviceIndex current_device();
 // Throws if the thread has a context of the caller's own.
 C10_API DeviceIndex ExchangeDevice(DeviceIndex device);
 inline void set_device(DeviceIndex device) { ExchangeDevice(device); }
+// These throw instead of returning a bad status.
+inline cudaError_t GetDevice(DeviceIndex* device) {
+  *device = current_device();
+  return cudaSuccess;
+}
+inline cudaError_t SetDevice(DeviceIndex device) {
+  set_device(device);
+  return cudaSuccess;
+}
+// The current device is a context's, so unlike PyTorch's this makes one if it has to.
+inline cudaError_t MaybeSetDevice(DeviceIndex device) {
+  return device == current_device() ? cudaSuccess : SetDevice(device);
+}
 C10_API bool hasPrimaryContext(DeviceIndex device);
 
 // Waits for other threads' captures and for the current device, then throws any device assertion

@@ -2,6 +2,10 @@
 
 // NVRTC reads this file too.
 #ifndef __CUDACC_RTC__
+#if __cplusplus < 202002L
+// A missing file stops the compiler, where #error would let a thousand more errors follow.
+#include "Sconce needs C++20: compile with -std=c++20"
+#endif
 #include <c10/macros/Config.h>
 
 #include <cstddef>

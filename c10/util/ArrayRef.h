@@ -30,6 +30,13 @@ class ArrayRef {
   ArrayRef(const SmallVector<T, N>& items) : ArrayRef(items.data(), items.size()) {}
   template <size_t N>
   constexpr ArrayRef(const std::array<T, N>& items) : ArrayRef(items.data(), N) {}
+  template <class Container>
+    requires requires(const Container& items) {
+      requires std::is_same_v<decltype(items.data()), const T*> ||
+                   std::is_same_v<decltype(items.data()), T*>;
+      items.size();
+    }
+  constexpr ArrayRef(const Container& items) : ArrayRef(items.data(), size_t(items.size())) {}
   template <size_t N>
   constexpr ArrayRef(const T (&items)[N]) : ArrayRef(items, N) {}
 
@@ -103,6 +110,7 @@ class OptionalArrayRef : public std::optional<ArrayRef<T>> {
 };
 
 using IntArrayRef = ArrayRef<int64_t>;
+using IntList = IntArrayRef;
 using OptionalIntArrayRef = OptionalArrayRef<int64_t>;
 
 // Sconce has no symbolic sizes.

@@ -38,6 +38,7 @@ struct alignas(2) BFloat16 {
   SCONCE_INLINE operator float() const {
     return detail::reinterpret_bits<float>(uint32_t{x} << 16);
   }
+  SCONCE_REDUCED_FLOAT_PRINTING(BFloat16)
 
 #if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
   SCONCE_INLINE BFloat16(const __nv_bfloat16& value) : x(static_cast<__nv_bfloat16_raw>(value).x) {}

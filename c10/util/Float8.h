@@ -49,12 +49,7 @@ struct Float8 {
 
   // As friends, these cost nothing to code that has no use for them.
   SCONCE_REDUCED_FLOAT_ARITHMETIC(Float8, friend)
-#ifndef __CUDACC_RTC__
-  template <class Char>
-  friend std::basic_ostream<Char>& operator<<(std::basic_ostream<Char>& out, Float8 value) {
-    return out << static_cast<float>(value);
-  }
-#endif
+  SCONCE_REDUCED_FLOAT_PRINTING(Float8)
 
  private:
   // It has no branch, so loops over it vectorise.

@@ -58,6 +58,7 @@ struct alignas(2) Half {
   constexpr C10_HOST_DEVICE Half(uint16_t bits, from_bits_t /*tag*/) : x(bits) {}
   SCONCE_INLINE Half(float value) : x(detail::float_to_half(value)) {}
   SCONCE_INLINE operator float() const { return detail::half_to_float(x); }
+  SCONCE_REDUCED_FLOAT_PRINTING(Half)
 
 #if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
   SCONCE_INLINE Half(const __half& value) : x(static_cast<__half_raw>(value).x) {}

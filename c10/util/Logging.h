@@ -16,3 +16,6 @@
 #define TORCH_CHECK_LE(a, b) SCONCE_CHECK_COMPARISON(a, <=, b)
 #define TORCH_CHECK_GT(a, b) SCONCE_CHECK_COMPARISON(a, >, b)
 #define TORCH_CHECK_GE(a, b) SCONCE_CHECK_COMPARISON(a, >=, b)
+
+// Sconce gathers no statistics of use.
+#define C10_LOG_API_USAGE_ONCE(...)

@@ -4,6 +4,7 @@
 #include <c10/macros/Macros.h>
 
 #ifndef __CUDACC_RTC__
+#include <iosfwd>
 #include <limits>
 #include <type_traits>
 #endif
@@ -76,6 +77,16 @@ struct ReducedFloatLimits : std::numeric_limits<float> {
   }                                                                                             \
   __VA_ARGS__ SCONCE_INLINE T& operator op##=(T & a, T b) { return a = a op b; }                \
   __VA_ARGS__ SCONCE_INLINE float& operator op##=(float& a, T b) { return a = a op b; }
+
+#ifdef __CUDACC_RTC__
+#define SCONCE_REDUCED_FLOAT_PRINTING(T)
+#else
+#define SCONCE_REDUCED_FLOAT_PRINTING(T)                                                \
+  template <class Char>                                                                 \
+  friend std::basic_ostream<Char>& operator<<(std::basic_ostream<Char>& out, T value) { \
+    return out << static_cast<float>(value);                                            \
+  }
+#endif
 
 /// A further argument goes before each definition.
 #define SCONCE_REDUCED_FLOAT_ARITHMETIC(T, ...)                    \

@@ -8,6 +8,7 @@
 #include <support/Throws.h>
 
 #include <atomic>
+#include <span>
 
 namespace {
 
@@ -75,6 +76,47 @@ TEST(Printing, LinesUpColumnsAndEndsWithTheType) {
   EXPECT_EQ(c10::str(at::Tensor()), "[ Tensor (undefined) ]");
   EXPECT_EQ(c10::str(at::IntArrayRef{1, 2}, at::kBFloat16, at::Device("cuda:1")),
             "[1, 2]BFloat16cuda:1");
+}
+
+TEST(ExtensionApi, SmallHelpersTakeWhatPyTorchsTake) {
+  const int64_t sizes[] = {1 << 20, 1 << 20, 2};
+  const at::IntList list = std::span(sizes).first(2);
+  EXPECT_EQ(c10::multiply_integers(list), int64_t{1} << 40);
+  EXPECT_EQ(c10::sum_integers(std::vector{INT_MAX, 1}), int64_t{1} << 31);
+  EXPECT_EQ(at::scalar_to_tensor(2.5).scalar_type(), at::kDouble);
+  EXPECT_EQ(at::scalar_to_tensor(3).scalar_type(), at::kLong);
+  const at::Tensor x = at::arange(6, at::kFloat).view({2, 3}).t();
+  EXPECT_EQ(torch::numel(x), 6);
+  EXPECT_EQ((x.packed_accessor<float, 2, at::RestrictPtrTraits, size_t>()[2][1]), 5);
+  EXPECT_EQ(c10::str(c10::Half(1.5F), ' ', c10::BFloat16(-2.F)), "1.5 -2");
+  c10::Event event(at::kCPU);
+  EXPECT_TRUE(event.query());
+  EXPECT_ERROR(c10::NotImplementedError, event.record({c10::Stream::DEFAULT, at::kCPU}),
+               "only CUDA");
+}
+
+TEST(ExtensionApi, ADictKeepsItsOrderAndCopiesShareIt) {
+  const c10::Dict<std::string, int64_t> dict;
+  const auto shared = dict;  // NOLINT(performance-unnecessary-copy-initialization)
+  for (const char* key : {"c", "a", "b", "c"}) shared.insert(key, dict.size());
+  const auto apart = dict.copy();
+  dict.insert_or_assign("c", 7);
+  EXPECT_EQ(dict.erase("a"), 1);
+  std::string text;
+  for (const auto& entry : shared) text += c10::str(entry.key(), entry.value());
+  EXPECT_EQ(text, "c7b2");
+  EXPECT_EQ(apart.at("c"), 0);
+  EXPECT_THROW(dict.at("a"), std::out_of_range);
+}
+
+TEST(ExtensionApi, RegisterOperatorsLastsAsLongAsItsObject) {
+  const auto find = [] { return c10::Dispatcher::singleton().findSchema({"older::next", ""}); };
+  {
+    const auto registry =
+        torch::RegisterOperators().op("older::next", [](int64_t x) { return x + 1; });
+    EXPECT_EQ(find()->typed<int64_t(int64_t)>().call(4), 5);
+  }
+  EXPECT_FALSE(find());
 }
 
 }  // namespace

@@ -1,7 +1,23 @@
 #pragma once
 
 #include <ATen/ATen.h>
+#include <ATen/core/Dict.h>
 #include <torch/TensorLiteral.h>
+#include <torch/library.h>
+
+// Code written for PyTorch counts on getting these from here.
+#include <cfloat>
+#include <climits>
+#include <cstring>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <numeric>
+#include <set>
+#include <sstream>
+#include <unordered_map>
+#include <unordered_set>
 
 namespace torch::inline sconce {
 

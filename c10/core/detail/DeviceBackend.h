@@ -1,8 +1,21 @@
 #pragma once
 
 #include <c10/core/Allocator.h>
+#include <c10/core/Stream.h>
+
+#include <memory>
 
 namespace c10::inline sconce::detail {
+
+/// What a c10::Event holds.
+struct BackendEvent {
+  virtual ~BackendEvent() = default;
+  virtual void record(Stream stream) = 0;
+  virtual void block(Stream stream) const = 0;
+  virtual bool query() const = 0;
+  virtual void synchronize() const = 0;
+  virtual double elapsed_ms(const BackendEvent& end) const = 0;
+};
 
 /// All that c10/core knows of CUDA.
 struct DeviceBackend {
@@ -21,6 +34,7 @@ struct DeviceBackend {
   virtual bool is_pinned(const void* pointer) = 0;
   /// As locate_memory, for at least one byte.
   virtual Device locate(const void* data, size_t bytes, Device claimed) = 0;
+  virtual std::unique_ptr<BackendEvent> make_event(bool timed) = 0;
 
  protected:
   ~DeviceBackend() = default;

@@ -2,6 +2,15 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
+namespace c10::inline sconce {
+
+/// The base of a boxed kernel that carries state.
+struct OperatorKernel {
+  virtual ~OperatorKernel() = default;
+};
+
+}  // namespace c10::inline sconce
+
 namespace torch::inline sconce {
 
 /// A kernel on its way to a Library.
@@ -25,6 +34,15 @@ class CppFunction {
         kFunction(op, keys, &stack);
       }
     }});
+  }
+  /// `functor` takes (const OperatorHandle&, DispatchKeySet, Stack*).
+  template <class Functor>
+  static CppFunction makeFromBoxedFunctor(std::unique_ptr<Functor> functor) {
+    const auto boxed = [](const Kernel& kernel, const c10::OperatorHandle& op,
+                          c10::DispatchKeySet keys, c10::Stack& stack) {
+      (*static_cast<Functor*>(kernel.closure.get()))(op, keys, &stack);
+    };
+    return CppFunction(Kernel{boxed, nullptr, std::move(functor)});
   }
   static CppFunction makeFallthrough() { return CppFunction(Kernel()); }
 

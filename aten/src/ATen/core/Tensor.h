@@ -56,6 +56,9 @@ SCONCE_BINARY_OPERATOR(!=, ne, a.ne(s, site))
 inline Tensor operator-(detail::TensorAtSite a) { return a.tensor.neg(a.site); }
 inline Tensor operator~(detail::TensorAtSite a) { return a.tensor.bitwise_not(a.site); }
 
+inline int64_t numel(const Tensor& self) { return self.numel(); }
+inline bool is_floating_point(const Tensor& self) { return self.is_floating_point(); }
+
 // Without these, a dimension given as an int would be taken for `unbiased`.
 inline Tensor var(const Tensor& self, int dim, CallSite site = std::source_location::current()) {
   return self.var(dim, site);

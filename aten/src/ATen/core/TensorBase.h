@@ -139,12 +139,22 @@ class TORCH_API TensorBase {
   TensorAccessor<T, N> accessor() && = delete;
   template <class T, size_t N, template <class> class Traits = DefaultPtrTraits>
   PackedTensorAccessor32<T, N, Traits> packed_accessor32() const {
-    check_accessor(N, INT32_MAX);
-    return {data_ptr<T>(), sizes().data(), strides().data()};
+    return generic_packed_accessor<T, N, Traits, int32_t>();
   }
   template <class T, size_t N, template <class> class Traits = DefaultPtrTraits>
   PackedTensorAccessor64<T, N, Traits> packed_accessor64() const {
-    check_accessor(N, INT64_MAX);
+    return generic_packed_accessor<T, N, Traits, int64_t>();
+  }
+  template <class T, size_t N, template <class> class Traits = DefaultPtrTraits,
+            class Index = int64_t>
+  GenericPackedTensorAccessor<T, N, Traits, Index> packed_accessor() const {
+    return generic_packed_accessor<T, N, Traits, Index>();
+  }
+  template <class T, size_t N, template <class> class Traits = DefaultPtrTraits,
+            class Index = int64_t>
+  GenericPackedTensorAccessor<T, N, Traits, Index> generic_packed_accessor() const {
+    check_accessor(N,
+                   sizeof(Index) < sizeof(int64_t) ? std::numeric_limits<Index>::max() : INT64_MAX);
     return {data_ptr<T>(), sizes().data(), strides().data()};
   }
 

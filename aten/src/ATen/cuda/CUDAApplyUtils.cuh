@@ -7,6 +7,9 @@
 #include <ATen/cuda/Atomic.cuh>
 #include <ATen/cuda/CUDAContext.h>
 
+// Kernels written for PyTorch count on getting this from here.
+#include <cfloat>
+
 namespace at::inline sconce::cuda {
 
 template <class T>

@@ -16,7 +16,7 @@ using c10::detail::Ticket;
 using c10::detail::TicketRef;
 using OwnerState = FlaggedOwner::State;
 
-constexpr size_t kDeliveredFailuresKept = 10;
+constexpr size_t kDeliveredFailuresKept = C10_CUDA_DSA_ASSERTION_COUNT;
 constexpr size_t kAbandonedOwnersKept = 1024;
 
 // A failure whose slot has been reused. An owner needs only its earliest, since throwing that one

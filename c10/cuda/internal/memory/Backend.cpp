@@ -2,12 +2,27 @@
 
 #include <c10/core/detail/DeviceBackend.h>
 #include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAEvent.h>
 #include <c10/cuda/PinnedAllocator.h>
 #include <c10/cuda/internal/device/Devices.h>
 #include <c10/cuda/internal/device/PointerDevice.h>
 
 namespace c10::inline sconce::cuda {
 namespace {
+
+struct BackendEvent final : c10::detail::BackendEvent {
+  explicit BackendEvent(bool timed) : event(timed ? cudaEventDefault : cudaEventDisableTiming) {}
+
+  void record(Stream stream) override { event.record(CUDAStream(stream)); }
+  void block(Stream stream) const override { event.block(CUDAStream(stream)); }
+  bool query() const override { return event.query(); }
+  void synchronize() const override { event.synchronize(); }
+  double elapsed_ms(const c10::detail::BackendEvent& end) const override {
+    return event.elapsed_time(static_cast<const BackendEvent&>(end).event);
+  }
+
+  CUDAEvent event;
+};
 
 struct Backend final : c10::detail::DeviceBackend {
   DeviceIndex device_count() noexcept override { return cuda::device_count(); }
@@ -20,6 +35,9 @@ struct Backend final : c10::detail::DeviceBackend {
   bool is_pinned(const void* pointer) override { return PinnedAllocator::is_pinned(pointer); }
   Device locate(const void* data, size_t bytes, Device claimed) override {
     return detail::locate_memory(data, bytes, claimed);
+  }
+  std::unique_ptr<c10::detail::BackendEvent> make_event(bool timed) override {
+    return std::make_unique<BackendEvent>(timed);
   }
 };
 
