@@ -33,3 +33,10 @@ if(SCONCE_WITH_CUDA)
   include(${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake)
   sconce_embed_kernels(sconce_aten_objects)
 endif()
+
+# Beside libsconce_aten, and like its soname apart from other versions'.
+set(SCONCE_STABLE_ABI_FOLDER sconce-${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}/stable-abi)
+set(SCONCE_STABLE_ABI_FOLDER ${SCONCE_STABLE_ABI_FOLDER} PARENT_SCOPE)
+file(CONFIGURE OUTPUT ${SCONCE_GENERATED_DIR}/torch/internal/AbiFolder.h
+     CONTENT "#pragma once\n#define SCONCE_STABLE_ABI_FOLDER \"${SCONCE_STABLE_ABI_FOLDER}\"\n")
+add_subdirectory(src/torch/internal/stable_abi)

@@ -14,6 +14,8 @@ set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Sconce)
 
 set_target_properties(sconce_c10 sconce_aten PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS sconce_c10 sconce_aten EXPORT SconceTargets INCLUDES DESTINATION ${include_dir})
+install(TARGETS ${SCONCE_STABLE_ABI_TARGETS}
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/${SCONCE_STABLE_ABI_FOLDER})
 install(EXPORT SconceTargets NAMESPACE sconce:: DESTINATION ${config_dir})
 
 if(TARGET sconce_command)
@@ -24,7 +26,7 @@ endif()
 
 set(private_headers "/(internal|ATen/(native|math|program|cuda/jit|NativeFunctions\\.h))$")
 if(NOT SCONCE_WITH_CUDA)
-  string(APPEND private_headers "|/(c10|ATen)/cuda$")
+  string(APPEND private_headers "|/((c10|ATen)/cuda|THC)$")
 endif()
 install(
   DIRECTORY ${PROJECT_SOURCE_DIR}/c10 ${PROJECT_SOURCE_DIR}/aten/src/ ${SCONCE_GENERATED_DIR}/

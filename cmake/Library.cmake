@@ -33,6 +33,7 @@ endfunction()
 # Makes the shared library sconce::NAME from sconce_NAME_objects, which tests of internals link.
 function(sconce_add_library name include_dir)
   sconce_glob_sources(sources)
+  list(FILTER sources EXCLUDE REGEX "/stable_abi/")  # a library of its own
   add_library(sconce_${name}_objects OBJECT ${sources})
   sconce_unite_by_folder(sconce_${name}_objects)
   set_target_properties(sconce_${name}_objects PROPERTIES

@@ -6,6 +6,7 @@ endif()
 
 sconce_glob_sources(sources)
 add_executable(sconce_command ${sources})
+add_dependencies(sconce_command sconce_extensions)
 set_target_properties(sconce_command PROPERTIES OUTPUT_NAME sconce)
 target_include_directories(sconce_command PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 # The work is done in the library; optimising the option parser only slows the build.

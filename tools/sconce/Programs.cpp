@@ -3,18 +3,17 @@
 #include <sconce/Programs.h>
 
 #include <ATen/ATen.h>
+#include <torch/load_library.h>
 #if SCONCE_WITH_CUDA
 #include <ATen/cuda/JitCache.h>
 #include <c10/cuda/CUDAStream.h>
 #endif
 
-#include <dlfcn.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <filesystem>
 
 namespace sconce_command {
 namespace {
@@ -23,12 +22,7 @@ using Clock = std::chrono::steady_clock;
 using Arguments = std::vector<at::Program::Argument>;
 
 void load_libraries(const ProgramRequest& request) {
-  for (const std::string& library : request.libraries) {
-    const std::string path =
-        std::filesystem::exists(library) ? std::filesystem::absolute(library).string() : library;
-    if (dlopen(path.c_str(), RTLD_NOW) == nullptr)
-      throw c10::Error(c10::str("cannot load ", dlerror()));
-  }
+  for (const std::string& library : request.libraries) torch::load_library(library);
 }
 
 at::Device device_of(const ProgramRequest& request, at::Device otherwise = at::kCPU) {

@@ -6,6 +6,7 @@
 #include <c10/core/Event.h>
 #include <torch/csrc/autograd/VariableTypeUtils.h>
 #include <torch/cuda.h>
+#include <torch/load_library.h>
 #include <torch/nn/functional.h>
 #include <torch/types.h>
 #include <torch/version.h>
