@@ -125,6 +125,13 @@ c10::IValue numeric_sample(const std::string& op, const c10::Argument& argument,
                            at::Device device) {
   const std::string& name = argument.name();
   if (op.ends_with("cross") && argument.type_name() == "Tensor") return at::randn({3, 2}, device);
+  if (op == "aten::_int_mm" || (op == "aten::_scaled_mm" && (name == "self" || name == "mat2"))) {
+    const Tensor operand =
+        at::randint(4, {32, 32}, device).to(op == "aten::_int_mm" ? at::kChar : at::kFloat8_e4m3fn);
+    return name == "self" ? operand : operand.t();
+  }
+  if (name == "scale_a" || name == "scale_b") return at::rand({}, device);
+  if (op == "aten::_scaled_mm" && name == "out_dtype") return at::kFloat;
   if (op == "aten::normal" && argument.type_name() == "Tensor") return at::rand({2}, device);
   if (op == "aten::_trilinear" && argument.type_name() == "int[]") return std::vector<int64_t>{0};
   if (op == "aten::linalg_norm" && name == "dim") return std::vector<int64_t>{0};
