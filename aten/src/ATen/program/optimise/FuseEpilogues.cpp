@@ -5,19 +5,14 @@
 namespace at::inline sconce::program {
 namespace {
 
-constexpr std::string_view kNoActivation = "none";
-
 // The product or convolution that makes `slot` as its fused operator, if it has no activation yet.
 std::optional<Node> take_open_epilogue(const Editor& editor, Match& match, Slot slot) {
   const Node* const call = editor.producer(slot);
   if (call == nullptr || !isFloatingType(editor.dtype(slot))) return std::nullopt;
   match.take(*call);
   const std::vector<Operand>& given = call->operands;
-  if (is_call(*call, {"fused_convolution", "fused_linear", "quantized_linear"})) {
-    const IValue& activation = call->operand_named("activation")->constant;
-    return activation.isString() && activation.toStringRef() == kNoActivation ? std::optional(*call)
-                                                                              : std::nullopt;
-  }
+  if (is_call(*call, {"fused_convolution", "fused_linear", "quantized_linear"}))
+    return has_no_activation(*call) ? std::optional(*call) : std::nullopt;
   if (is_call(*call, {"linear"}) && editor.rank(given[1].slot) == 2)
     return call_of("fused_linear", {given[0], given[1], given[2], {kNoActivation}});
   if (!is_plain_convolution(editor, *call)) return std::nullopt;

@@ -50,6 +50,11 @@ bool has_number(const Node& call, std::string_view name, double value) {
   return operand == nullptr || operand->is_number(value);
 }
 
+bool has_no_activation(const Node& fused) {
+  const IValue& activation = fused.operand_named("activation")->constant;
+  return activation.isString() && activation.toStringRef() == kNoActivation;
+}
+
 SmallVector<std::pair<const Operand*, const Operand*>, 2> either_order(const Node& call) {
   if (!has_number(call, "alpha", 1)) return {};
   const Operand* const first = call.operands.data();

@@ -50,6 +50,11 @@ double rounded(double number, ScalarType dtype);
 /// Whether the argument of this name is this number. One that the schema lacks counts too.
 bool has_number(const Node& call, std::string_view name, double value);
 
+inline constexpr std::string_view kNoActivation = "none";
+
+/// `fused` must be a call that takes an activation.
+bool has_no_activation(const Node& fused);
+
 /// The operands of a commutative call, in both orders. None for an add with an alpha.
 SmallVector<std::pair<const Operand*, const Operand*>, 2> either_order(const Node& call);
 

@@ -17,9 +17,7 @@ const Operand& bias_of(const Node& product) { return *product.operand_named("bia
 
 bool is_bare_product(const Node& call) {
   if (!is_call(call, {"quantized_linear"})) return is_call(call, {"linear"});
-  const IValue& activation = call.operand_named("activation")->constant;
-  return activation.isString() && activation.toStringRef() == "none" &&
-         call.operand_named("residual")->is_none();
+  return has_no_activation(call) && call.operand_named("residual")->is_none();
 }
 
 // Calls `visit` with the products of each input, after the last node.
