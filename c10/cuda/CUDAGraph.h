@@ -32,6 +32,11 @@ class C10_API CUDAGraph {
   // threads may go on using CUDA. If `body` throws, the graph is left empty.
   void capture(const std::function<void()>& body, MempoolId_t pool = {0, 0});
 
+  // As capture(), but with no capture of the driver's, so another thread may call
+  // cudaDeviceSynchronize(). `body` may only call Sconce's ops, on the current stream. One that
+  // needs a vendor's library, or a copy to or from the host, throws NotImplementedError.
+  void assemble(const std::function<void()>& body, MempoolId_t pool = {0, 0});
+
   // Launches on the current stream. A failed assertion goes to the current owner and follows the
   // graph's outputs.
   void replay(CallSite site = {});
@@ -48,6 +53,7 @@ class C10_API CUDAGraph {
  private:
   struct State;
 
+  void check_can_begin() const;
   void begin(MempoolId_t pool, cudaStreamCaptureMode mode, cudaStream_t displaced);
 
   std::unique_ptr<State> state_;

@@ -55,14 +55,6 @@ std::vector<std::string> with_inherited(const std::vector<std::string>& override
   return all;
 }
 
-ProcessResult rerun_current_test(std::vector<std::string> environment) {
-  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
-  environment.push_back(fmt::format("{}=1", kChildMark));
-  return run_program({std::filesystem::read_symlink("/proc/self/exe"),
-                      fmt::format("--gtest_filter={}.{}", test.test_suite_name(), test.name())},
-                     environment);
-}
-
 void skip(const std::string& why) { GTEST_SKIP() << why; }
 
 }  // namespace
@@ -89,6 +81,14 @@ ProcessResult run_program(const std::vector<std::string>& command,
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out.text(), err.text()};
+}
+
+ProcessResult rerun_current_test(std::vector<std::string> environment) {
+  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+  environment.push_back(fmt::format("{}=1", kChildMark));
+  return run_program({std::filesystem::read_symlink("/proc/self/exe"),
+                      fmt::format("--gtest_filter={}.{}", test.test_suite_name(), test.name())},
+                     environment);
 }
 
 ProcessResult run_in_child(const std::function<void()>& body,

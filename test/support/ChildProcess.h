@@ -21,6 +21,8 @@ struct ProcessResult {
 ProcessResult run_program(const std::vector<std::string>& command,
                           const std::vector<std::string>& environment = {});
 
+ProcessResult rerun_current_test(std::vector<std::string> environment);
+
 // Runs `body` in a child, which then leaves through exit(): with 1 if an expectation failed. The
 // child repeats whatever precedes this call in the test, and a test may make only one.
 ProcessResult run_in_child(const std::function<void()>& body,

@@ -5,6 +5,7 @@
 #include <c10/cuda/internal/failure/LaunchDebugging.h>
 #include <c10/cuda/internal/failure/Relay.h>
 #include <c10/cuda/internal/failure/SlotPool.h>
+#include <c10/cuda/internal/graph/Assembly.h>
 #include <c10/cuda/internal/graph/Capture.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
 #include <c10/util/ScopeGuard.h>
@@ -132,21 +133,50 @@ void enqueue(const KernelHandle& kernel, const LaunchConfig& config, const CUDAS
   }
 }
 
+C10_ALWAYS_INLINE detail::LaunchRequest request_for(const KernelHandle& kernel,
+                                                    const LaunchConfig& config, bool has_context,
+                                                    CallSite site) {
+  return {kernel.name,
+          site,
+          has_context && kernel.can_assert,
+          has_context && kernel.stamps,
+          config.failure_text,
+          config.withheld,
+          nullptr,
+          config.reads_failures};
+}
+
+// False if the stream has no Assembly.
+bool assemble_launch(const KernelHandle& kernel, const LaunchConfig& config,
+                     const CUDAStream& stream, void** parameters, size_t context_index,
+                     CallSite site) {
+  detail::Assembly* const assembly = detail::Assembly::on(stream);
+  if (assembly == nullptr) return false;
+  const bool has_context = context_index != kNoLaunchContext;
+  detail::Capture& capture = *detail::Capture::of_this_thread();
+  LaunchContext context =
+      capture.add_launch(stream, request_for(kernel, config, has_context, site));
+  keep_alive_in_graph(kernel.owner.lock());
+  if (has_context) parameters[context_index] = &context;
+  assembly->add_kernel(kernel.function, config, parameters);
+  return true;
+}
+
 }  // namespace
 
 void launch_with_parameters(const KernelHandle& kernel, const LaunchConfig& config,
                             void** parameters, size_t context_index, CallSite site) {
   const CUDAStream stream(detail::current_stream());
+  if (C10_UNLIKELY(detail::Capture::any()) &&
+      assemble_launch(kernel, config, stream, parameters, context_index, site))
+    return;
   const bool has_context = context_index != kNoLaunchContext;
 #ifdef SCONCE_UNCHECKED
-  static_cast<void>(site);
   LaunchContext context;
   if (has_context) parameters[context_index] = &context;
   enqueue(kernel, config, stream, parameters);
 #else
-  detail::Launch launch(
-      stream, {kernel.name, site, has_context && kernel.can_assert, has_context && kernel.stamps,
-               config.failure_text, config.withheld, nullptr, config.reads_failures});
+  detail::Launch launch(stream, request_for(kernel, config, has_context, site));
   if (C10_UNLIKELY(detail::Capture::any())) keep_alive_in_graph(kernel.owner.lock());
   if (has_context) parameters[context_index] = const_cast<LaunchContext*>(&launch.context());
   enqueue(kernel, config, stream, parameters);

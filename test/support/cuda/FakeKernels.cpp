@@ -102,6 +102,8 @@ void define_graphs() {
               [](CUgraphExec* out, CUgraph graph, auto) { create_graph(out, graph_of(graph)); });
   SCONCE_FAKE(Nothing, cuGraphDestroy, [](CUgraph graph) { destroy_graph(graph); });
   SCONCE_FAKE(Nothing, cuGraphExecDestroy, [](CUgraphExec graph) { destroy_graph(graph); });
+  SCONCE_FAKE(LiveContext, cuGraphAddDependencies, [](auto...) {});
+  SCONCE_FAKE(LiveContext, cuGraphKernelNodeSetAttribute, [](auto...) {});
   SCONCE_FAKE(LiveContext, cuGraphUpload, [](auto...) {});
   SCONCE_FAKE(LiveContext, cuGraphGetNodes,
               [](CUgraph graph, auto, size_t* count) { *count = graph_of(graph).steps.size(); });

@@ -81,7 +81,7 @@ SmallVector<StorageWrite, 2> OpAccesses::writes(ArrayRef<const TensorImpl*> resu
     if ((written & bit) == 0) continue;
     const auto way = roles_.foreign ? Foreign : (flow_.withheld_ & bit) != 0 ? Withheld : Landed;
     const bool replaces = completed && (roles_.unread & bit) != 0;
-    const bool indexed = roles_.indexes && bit == 1;
+    const bool indexed = roles_.indexes && (roles_.unread & bit) == 0;
     writes.push_back({storage_of(*tensor), {way, Region(*tensor), replaces, indexed}});
   }
   for (const TensorImpl* result : results) {

@@ -24,6 +24,7 @@ constinit const PerDevice<StreamState> detail::default_streams =
     }(std::make_integer_sequence<DeviceIndex, C10_COMPILE_TIME_MAX_GPUS>());
 
 SCONCE_THREAD_LOCAL PerDevice<const StreamState*> detail::current_streams{};
+SCONCE_THREAD_LOCAL CUstream detail::assembled_stream = nullptr;
 
 namespace {
 
@@ -151,6 +152,7 @@ void CUDAStream::synchronize() const {
 
 bool CUDAStream::is_capturing() const {
   if (stream() == nullptr) return false;  // the default stream cannot be captured
+  if (stream() == detail::assembled_stream) return true;
   const CUDAGuard guard(device_index());
   return cuda_try<&DriverAPI::cuStreamIsCapturing>(stream()) != CU_STREAM_CAPTURE_STATUS_NONE;
 }

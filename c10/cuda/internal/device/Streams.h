@@ -8,6 +8,8 @@ namespace c10::inline sconce::cuda::detail {
 extern constinit const PerDevice<StreamState> default_streams;
 // Null stands for the default stream.
 extern SCONCE_THREAD_LOCAL PerDevice<const StreamState*> current_streams;
+// Where this thread makes a graph with no capture of the driver's. It counts as captured.
+extern SCONCE_THREAD_LOCAL CUstream_st* assembled_stream;
 
 // A stream of Sconce's own that is not in the pool. It is never destroyed.
 CUDAStream create_stream(DeviceIndex device);

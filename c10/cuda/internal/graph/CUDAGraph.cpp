@@ -5,6 +5,7 @@
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/internal/device/Streams.h>
 #include <c10/cuda/internal/device/WaitGate.h>
+#include <c10/cuda/internal/graph/Assembly.h>
 #include <c10/cuda/internal/graph/Capture.h>
 #include <c10/cuda/internal/graph/GraphReplayer.h>
 #include <c10/util/ScopeGuard.h>
@@ -50,7 +51,9 @@ void destroy(CUgraph graph) noexcept {
 }  // namespace
 
 struct CUDAGraph::State {
-  State(CUDAStream origin, MempoolId_t pool_id) : stream(origin), pool(pool_id) {
+  State(CUDAStream origin, MempoolId_t pool_id, bool keeps_waits_out)
+      : stream(origin), pool(pool_id == MempoolId_t{} ? graph_pool_handle() : pool_id) {
+    if (keeps_waits_out) turn.emplace(device());
     const auto is_captured = [thread = std::this_thread::get_id()](cudaStream_t candidate) {
       return thread == std::this_thread::get_id() && detail::Capture::of(candidate) != nullptr;
     };
@@ -79,7 +82,7 @@ struct CUDAGraph::State {
 
   CUDAStream stream;
   MempoolId_t pool;
-  std::optional<detail::CaptureTurn> turn{std::in_place, device()};
+  std::optional<detail::CaptureTurn> turn;
   bool allocating = true;
   bool capturing = false;
   std::unique_ptr<detail::Capture> capture;
@@ -107,17 +110,21 @@ void CUDAGraph::capture_begin(MempoolId_t pool, cudaStreamCaptureMode mode) {
   begin(pool, mode, nullptr);
 }
 
-void CUDAGraph::begin(MempoolId_t pool, cudaStreamCaptureMode mode, cudaStream_t displaced) {
+void CUDAGraph::check_can_begin() const {
   TORCH_CHECK(!state_, "this CUDAGraph already holds a capture; call reset() first");
   TORCH_CHECK(detail::Capture::of_this_thread() == nullptr,
               "this thread is already capturing another CUDAGraph");
+}
+
+void CUDAGraph::begin(MempoolId_t pool, cudaStreamCaptureMode mode, cudaStream_t displaced) {
+  check_can_begin();
   const CUDAGuard guard(current_device());
   const CUDAStream stream = getCurrentCUDAStream();
   TORCH_CHECK(stream != getDefaultCUDAStream(),
               "the default stream cannot be captured; make another stream current with a "
               "CUDAStreamGuard, or call CUDAGraph::capture(body)");
 
-  auto state = std::make_unique<State>(stream, pool == MempoolId_t{} ? graph_pool_handle() : pool);
+  auto state = std::make_unique<State>(stream, pool, /*keeps_waits_out=*/true);
   state->capture = std::make_unique<detail::Capture>(stream, displaced);
   C10_CUDA_DRIVER_CHECK(
       driver().cuStreamBeginCapture(stream, static_cast<CUstreamCaptureMode>(mode)));
@@ -154,6 +161,22 @@ void CUDAGraph::capture(const std::function<void()>& body, MempoolId_t pool) {
   const auto leave_empty = make_scope_fail([&] { reset(); });
   body();
   capture_end();
+}
+
+void CUDAGraph::assemble(const std::function<void()>& body, MempoolId_t pool) {
+  check_can_begin();
+  const CUDAStream displaced = getCurrentCUDAStream();
+  const BorrowedStream borrowed;
+  const CUDAStreamGuard guard(borrowed.get());
+  auto state = std::make_unique<State>(borrowed.get(), pool, /*keeps_waits_out=*/false);
+  state->capture = std::make_unique<detail::Capture>(borrowed.get(), displaced.stream());
+  detail::Assembly assembly(borrowed.get());
+  state->capture->start();
+  body();
+  state->stop_allocating();
+  detail::CaptureResult result = std::exchange(state->capture, nullptr)->finish();
+  state->replayer = std::make_unique<detail::GraphReplayer>(assembly.graph(), std::move(result));
+  state_ = std::move(state);
 }
 
 void CUDAGraph::replay(CallSite site) {

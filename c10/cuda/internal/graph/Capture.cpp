@@ -3,6 +3,7 @@
 #include <c10/core/Storage.h>
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/internal/check/Upcalls.h>
+#include <c10/cuda/internal/device/Streams.h>
 
 #include <algorithm>
 #include <mutex>
@@ -65,6 +66,10 @@ void check_not_captured_by_others(const CUDAStream& stream) {
 
 bool check_work_on(const CUDAStream& stream) { return Capture::for_work_on(stream) != nullptr; }
 
+void add_hooked_call(std::shared_ptr<ReplayHook> hook) {
+  Capture::of_this_thread()->add_hooked_call(std::move(hook));
+}
+
 Capture* Capture::find(CUstream stream, uint64_t driver_id) noexcept {
   for (Capture* capture : capture_directory().started) {
     const bool has_joined = driver_id != 0 && capture->driver_id_ == driver_id;
@@ -88,6 +93,8 @@ Capture* Capture::of_this_thread() noexcept {
 }
 
 Capture* Capture::admit(CUstream stream) {
+  TORCH_CHECK_NOT_IMPLEMENTED(stream != assembled_stream,
+                              "only Sconce's own kernels can be assembled into a graph");
   if (Capture* const own = of(stream)) return own;
   refuse_stranger(stream);
   refuse_foreign_capture(stream);
@@ -137,7 +144,8 @@ Capture::~Capture() {
 
 void Capture::start() {
   driver_id_ = driver_capture_id(origin_);
-  TORCH_CHECK(driver_id_ != 0, "the capture was invalidated as it began");
+  TORCH_CHECK(driver_id_ != 0 || origin_.stream() == assembled_stream,
+              "the capture was invalidated as it began");
   c10::detail::set_op_observer(&thread_observer);
 }
 

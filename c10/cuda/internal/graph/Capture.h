@@ -1,18 +1,24 @@
 #pragma once
 
 #include <c10/cuda/internal/graph/GraphDataflow.h>
+#include <c10/cuda/internal/graph/ReplayHook.h>
 #include <c10/cuda/internal/launch/CapturedGraph.h>
 
 #include <atomic>
+#include <map>
 #include <set>
 #include <thread>
 
 namespace c10::inline sconce::cuda::detail {
 
+// With the count of calls, and in one order for all graphs, since hooks take locks.
+using ReplayHooks = std::map<std::shared_ptr<ReplayHook>, int64_t>;
+
 struct CaptureResult {
   std::shared_ptr<CapturedGraph> launches;
   GraphDataflow dataflow;
   std::set<std::shared_ptr<const void>> resources{};  // code and plans that the graph runs
+  ReplayHooks hooks{};
 };
 
 // What Sconce learns of a graph between capture_begin and capture_end.
@@ -23,7 +29,7 @@ class Capture {
   static Capture* of(CUstream_st* stream) noexcept;
   static Capture* of_this_thread() noexcept;
   // The same as of(), but throws if work on the stream would go into any other graph, or bypass
-  // this thread's.
+  // this thread's, or if the stream has an Assembly.
   static Capture* for_work_on(CUstream_st* stream) {
     if (stream == nullptr) return nullptr;  // the default stream cannot be captured
     if (C10_UNLIKELY(any())) return admit(stream);
@@ -39,13 +45,14 @@ class Capture {
   Capture& operator=(const Capture&) = delete;
   ~Capture();
 
-  // Call it once the driver has begun capturing.
+  // Call it once the driver has begun capturing, or an Assembly has.
   void start();
   CaptureResult finish();
 
   LaunchContext add_launch(CUstream_st* stream, const LaunchRequest& request);
   void remove_launch(uint64_t id) noexcept;
   void keep(std::shared_ptr<const void> resource);
+  void add_hooked_call(std::shared_ptr<ReplayHook> hook) { ++result_.hooks[std::move(hook)]; }
   // As in OpObserver.
   bool records(Device device) noexcept;
   bool remakes(StorageImpl& storage) { return result_.dataflow.remakes(storage); }

@@ -32,7 +32,7 @@ void release_when_finished(std::list<Leftover> leftovers) noexcept {
 }  // namespace
 
 GraphReplayer::GraphReplayer(CUgraph graph, CaptureResult captured)
-    : captured_(std::move(captured)) {
+    : hooks_(std::move(captured.hooks)), captured_(std::move(captured)) {
   release_when_finished({});
   const RelaxedCaptureMode relaxed;
   C10_CUDA_DRIVER_CHECK(C10_CUDA_RETRY_OOM(driver().cuGraphInstantiate(&executable_, graph, 0)));
@@ -73,6 +73,17 @@ void GraphReplayer::set_words(const CUDAStream& stream, Lane& lane, uint64_t id,
 
 void GraphReplayer::replay(const CUDAStream& stream, CallSite site) {
   const std::lock_guard lock(mutex_);
+  launch_inside(hooks_.begin(), stream, site);
+}
+
+void GraphReplayer::launch_inside(ReplayHooks::const_iterator hook, const CUDAStream& stream,
+                                  CallSite site) {
+  if (hook == hooks_.end()) return launch(stream, site);
+  hook->first->around_replay(stream, hook->second, site,
+                             [&] { launch_inside(std::next(hook), stream, site); });
+}
+
+void GraphReplayer::launch(const CUDAStream& stream, CallSite site) {
   const CapturedGraph& graph = *captured_.launches;
   const GraphDataflow::Incoming incoming = captured_.dataflow.read_inputs();
   const c10::detail::TicketRef inputs = graph.can_be_withheld() ? incoming.all : nullptr;

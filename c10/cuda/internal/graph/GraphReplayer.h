@@ -21,10 +21,13 @@ class GraphReplayer {
   void replay(const CUDAStream& stream, CallSite site);
 
  private:
+  void launch_inside(ReplayHooks::const_iterator hook, const CUDAStream& stream, CallSite site);
+  void launch(const CUDAStream& stream, CallSite site);
   void follow_last_replay(const CUDAStream& stream, const Lane& lane);
   void set_words(const CUDAStream& stream, Lane& lane, uint64_t id, Slot* slot,
                  const c10::detail::TicketRef& inputs);
 
+  const ReplayHooks hooks_;  // They end with the graph, and not with its last replay.
   CaptureResult captured_;
   CUgraphExec_st* executable_ = nullptr;
 

@@ -1,6 +1,7 @@
 #include <c10/cuda/CUDACachingAllocator.h>
 
 #include <c10/cuda/DriverAPI.h>
+#include <c10/cuda/detail/CUDAFailureHooks.h>
 #include <c10/cuda/internal/device/Streams.h>
 #include <c10/cuda/internal/memory/DeviceCache.h>
 #include <c10/cuda/internal/memory/StreamCache.h>
@@ -50,6 +51,7 @@ C10_ALWAYS_INLINE DataPtr allocate_on(const detail::StreamState& stream, size_t 
 struct CachingAllocator final : Allocator {
   DataPtr allocate(size_t bytes) override { return allocate_on(detail::current_stream(), bytes); }
   void copy_data(void* destination, const void* source, size_t bytes) const override {
+    detail::check_work_on(getCurrentCUDAStream());
     C10_CUDA_DRIVER_CHECK(driver().cuMemcpyAsync(
         device_address(destination), device_address(source), bytes, getCurrentCUDAStream()));
   }
@@ -153,6 +155,26 @@ void detail::release_memory_cached_for(CUDAStream stream) noexcept {
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // The memory merely stays cached. Whatever is wrong meets the next call that can throw.
   }
+}
+
+namespace {
+SCONCE_THREAD_LOCAL detail::PassingMemory* passing_memory = nullptr;
+}
+
+detail::PassingMemory::PassingMemory(size_t large_bytes)
+    : stream_(getCurrentCUDAStream()),
+      large_bytes_(large_bytes),
+      outer_(std::exchange(passing_memory, this)) {}
+
+detail::PassingMemory::~PassingMemory() {
+  passing_memory = outer_;
+  if (has_grown_) release_memory_cached_for(stream_);
+}
+
+bool detail::PassingMemory::note_growth(size_t bytes) noexcept {
+  if (passing_memory == nullptr || bytes < passing_memory->large_bytes_) return false;
+  passing_memory->has_grown_ = true;
+  return true;
 }
 
 void detail::release_cached_memory() noexcept {

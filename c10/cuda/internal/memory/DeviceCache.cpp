@@ -4,6 +4,7 @@
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/internal/check/Upcalls.h>
 #include <c10/cuda/internal/device/Streams.h>
+#include <c10/cuda/internal/memory/StreamCache.h>
 #include <c10/util/ScopeGuard.h>
 #include <c10/util/ceil_div.h>
 #include <c10/util/internal/Settings.h>
@@ -129,7 +130,7 @@ Block* DeviceCache::try_allocate(size_t bytes, size_t size, const StreamState& s
     reclaim_waiting(/*wait=*/false);
     if (Block* block = arena.take(size)) return block;
     release_dead_pools();
-    if (is_bloated(arena.usage())) release_free_segments(arena);
+    if (is_bloated(arena.usage()) || PassingMemory::note_growth(size)) release_free_segments(arena);
   }
   return grow(bytes, size, arena, status);
 }
