@@ -15,13 +15,15 @@ using Stage = Handshake::Stage;
 
 struct Party {
   Handshake::Verdict run(Stage stage, int rank) {
-    return Handshake{stage, {{}, 1, -1}, rank, 2, rank, signatures, seals, counters, &progress}.run(
-        false);
+    return Handshake{stage,      {{}, 1, -1}, rank,     2,     rank,
+                     signatures, seals,       counters, skips, &progress}
+        .run(false);
   }
 
   at::math::Signature signatures[2]{};
   uint64_t seals[2]{};
   int64_t counters[4]{};
+  int64_t skips[3]{};
   Progress progress{};
 };
 
@@ -60,6 +62,11 @@ TEST_F(TwoParties, FailIfThePeerAbortedDuringTheCollective) {
 TEST_F(TwoParties, FailOnThePeersLastSeal) {
   const uint64_t last = second.seals[1];
   EXPECT_EQ(verdict_with(Stage::Judge, [&] { first.seals[1] = last; }),
+            Handshake::Verdict::kBroken);
+}
+
+TEST_F(TwoParties, FailOnAnEchoOfTheirOwnSeal) {
+  EXPECT_EQ(verdict_with(Stage::Judge, [&] { first.seals[1] = first.seals[0]; }),
             Handshake::Verdict::kBroken);
 }
 

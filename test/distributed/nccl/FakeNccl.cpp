@@ -243,7 +243,8 @@ void run_in_stream(CUstream stream, std::function<void()> step) {
   std::function<void()>* kept = nullptr;
   change([&] { kept = &network().captured.emplace_back(std::move(step)); });
   driver().cuLaunchHostFunc(
-      stream, [](void* data) { (*static_cast<std::function<void()>*>(data))(); }, kept);
+      stream, [](void* data) { other_work.push_back(*static_cast<std::function<void()>*>(data)); },
+      kept);
 }
 
 }  // namespace sconce_test::fake_nccl

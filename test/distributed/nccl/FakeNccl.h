@@ -13,7 +13,7 @@ namespace sconce_test::fake_nccl {
 /// Before NCCL's first use.
 void install();
 
-/// Call it before each launch.
+/// Call it before each launch, and after each replay.
 void finish_this_threads_work();
 
 /// The others see that this thread's latest rank has exited.
@@ -25,7 +25,7 @@ void before_next_reduction(std::function<void()> action);
 /// How many have been made, and neither destroyed nor aborted.
 int live_communicators();
 
-/// Now or, if the stream is being captured, in each replay.
+/// Now or, if the stream is being captured, as work of each replay.
 void run_in_stream(CUstream stream, std::function<void()> step);
 
 }  // namespace sconce_test::fake_nccl

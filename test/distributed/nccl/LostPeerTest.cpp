@@ -15,43 +15,11 @@ using at::Tensor;
 
 SCONCE_ON_BOTH_KINDS_OF_RANK(Peers);
 
-// The call may throw, or else the read must.
-std::string error_in(const Tensor& result, const std::function<void()>& call) {
-  return thrown<c10::DistBackendError>([&] {
-           call();
-           result.cpu();
-         })
-      .what();
-}
-
-std::string error_in_a_sum(const Group& group, c10d::AllreduceOptions options = {}) {
-  const Tensor x = on_gpu({1, 2, 3});
-  return error_in(x, [&] { group->allreduce({x}, options); });
-}
-
-void expect_a_good_sum(const Group& group) {
-  const Tensor x = on_gpu({1});
-  group->allreduce({x});
-  EXPECT_EQ(values_of(x)[0], group->getSize());
-}
-
 TEST_P(Peers, OneRanksFailedDataFailsAllAndTheNextRequestIsServed) {
   SCONCE_ON_RANKS(ranks);
   ranks.run(3, [&](int rank) {
     const Group group = ranks.join(rank, 3);
-    for (int round = 0; round < 3; ++round) {
-      const Tensor x = rank == round ? Ranks::failed_data() : on_gpu({1, 2, 3});
-      const auto work = group->allreduce({x});
-      if (rank == round) {
-        EXPECT_THROW(x.cpu(), c10::IndexError);
-      } else {
-        EXPECT_TRUE(mentions(thrown<c10::DistBackendError>([&] { x.cpu(); }).what(),
-                             {c10::str("allreduce: collective ", 2 * round + 1),
-                              c10::str("data of rank ", round), "LostPeerTest.cpp"}));
-      }
-      EXPECT_FALSE(work->isSuccess());
-      expect_a_good_sum(group);
-    }
+    for (int culprit = 0; culprit < 3; ++culprit) expect_failed_data_to_fail_all(group, culprit);
   });
 }
 
@@ -81,7 +49,7 @@ TEST_P(Peers, ALateOneIsNamedAndTheOthersFormANewGroup) {
     if (rank == 2) return given_up.wait();
     EXPECT_TRUE(mentions(error_in_a_sum(group, {.timeout = 300ms}),
                          {"collective 2 (allreduce of 3 Float by sum)", "within 300 ms", "rank 2",
-                          "did not arrive", "LostPeerTest.cpp"}));
+                          "did not arrive", "Expectations.cpp"}));
     EXPECT_TRUE(mentions(error_in_a_sum(group), {"the group is broken"}));
     given_up.count_down();
     expect_a_good_sum(ranks.join(rank, 2));
@@ -166,6 +134,26 @@ TEST(PeersInAGraph, ThatNcclWaitsForEndTheCapture) {
         thrown<c10::DistBackendError>([&] { group->allreduce({x}, {.timeout = 20ms}); }).what(),
         {"captured call within 20 ms"}));
     graph.capture_end();
+  });
+}
+
+TEST(PeersInAGraph, AreNotLeftFarBehindNorWaitedForOnALostDevice) {
+  SCONCE_IN_CHILD_PROCESS();
+  const Ranks ranks(Ranks::Device::Scripted);
+  ranks.run(1, [&](int rank) {
+    const Group group = ranks.join(rank, 1);
+    const Tensor x = on_gpu({1});
+    group->allreduce({x});
+    at::cuda::CUDAGraph graph;
+    graph.capture([&] {
+      for (int call = 0; call < 50; ++call) group->allreduce({x});
+    });
+    using c10::cuda::driver;
+    const c10::cuda::InjectedFault never_runs(driver().cuGraphLaunch, CUDA_SUCCESS);
+    const c10::cuda::InjectedFault fails(driver().cuEventQuery, CUDA_ERROR_UNKNOWN);
+    graph.replay();
+    graph.replay();
+    EXPECT_THROW(graph.replay(), c10::CUDADriverError);
   });
 }
 

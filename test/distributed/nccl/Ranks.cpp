@@ -59,6 +59,12 @@ Ranks::Ranks(Device device)
         return CUDA_SUCCESS;
       }) {
   if (device == Device::Real) return;
+  // The fake driver serves one thread at a time, so no rank can wait for another inside it.
+  replay_.emplace(driver().cuGraphLaunch, [this](CUgraphExec graph, CUstream stream) {
+    const CUresult status = replay_->call_original(graph, stream);
+    fake_nccl::finish_this_threads_work();
+    return status;
+  });
   write_words_.emplace(driver().cuStreamBatchMemOp, [](CUstream, unsigned count,
                                                        CUstreamBatchMemOpParams* writes, unsigned) {
     for (const auto& write : std::span(writes, count))

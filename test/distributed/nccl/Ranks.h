@@ -8,14 +8,13 @@
 #include <torch/csrc/distributed/c10d/HashStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 
+#include <distributed/nccl/Expectations.h>
 #include <distributed/nccl/FakeNccl.h>
 #include <support/ChildProcess.h>
 #include <support/Gpu.h>
 #include <support/Thrown.h>
 
 namespace sconce_test {
-
-using Group = c10::intrusive_ptr<c10d::Backend>;
 
 class Ranks {
  public:
@@ -34,15 +33,9 @@ class Ranks {
   const Device device_;
   const c10::intrusive_ptr<c10d::Store> store_ = c10::make_intrusive<c10d::HashStore>();
   c10::cuda::ReplacedEntry<decltype(cuLaunchKernelEx)> launch_;
+  std::optional<c10::cuda::ReplacedEntry<decltype(cuGraphLaunch)>> replay_;
   std::optional<c10::cuda::ReplacedEntry<decltype(cuStreamBatchMemOp)>> write_words_;
 };
-
-inline at::Tensor on_gpu(const std::vector<float>& values) { return at::tensor(values).cuda(); }
-
-inline std::vector<float> values_of(const at::Tensor& tensor) {
-  const at::Tensor here = tensor.cpu().to(at::kFloat).contiguous();
-  return {here.data_ptr<float>(), here.data_ptr<float>() + here.numel()};
-}
 
 class OnRanks : public testing::TestWithParam<Ranks::Device> {
  protected:

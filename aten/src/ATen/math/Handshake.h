@@ -9,6 +9,8 @@
 //   Seal     each vouches that it was not aborted: NCCL's kernels then end, and pass on garbage
 //            (NCCL gathers the seals)
 //   Judge    fails the launch, and so the results, unless all was well
+//
+// Recount comes between collectives, once the host has dropped a request.
 
 #include <c10/macros/Macros.h>
 
@@ -23,7 +25,7 @@ struct Signature {
   int op, peers_op;  ///< As c10d::OpType. They differ between a send and a receive.
   int dtype;
   int detail;  ///< The reduction, or the root.
-  int skips;   ///< How often it has left out such calls, or kAny.
+  int skips;   ///< How often it has left out such calls.
   int has_failed;
 };
 
@@ -46,7 +48,7 @@ struct Progress {
 };
 
 struct Handshake {
-  enum class Stage : int { Open, Compare, Seal, Judge };
+  enum class Stage : int { Open, Compare, Seal, Judge, Recount };
 
   struct Verdict {
     enum : int { kClean, kBroken, kFailedData } kind;
@@ -54,21 +56,25 @@ struct Handshake {
     int first_failed_rank = 0, failed_ranks = 0;
   };
 
-  Stage stage;
-  Progress::Call call;
-  int rank;
-  int parties;            ///< The whole group, or two in the order of their ranks.
-  int own;                ///< This rank's place among them.
-  Signature* signatures;  ///< For each party, as are the seals.
-  uint64_t* seals;
-  int64_t* counters;  ///< Of all calls, of the whole group's, and of those with each peer.
-  Progress* progress;
+  Stage stage{};
+  Progress::Call call{};
+  int rank = 0;
+  int parties = 0;                  ///< The whole group, or two in the order of their ranks.
+  int own = 0;                      ///< This rank's place among them.
+  Signature* signatures = nullptr;  ///< For each party, as are the seals.
+  uint64_t* seals = nullptr;
+  int64_t* counters =
+      nullptr;  ///< Of all calls, of the whole group's, and of those with each peer.
+  int64_t* skips =
+      nullptr;  ///< Of the last two kinds. They are here for a graph, whose arguments are fixed.
+  Progress* progress = nullptr;
 
   /// One thread runs it.
   SCONCE_INLINE Verdict run(bool data_has_failed) const {
     if (stage == Stage::Open) open(data_has_failed);
-    if (stage == Stage::Compare && !is_broken()) compare();
-    if (stage == Stage::Seal) seals[own] = is_broken() ? 0 : seal();
+    if (stage == Stage::Compare) compare();
+    if (stage == Stage::Seal) seals[own] = is_broken() ? 0 : seal_of(own);
+    if (stage == Stage::Recount) skips[1 + call.peer] = call.signature.skips;
     return stage == Stage::Judge ? judge() : Verdict{Verdict::kClean, 0};
   }
 
@@ -83,16 +89,17 @@ struct Handshake {
     *static_cast<volatile T*>(&word) = value;
   }
 
+  // It reads across the bus, so while all is well only Seal asks, for both words at once.
   SCONCE_INLINE bool is_broken() const {
     const volatile Progress& now = *progress;
-    return now.is_aborted != 0 || now.trouble != Progress::kNone;
+    return (now.is_aborted | now.trouble) != 0;
   }
   SCONCE_INLINE int rank_of(int party) const {
     return call.peer < 0 ? party : party == own ? rank : call.peer;
   }
-  // Neither a stale seal nor a piece of the data is likely to equal it.
-  SCONCE_INLINE uint64_t seal() const {
-    return static_cast<uint64_t>(signatures[own].sequence) * 0x9e3779b97f4a7c15;
+  // No stale seal or other party's equals it, and a piece of the data is not likely to.
+  SCONCE_INLINE uint64_t seal_of(int party) const {
+    return static_cast<uint64_t>(signatures[own].sequence * parties + party) * 0x9e3779b97f4a7c15;
   }
 
   SCONCE_INLINE void open(bool data_has_failed) const {
@@ -102,6 +109,7 @@ struct Handshake {
     }
     Progress::Call numbered = call;
     numbered.signature.sequence = ++counters[2 + call.peer];
+    numbered.signature.skips = static_cast<int>(skips[1 + call.peer]);
     numbered.signature.has_failed = data_has_failed ? 1 : 0;
     signatures[own] = numbered.signature;
     progress->call = numbered;
@@ -109,6 +117,7 @@ struct Handshake {
   }
 
   SCONCE_INLINE void report(Progress::Trouble trouble, int party) const {
+    if (is_broken()) return;
     progress->other_rank = rank_of(party);
     progress->ours = signatures[own];
     progress->theirs = signatures[party];
@@ -116,18 +125,16 @@ struct Handshake {
   }
 
   SCONCE_INLINE void compare() const {
-    const auto fit = [](int64_t a, int64_t b) {
-      return a == b || a == Signature::kAny || b == Signature::kAny;
-    };
     const Signature ours = signatures[own];
     uint64_t balance = ours.balance;
     for (int party = 0; party < parties; ++party) {
       if (party == own) continue;
       const Signature theirs = signatures[party];
       if (theirs.sequence != ours.sequence) return report(Progress::kDesertion, party);
+      const bool counts_fit = theirs.count == ours.count || theirs.count == Signature::kAny ||
+                              ours.count == Signature::kAny;
       if (theirs.op != ours.peers_op || theirs.dtype != ours.dtype ||
-          theirs.detail != ours.detail || !fit(theirs.count, ours.count) ||
-          !fit(theirs.skips, ours.skips)) {
+          theirs.detail != ours.detail || !counts_fit || theirs.skips != ours.skips) {
         return report(Progress::kMismatch, party);
       }
       balance += theirs.balance;
@@ -136,9 +143,9 @@ struct Handshake {
   }
 
   SCONCE_INLINE Verdict judge() const {
-    Verdict verdict{is_broken() ? Verdict::kBroken : Verdict::kClean, signatures[own].sequence};
+    Verdict verdict{Verdict::kClean, signatures[own].sequence};
     for (int party = 0; party < parties && verdict.kind != Verdict::kBroken; ++party) {
-      if (seals[party] != seal()) {
+      if (seals[party] != seal_of(party)) {
         report(Progress::kDesertion, party);
         verdict.kind = Verdict::kBroken;
       } else if (signatures[party].has_failed != 0 && verdict.failed_ranks++ == 0) {
@@ -146,7 +153,7 @@ struct Handshake {
         verdict.first_failed_rank = rank_of(party);
       }
     }
-    publish(progress->ended, counters[0]);
+    static_cast<volatile Progress*>(progress)->ended = counters[0];
     return verdict;
   }
 };

@@ -1,5 +1,7 @@
 #include <ATen/io/internal/File.h>
 
+#include <ATen/io/internal/ReadFully.h>
+
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -41,13 +43,9 @@ InputFile::InputFile(std::string path) : path_(std::move(path)) {
 InputFile::~InputFile() { ::close(descriptor_); }
 
 void InputFile::read(int64_t offset, int64_t size, void* destination) const {
-  for (int64_t done = 0; done < size;) {
-    const ssize_t count =
-        ::pread(descriptor_, static_cast<char*>(destination) + done, size - done, offset + done);
-    if (count == 0) refuse("it was cut off at byte ", offset + done, " while it was being read");
-    if (count < 0 && errno != EINTR) refuse(last_error());
-    if (count > 0) done += count;
-  }
+  const int64_t count = read_fully(descriptor_, offset, size, destination);
+  if (count < 0) refuse(last_error());
+  if (count < size) refuse("it was cut off at byte ", offset + count, " while it was being read");
 }
 
 bool InputFile::must_wait_for_disk() const {

@@ -2,6 +2,7 @@
 
 #include <torch/csrc/distributed/c10d/FileStore.hpp>
 
+#include <ATen/io/internal/ReadFully.h>
 #include <c10/util/ScopeGuard.h>
 #include <torch/csrc/distributed/c10d/internal/KeyTable.h>
 
@@ -85,12 +86,8 @@ class FileTable final : public detail::KeyTable {
 
   std::string read_at(int64_t offset, int64_t count) const {
     std::string bytes(count, '\0');
-    for (int64_t done = 0; done < count;) {
-      errno = EIO;
-      const ssize_t got = pread(file_, bytes.data() + done, count - done, offset + done);
-      check(got > 0 || errno == EINTR, "read");
-      done += std::max<ssize_t>(got, 0);
-    }
+    errno = EIO;  // If the file ends too soon.
+    check(at::io::read_fully(file_, offset, count, bytes.data()) == count, "read");
     return bytes;
   }
 

@@ -99,6 +99,15 @@ Tensor all_to_all_single(const Tensor& input, at::IntArrayRef output_splits,
   });
 }
 
+// A collective for each tensor, so that the ranks compare each one's count and dtype.
+template <auto kCollective, class... Options>
+std::vector<Tensor> coalesced(at::TensorList inputs, Options... options) {
+  std::vector<Tensor> results;
+  results.reserve(inputs.size());
+  for (const Tensor& input : inputs) results.push_back(kCollective(input, options...));
+  return results;
+}
+
 Tensor wait_tensor(const Tensor& tensor) { return tensor; }
 
 }  // namespace
@@ -119,6 +128,19 @@ TORCH_LIBRARY(_c10d_functional, m) {
       "all_to_all_single(Tensor input, SymInt[] output_split_sizes, SymInt[] input_split_sizes, "
       "str group_name) -> Tensor",
       all_to_all_single);
+  using Name = const std::string&;
+  m.def("all_reduce_coalesced(Tensor[] inputs, str reduce_op, str group_name) -> Tensor[]",
+        coalesced<all_reduce<false>, Name, Name>);
+  m.def("all_reduce_coalesced_(Tensor[](a!) inputs, str reduce_op, str group_name) -> Tensor[](a!)",
+        coalesced<all_reduce<true>, Name, Name>);
+  m.def(
+      "all_gather_into_tensor_coalesced(Tensor[] inputs, int group_size, str group_name) -> "
+      "Tensor[]",
+      coalesced<all_gather_into_tensor, int64_t, Name>);
+  m.def(
+      "reduce_scatter_tensor_coalesced(Tensor[] inputs, str reduce_op, int group_size, "
+      "str group_name) -> Tensor[]",
+      coalesced<reduce_scatter_tensor, Name, int64_t, Name>);
   m.def("wait_tensor(Tensor(a) tensor) -> Tensor(a)", wait_tensor);
   m.def("_mark_skipped(str group_name) -> ()", mark_skipped);
 }

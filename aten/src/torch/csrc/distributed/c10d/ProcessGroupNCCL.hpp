@@ -46,7 +46,7 @@ class TORCH_API ProcessGroupNCCL final : public Backend {
   Queued run(const detail::Collective& call) override;
   void note_skip(int peer) noexcept override;
 
-  std::unique_ptr<detail::NcclRank> rank_;
+  std::shared_ptr<detail::NcclRank> rank_;  // Graphs that hold its calls share it.
 };
 
 }  // namespace c10d::inline sconce

@@ -2,10 +2,11 @@
 
 #include <ATen/ATen.h>
 #include <ATen/native/common/Allocate.h>
+#include <c10/cuda/detail/CaptureMode.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
 #include <c10/util/ScopeGuard.h>
 #include <torch/csrc/distributed/c10d/internal/KeyTable.h>
-#include <torch/csrc/distributed/c10d/internal/nccl/Incident.h>
+#include <torch/csrc/distributed/c10d/internal/nccl/Stall.h>
 
 #include <thread>
 
@@ -20,15 +21,15 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kWatchInterval = 10ms;
 // A rank that has waited so long says where, for the others' roll call.
 constexpr auto kQuietWait = 100ms;
+// For the signatures to get round, before a mismatch ends NCCL's work.
+constexpr auto kMismatchGrace = 50ms;
 constexpr auto kLongestFarewell = 5s;
-// In Progress::begun, which the device counts from 1.
-constexpr int64_t kConnecting = -1;
+// NCCL has room for about 2,000 network transfers, a few for each call. It spins until there is
+// more, which after an abort is never; and while it waits to launch, it reports no dead peer.
+constexpr int64_t kMostQueuedCalls = 64;
 
-template <class T>
-T acquire(const T& word) {
-  T value{};
-  __atomic_load(&word, &value, __ATOMIC_ACQUIRE);
-  return value;
+void pause_since(Clock::time_point start) {
+  Clock::now() - start < 1ms ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
 }
 
 std::string describe_mismatch(const Progress& progress, int rank) {
@@ -42,57 +43,13 @@ std::string describe_mismatch(const Progress& progress, int rank) {
 
 }  // namespace
 
-// The call that the device is in, and for how long the watchdog has seen it there.
-class Communicator::Stall {
- public:
-  /// False if it is in none, or is moving on.
-  bool look_at(const Progress& progress) {
-    const int64_t begun = acquire(progress.begun);
-    const Progress::Call call = progress.call;
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    // The next call is written only once this one has ended.
-    if (acquire(progress.ended) == begun || acquire(progress.begun) != begun) return false;
-    if (begun != begun_) *this = Stall(begun, call);
-    return true;
-  }
-
-  Stall() = default;
-
-  std::chrono::milliseconds age() const {
-    return std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - since_);
-  }
-  std::chrono::milliseconds timeout() const { return std::chrono::milliseconds(call_.timeout_ms); }
-
-  Meeting::Place place(int rank) const {
-    if (begun_ == kConnecting) return {"the connection"};
-    std::string name = c10::str("collective ", call_.signature.sequence);
-    if (call_.peer >= 0)
-      name += c10::str(" between ranks ", std::min(rank, call_.peer), " and ",
-                       std::max(rank, call_.peer));
-    return {name, call_.peer};
-  }
-  std::string description(int rank) const {
-    return place(rank).name +
-           (begun_ == kConnecting ? "" : " (" + describe_call(call_.signature) + ')');
-  }
-
-  bool is_announced = false;
-
- private:
-  Stall(int64_t begun, const Progress::Call& call) : begun_(begun), call_(call) {}
-
-  int64_t begun_ = 0;
-  Progress::Call call_{};
-  Clock::time_point since_ = Clock::now();
-};
-
 Communicator::Communicator(Meeting meeting, int rank, int size)
     : meeting_(std::move(meeting)),
       rank_(rank),
       size_(size),
       number_(new_group_number()),
       mapped_(at::empty({sizeof(Progress)}, at::dtype(at::kByte).pinned_memory(true))),
-      counters_(at::zeros({size + 2}, at::kLong).to(at::kCUDA)),
+      counters_(at::zeros({2 * size + 3}, at::kLong).to(at::kCUDA)),
       progress_(new(at::native::raw_data(mapped_)) Progress{}) {}
 
 int64_t* Communicator::counters() const {
@@ -140,6 +97,15 @@ ncclResult_t Communicator::status() {
   return asked != ncclSuccess ? asked : state;
 }
 
+// Asking the event also throws if the context is lost, when no call would ever end.
+void Communicator::wait_for_room(const c10::cuda::CUDAEvent& last_end) const {
+  const auto start = Clock::now();
+  while (queued_ - acquire(progress_->ended) > kMostQueuedCalls && !is_broken() &&
+         !last_end.is_complete())
+    pause_since(start);
+  throw_if_broken();
+}
+
 // An error, like a peer that never comes, is for the watchdog to look into.
 void Communicator::wait_until_ready(std::chrono::milliseconds patience) {
   const auto start = Clock::now();
@@ -147,7 +113,7 @@ void Communicator::wait_until_ready(std::chrono::milliseconds patience) {
     if (patience != 0ms && Clock::now() - start > patience)
       break_off(c10::str("NCCL did not take a captured call within ", patience.count(), " ms"));
     throw_if_broken();
-    Clock::now() - start < 1ms ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
+    pause_since(start);
   }
 }
 
@@ -167,14 +133,12 @@ void Communicator::enqueue(const char* name, std::chrono::milliseconds patience,
   });
 }
 
-std::string Communicator::find_trouble(Stall& stall) {
-  const Progress::Trouble trouble = acquire(progress_->trouble);
-  if (trouble == Progress::kMismatch) return describe_mismatch(*progress_, rank_);
+std::string Communicator::find_loss(Stall& stall) {
   const bool is_waiting = stall.look_at(*progress_);
   const auto account = [&](const std::string& what) {
     return stall.description(rank_) + what + meeting_.call_the_roll(stall.place(rank_));
   };
-  if (trouble == Progress::kDesertion)
+  if (acquire(progress_->trouble) == Progress::kDesertion)
     return c10::str("rank ", progress_->other_rank, " did not see collective ",
                     progress_->ours.sequence, " through");
   if (const ncclResult_t state = status(); c10::cuda::StatusTraits<ncclResult_t>::failed(state)) {
@@ -189,6 +153,17 @@ std::string Communicator::find_trouble(Stall& stall) {
   if (stall.age() >= kQuietWait && !std::exchange(stall.is_announced, true))
     meeting_.announce(stall.place(rank_));
   return {};
+}
+
+std::string Communicator::find_trouble(Stall& stall) {
+  const auto is_mismatched = [this] { return acquire(progress_->trouble) == Progress::kMismatch; };
+  // NCCL may choke on a peer's data before this device has compared the signatures.
+  std::string trouble = is_mismatched() ? "" : find_loss(stall);
+  if (!is_mismatched()) return trouble;
+  trouble = describe_mismatch(*progress_, rank_);
+  meeting_.tell_of_mismatch(trouble);
+  std::this_thread::sleep_for(kMismatchGrace);
+  return trouble;
 }
 
 void Communicator::watch() noexcept {
@@ -217,6 +192,7 @@ void Communicator::end_handle(bool in_order) noexcept {
   ncclComm* const handle = std::exchange(handle_, nullptr);
   lock.unlock();
   if (handle == nullptr) return;
+  const c10::cuda::detail::RelaxedCaptureMode spares_other_threads_captures;
   ncclResult_t state = in_order ? nccl().ncclCommFinalize(handle) : ncclInternalError;
   poll_until(kLongestFarewell, [&] {
     return state != ncclInProgress || nccl().ncclCommGetAsyncError(handle, &state) != ncclSuccess;
@@ -227,10 +203,14 @@ void Communicator::end_handle(bool in_order) noexcept {
 
 void Communicator::leave() {
   std::unique_lock lock(mutex_);
-  const bool has_left = std::exchange(is_leaving_, true);
+  is_leaving_ = true;
   lock.unlock();
   changed_.notify_all();
-  if (!has_left && watchdog_ended_.valid()) watchdog_ended_.wait_for(kLongestFarewell + 1s);
+  poll_until(kLongestFarewell, [this] { return is_broken(); });
+}
+
+void Communicator::wait_until_gone() {
+  if (watchdog_ended_.valid()) std::exchange(watchdog_ended_, {}).wait_for(kLongestFarewell + 1s);
 }
 
 }  // namespace c10d::inline sconce::detail

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 #include <ATen/math/Handshake.h>
+#include <c10/cuda/CUDAEvent.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Meeting.h>
 
 #include <condition_variable>
@@ -9,6 +10,8 @@
 #include <future>
 
 namespace c10d::inline sconce::detail {
+
+class Stall;
 
 /// A communicator that never blocks, and the watchdog that ends it. That is a thread which nobody
 /// joins, since NCCL may hold it for as long as a graph has one of its collectives.
@@ -24,6 +27,10 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   /// `patience` of 0 leaves the time to the watchdog.
   void enqueue(const char* name, std::chrono::milliseconds patience,
                const std::function<void(ncclComm_t)>& call);
+
+  /// Waits until the device is not far behind the calls that have been counted.
+  void wait_for_room(const c10::cuda::CUDAEvent& last_end) const;
+  void count_queued(int64_t calls) { queued_ += calls; }
 
   /// Has the watchdog abort. Only the first cause counts.
   void break_off(std::string cause);
@@ -43,20 +50,22 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   }
   /// For the call that broke the group: NCCL's own thread may yet launch its kernel.
   void keep(std::vector<at::Tensor> buffers) noexcept { kept_ = std::move(buffers); }
-  /// Has the watchdog end it in good order, and waits a little for that.
+  /// Takes no more calls, and has the watchdog end it in good order once its graphs are gone.
   void leave();
+  /// Only the first call waits, and for a few seconds at most.
+  void wait_until_gone();
 
   at::math::Progress* progress() const { return progress_; }
   int64_t* counters() const;
+  int64_t* skips() const { return counters() + 2 + size_; }
   int64_t number() const { return number_; }
 
  private:
-  class Stall;
-
   bool is_broken() const;
   ncclResult_t status();
   void wait_until_ready(std::chrono::milliseconds patience = {});
   void watch() noexcept;
+  std::string find_loss(Stall& stall);
   std::string find_trouble(Stall& stall);
   void end_handle(bool in_order) noexcept;
 
@@ -66,6 +75,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   at::Tensor mapped_, counters_;
   std::vector<at::Tensor> kept_;
   at::math::Progress* progress_;
+  int64_t queued_ = 0;
 
   std::mutex calls_;  // An abort is safe only while no other thread is inside NCCL.
   ncclComm_t handle_ = nullptr;

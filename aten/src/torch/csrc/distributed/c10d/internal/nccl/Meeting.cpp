@@ -74,12 +74,18 @@ ncclUniqueId Meeting::unique_id(std::chrono::milliseconds timeout,
   return id;
 }
 
-void Meeting::announce(const Place& place) const {
+void Meeting::set_in_background(std::string key, std::string value) const {
   if (!store_) return;
-  in_background([*this, place] {
-    store_->set(key_of(rank_), place.name);
+  in_background([store = store_, key = std::move(key), value = std::move(value)] {
+    store->set(key, value);
     return std::string();
   });
+}
+
+void Meeting::announce(const Place& place) const { set_in_background(key_of(rank_), place.name); }
+
+void Meeting::tell_of_mismatch(const std::string& account) const {
+  set_in_background(prefix_ + "/mismatch", account);
 }
 
 std::string Meeting::absent_from(const Place& place) const {
@@ -101,7 +107,8 @@ std::string Meeting::call_the_roll(const Place& place) const {
     // The others may have only just begun to wait.
     std::string absent;
     poll_until(500ms, [&] { return (absent = absent_from(place)).empty(); });
-    return absent;
+    const std::string mismatch = prefix_ + "/mismatch";
+    return store_->check({mismatch}) ? "; " + store_->get_to_str(mismatch) : absent;
   });
   return answer.wait_for(2s) == std::future_status::ready ? answer.get() : "";
 }

@@ -25,12 +25,15 @@ class Meeting {
 
   // These run on threads of their own, so that a store that hangs holds up no abort.
   void announce(const Place& place) const;
-  /// "; rank 2 did not arrive", or nothing if that cannot be told. It takes up to two seconds.
+  /// For the ranks that NCCL fails before they have seen the mismatch themselves.
+  void tell_of_mismatch(const std::string& account) const;
+  /// "; rank 2 did not arrive", a mismatch, or nothing. It takes up to two seconds.
   std::string call_the_roll(const Place& place) const;
 
  private:
   void take_next_number();
   std::string key_of(int rank) const { return c10::str(prefix_, "/at/", rank); }
+  void set_in_background(std::string key, std::string value) const;
   std::string absent_from(const Place& place) const;
 
   c10::intrusive_ptr<Store> store_;

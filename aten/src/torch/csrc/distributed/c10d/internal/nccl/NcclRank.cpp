@@ -3,10 +3,10 @@
 #include <ATen/core/dispatch/TypedCall.h>
 #include <ATen/cuda/jit/KernelCache.h>
 #include <ATen/native/common/Allocate.h>
+#include <c10/core/detail/OpFrame.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/util/ScopeGuard.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Incident.h>
-#include <torch/csrc/distributed/c10d/internal/nccl/NcclWork.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Payload.h>
 
 namespace c10d::inline sconce::detail {
@@ -14,6 +14,7 @@ namespace {
 
 using at::math::Handshake;
 using at::math::Signature;
+using Stage = Handshake::Stage;
 
 constexpr c10::detail::ArgumentRoles kOverwritesSecond{.written = 2, .unread = 2};
 
@@ -43,7 +44,12 @@ NcclRank::NcclRank(c10::intrusive_ptr<Store> store, int rank, int size,
       size_(size),
       config_(options.config),
       timeout_(checked_timeout(options.timeout)),
-      skips_(size + 1) {}
+      skips_(size + 1),
+      skips_on_device_(size + 1) {}
+
+NcclRank::~NcclRank() {
+  if (communicator_ != nullptr) communicator_->wait_until_gone();
+}
 
 c10::Device NcclRank::ready_on(std::optional<c10::Device> device,
                                std::chrono::milliseconds timeout) {
@@ -75,34 +81,38 @@ void NcclRank::connect(c10::Device device) {
   ready_on(device, timeout_);
 }
 
-void NcclRank::enqueue(const Collective& call, Handshake handshake) {
+void NcclRank::launch(Stage stage, Handshake handshake) const {
+  c10::cuda::KernelHandle kernel = *kernel_;
+  kernel.can_assert = stage == Stage::Judge;
+  handshake.stage = stage;
+  handshake.rank = rank_;
+  handshake.counters = communicator_->counters();
+  handshake.skips = communicator_->skips();
+  handshake.progress = communicator_->progress();
+  c10::cuda::launch(kernel,
+                    {.failure_text = {describe_verdict, communicator_->number()},
+                     .reads_failures = stage == Stage::Open},
+                    handshake);
+}
+
+void NcclRank::enqueue(const Collective& call, const Handshake& handshake) {
   cudaStream_t stream = c10::cuda::getCurrentCUDAStream();
-  const int64_t group = communicator_->number();
   // Under a capture the device begins nothing, so the watchdog times nothing.
   const std::chrono::milliseconds patience(
-      c10::cuda::getCurrentCUDAStream().is_capturing() ? handshake.call.timeout_ms : 0);
-  const auto launch = [&](Handshake::Stage stage) {
-    c10::cuda::KernelHandle kernel = *kernel_;
-    kernel.can_assert = stage == Handshake::Stage::Judge;
-    handshake.stage = stage;
-    c10::cuda::launch(kernel,
-                      {.failure_text = {describe_verdict, group},
-                       .reads_failures = stage == Handshake::Stage::Open},
-                      handshake);
-  };
+      c10::cuda::current_stream_is_capturing() ? handshake.call.timeout_ms : 0);
   const auto share = [&]<class T>(T* parts) {
     communicator_->enqueue("NCCL's part of a handshake", patience, [&](ncclComm_t handle) {
       share_among(handshake, parts, sizeof(T), handle, stream);
     });
   };
-  launch(Handshake::Stage::Open);
+  launch(Stage::Open, handshake);
   share(handshake.signatures);
-  launch(Handshake::Stage::Compare);
+  launch(Stage::Compare, handshake);
   communicator_->enqueue("NCCL's collective", patience,
                          [&](ncclComm_t handle) { move_payload(call, handle, stream); });
-  launch(Handshake::Stage::Seal);
+  launch(Stage::Seal, handshake);
   share(handshake.seals);
-  launch(Handshake::Stage::Judge);
+  launch(Stage::Judge, handshake);
 }
 
 // The handshake's memory is the op's result, and so says how a call with no other went.
@@ -122,48 +132,82 @@ at::Tensor NcclRank::enqueue_as_op(const Collective& call,
         c10::make_scope_fail([&] { communicator_->keep({receipt, call.input, call.output}); });
     // From its first launch on, the peers count on all of it.
     communicator_->or_break([&] {
-      enqueue(call, {.stage = {},
-                     .call = signed_call,
-                     .rank = rank_,
+      enqueue(call, {.call = signed_call,
                      .parties = parties,
                      .own = call.peer < 0 ? rank_ : int{rank_ > call.peer},
                      .signatures = signatures,
-                     .seals = reinterpret_cast<uint64_t*>(signatures + parties),
-                     .counters = communicator_->counters(),
-                     .progress = communicator_->progress()});
+                     .seals = reinterpret_cast<uint64_t*>(signatures + parties)});
     });
     return receipt;
   });
 }
 
+void NcclRank::tell_device_of_skips() {
+  for (int peer = -1; peer < size_; ++peer) {
+    const int skips = skips_[1 + peer];
+    if (skips == skips_on_device_[1 + peer]) continue;
+    Handshake recount;
+    recount.call.peer = peer;
+    recount.call.signature.skips = skips;
+    launch(Stage::Recount, recount);
+    skips_on_device_[1 + peer] = skips;
+  }
+}
+
+// Has `queue` put its calls behind the group's earlier ones.
+template <class Queue>
+void NcclRank::in_turn(const c10::cuda::CUDAStream& stream, int64_t calls, const Queue& queue) {
+  if (last_stream_ && last_stream_ != stream) last_end_->block(stream);
+  last_stream_ = stream;
+  if (last_end_.use_count() != 1) last_end_ = c10::make_intrusive<CallEnd>();
+  try {
+    tell_device_of_skips();
+    queue();
+  } catch (...) {
+    last_end_->record(stream);  // What was queued still uses the group's memory.
+    throw;
+  }
+  communicator_->count_queued(calls);
+  last_end_->record(stream);
+}
+
 c10::intrusive_ptr<Work> NcclRank::run(const Collective& call) {
-  at::math::Progress::Call signed_call{
+  const at::math::Progress::Call signed_call{
       signature_of(call, rank_),
       checked_timeout(call.timeout == kUnsetTimeout ? timeout_ : call.timeout).count(), call.peer};
   const std::scoped_lock lock(one_call_at_a_time_);
   const c10::cuda::CUDAGuard guard(
       ready_on(call.device, std::chrono::milliseconds(signed_call.timeout_ms)));
   const c10::cuda::CUDAStream stream = c10::cuda::getCurrentCUDAStream();
-  const bool is_captured = stream.is_capturing();
-  signed_call.signature.skips = is_captured ? Signature::kAny : skips_[1 + call.peer].load();
-  c10::cuda::keep_alive_in_graph(communicator_);
-  if (!is_captured && last_stream_ && last_stream_ != stream) last_end_->block(stream);
-
-  const auto end = std::make_shared<c10::cuda::CUDAEvent>();
-  if (!is_captured) {
-    last_end_ = end;
-    last_stream_ = stream;
-  }
   at::Tensor receipt;
-  try {
+  const auto queue = [&] {
     receipt = enqueue_as_op(call, signed_call);
     if (call.deliver) call.deliver();
-  } catch (...) {
-    if (!is_captured) end->record(stream);  // What was queued still uses the group's memory.
-    throw;
+  };
+  if (!c10::cuda::current_stream_is_capturing()) {
+    communicator_->wait_for_room(*last_end_);
+    in_turn(stream, 1, queue);
+    return c10::make_intrusive<NcclWork>(call, std::move(receipt), last_end_, communicator_);
   }
+  c10::cuda::detail::add_hooked_call(shared_from_this());
+  c10::cuda::keep_alive_in_graph(communicator_);
+  queue();
+  auto end = c10::make_intrusive<CallEnd>();
   end->record(stream);
-  return c10::make_intrusive<NcclWork>(call, std::move(receipt), end, communicator_);
+  return c10::make_intrusive<NcclWork>(call, std::move(receipt), std::move(end), communicator_);
+}
+
+void NcclRank::around_replay(const c10::cuda::CUDAStream& stream, int64_t calls, c10::CallSite site,
+                             const std::function<void()>& launch) try {
+  const std::scoped_lock lock(one_call_at_a_time_);
+  {
+    const c10::detail::OpFrame frame("CUDAGraph::replay", site);
+    communicator_->wait_for_room(*last_end_);
+  }
+  in_turn(stream, calls, launch);
+} catch (...) {
+  note_skip(-1);
+  throw;
 }
 
 void NcclRank::note_skip(int peer) noexcept {
@@ -180,9 +224,13 @@ void NcclRank::abort() {
 
 void NcclRank::shut_down() {
   const std::scoped_lock lock(one_call_at_a_time_);
-  if (last_end_ != nullptr && last_end_->isCreated())
+  if (last_end_->isCreated())
     C10_CUDA_CHECK_WARN(c10::cuda::driver().cuEventSynchronize(last_end_->event()));
-  if (communicator_ != nullptr) communicator_->leave();
+  if (communicator_ != nullptr) {
+    communicator_->leave();
+    const bool is_in_a_graph = weak_from_this().use_count() > 1;
+    if (!is_in_a_graph) communicator_->wait_until_gone();
+  }
   const std::scoped_lock last(ending_);
   has_ended_ = true;
 }

@@ -1,16 +1,20 @@
 #pragma once
 
 #include <c10/cuda/CUDAEvent.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 #include <torch/csrc/distributed/c10d/internal/Collective.h>
 #include <torch/csrc/distributed/c10d/internal/KeyTable.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Communicator.h>
 
 namespace c10d::inline sconce::detail {
 
+/// Marks the end of a call. Once no Work holds it, it serves the next.
+struct CallEnd : c10::intrusive_ptr_target, c10::cuda::CUDAEvent {};
+
 class NcclWork final : public Work {
  public:
   /// `receipt` fails with the call, whether or not that has results.
-  NcclWork(const Collective& call, at::Tensor receipt, std::shared_ptr<c10::cuda::CUDAEvent> end,
+  NcclWork(const Collective& call, at::Tensor receipt, c10::intrusive_ptr<CallEnd> end,
            std::weak_ptr<Communicator> communicator)
       : op_(call.op),
         results_(call.results),
@@ -54,10 +58,10 @@ class NcclWork final : public Work {
   OpType op_;
   std::vector<at::Tensor> results_;
   at::Tensor receipt_;
-  std::shared_ptr<c10::cuda::CUDAEvent> end_;
+  c10::intrusive_ptr<CallEnd> end_;
   std::weak_ptr<Communicator> communicator_;
   c10::cuda::CUDAStream stream_ = c10::cuda::getCurrentCUDAStream();
-  bool was_captured_ = stream_.is_capturing();
+  bool was_captured_ = c10::cuda::current_stream_is_capturing();
 };
 
 }  // namespace c10d::inline sconce::detail

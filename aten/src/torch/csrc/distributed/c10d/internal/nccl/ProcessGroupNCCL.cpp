@@ -8,7 +8,7 @@ ProcessGroupNCCL::ProcessGroupNCCL(c10::intrusive_ptr<Store> store, int rank, in
                                    c10::intrusive_ptr<Options> options)
     : Backend(rank, size) {
   if (!options) options = Options::create();
-  rank_ = std::make_unique<detail::NcclRank>(std::move(store), rank, size, *options);
+  rank_ = std::make_shared<detail::NcclRank>(std::move(store), rank, size, *options);
 }
 
 ProcessGroupNCCL::~ProcessGroupNCCL() { rank_->shut_down(); }

@@ -1,0 +1,5 @@
+if(SCONCE_WITH_NCCL)
+  include_directories(${PROJECT_SOURCE_DIR}/test)
+  add_compile_definitions(USE_C10D_NCCL)
+  sconce_add_benchmark(collectives CUDA Collectives.cpp)
+endif()
