@@ -77,7 +77,7 @@ class SlotDecoder(torch.nn.Module):  # type: ignore[misc]
             logits_to_keep=1,
             slots=SlotAttention(cache, positions),
         )
-        # Not returned: a call that writes to an input is replayed only if its results are small.
+        # Not returned: a replay would have to copy them.
         logits.copy_(output.logits[:, 0])
 
 

@@ -65,6 +65,18 @@ TEST_P(AttentionMasks, ShareOutARowThatTheLowestNumberHides) {
   });
 }
 
+TEST_P(AttentionMasks, GiveEachSlotOfADecoderItsOwnKeys) {
+  for (const auto& [batches, keys] : {std::pair{1, 1024}, {3, 301}, {40, 1500}, {1, 33}}) {
+    const at::Tensor key = at::arange(keys);
+    const at::Tensor last = at::randint(keys, {batches, 1, 1, 1});
+    const at::Tensor visible = (key <= last) & ((key > last - 200) | (key % 97 == 0));
+    const auto heads = [&, batches = batches](int64_t count, int64_t rows) {
+      return at::randn({batches, count, rows, 64}, on(at::kHalf));
+    };
+    EXPECT_TRUE(attends_as_defined(masked({heads(4, 1), heads(1, keys), heads(1, keys)}, visible)));
+  }
+}
+
 // A block that was read would spread its NaNs.
 TEST_P(AttentionMasks, SkipTheEmptyPartOfACache) {
   for_each_kernel(device(), [](Tensors in, int64_t /*queries*/) {

@@ -41,7 +41,7 @@ REFUSED = {
     "f(Tensor(a|b) x) -> Tensor": "unknown alias annotation",
     "f(Tensor! x) -> Tensor": "malformed type 'Tensor!'",
     "f(int(a) x) -> Tensor": "cannot have an alias",
-    "f(Tensor(a!)[] x) -> ()": "cannot have an alias",
+    "f(Tensor(a)[] x) -> ()": "cannot have an alias",
     "f(Tensor(a!)? x) -> ()": "cannot have an alias",
     "f(Tensor(a!) x, Tensor(a!) y) -> ()": "the same alias",
     "f(Tensor(a) x) -> Tensor(b)": "no argument has the alias",

@@ -37,6 +37,8 @@ const Case kCases[] = {
      }},
     {"softmax", [](const Tensor& x) { return x.softmax(1); }},
     {"softmax_of_columns", [](const Tensor& x) { return x.softmax(0); }},
+    {"softmax_of_rows_at_first",
+     [](const Tensor& x) { return (x.size(1) == 40 ? x.view({240, 1}) : x).softmax(0); }},
     {"layer_norm", [](const Tensor& x) { return at::layer_norm(x, x.size(1), x[0], x[0]); }},
     {"mean", [](const Tensor& x) { return x.mean(1); }},
     {"argmax_of_columns", [](const Tensor& x) { return x.argmax(0); }},
@@ -81,6 +83,25 @@ TEST_P(GeneralKernel, TakesEverySize) {
 
 INSTANTIATE_TEST_SUITE_P(, GeneralKernel, testing::ValuesIn(kCases),
                          [](const auto& test) { return test.param.name; });
+
+class GroupNormMethod : public testing::TestWithParam<int64_t> {};
+
+TEST_P(GroupNormMethod, ThatHasRunStandsInForTheOther) {
+  SCONCE_NEEDS_GPU();
+  const sconce_test::TempFolder cache;
+  SCONCE_IN_CHILD_PROCESS("SCONCE_CACHE_DIR=" + cache.path());
+  at::cuda::set_kernel_choice(at::cuda::KernelChoice::FirstReady);
+  const auto is_right = [](int64_t pixels) {
+    const Tensor x = at::randn({1, 4, pixels});
+    return at::allclose(at::group_norm(x.cuda(), 1).cpu(), at::group_norm(x, 1), 1e-4, 1e-3);
+  };
+  EXPECT_TRUE(is_right(GetParam()));
+  const uint64_t waits = at::cuda::jit_counters().waits;
+  for (const int64_t pixels : {1, 30'000, 12}) EXPECT_TRUE(is_right(pixels));
+  EXPECT_EQ(at::cuda::jit_counters().waits, waits);
+}
+
+INSTANTIATE_TEST_SUITE_P(, GroupNormMethod, testing::Values(10, 20'000));
 
 TEST(StandIn, AProductDoesNotWaitForItsOwnKernel) {
   SCONCE_NEEDS_GPU();

@@ -1,4 +1,4 @@
-#include <matmul/Support.h>
+#include <matmul/PackedWeight.h>
 #include <support/Thrown.h>
 
 namespace sconce_test {
@@ -8,29 +8,6 @@ using at::Tensor;
 
 class Quantized : public OnEachDevice {};
 SCONCE_ON_EACH_DEVICE(Quantized);
-
-// A weight whose every element is exact in any dtype, packed as the manual says.
-struct PackedWeight {
-  PackedWeight(int64_t rows, int64_t depth, int64_t group_size) {
-    if (group_size == 0) {
-      values = at::randint(-128, 128, {rows, depth}).to(at::kChar);
-      scales = at::exp2(whole_numbers({rows, 1}) - 4);
-      exact = values * scales;
-      return;
-    }
-    const Tensor codes = at::randint(0, 16, {rows, depth / 8, 8}, at::kLong);
-    const Tensor words =
-        at::bitwise_left_shift(codes, at::tensor({0, 16, 4, 20, 8, 24, 12, 28})).sum(-1, true);
-    values =
-        (at::bitwise_right_shift(words, at::tensor({0, 8, 16, 24})) & 255).flatten(1).to(at::kByte);
-    const Tensor steps = at::exp2(whole_numbers({rows, depth / group_size, 1}).sign());
-    const Tensor offsets = whole_numbers(steps.sizes());
-    scales = at::cat({steps, offsets}, -1).flatten(1);
-    exact = ((codes.view({rows, -1, group_size}) - 8) * steps + offsets).flatten(1);
-  }
-
-  Tensor values, scales, exact;
-};
 
 constexpr at::ScalarType kScaleDtypes[] = {at::kFloat, at::kHalf, at::kBFloat16};
 
@@ -42,7 +19,7 @@ TEST_P(Quantized, ProductsAreExactOnWholeNumbers) {
   const Shape shapes[] = {{5, 32, 32}, {37, 192, 64}, {16, 4224, 96}, {3, 1, 0},
                           {40, 77, 0}, {33, 2192, 0}, {18, 48, 0}};
   int round = 0;
-  for (const int64_t rows : {1, 7, 9, 20, 33, 64, 65}) {
+  for (const int64_t rows : {1, 7, 9, 20, 32, 33}) {
     for (const auto [columns, depth, group_size] : shapes) {
       const at::ScalarType dtype = kScaleDtypes[++round % 3];
       SCOPED_TRACE(c10::str(rows, " x ", columns, " x ", depth, " in ", dtype));

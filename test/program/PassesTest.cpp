@@ -1,5 +1,7 @@
 // What each of the optimiser's passes takes, and what it must leave.
 
+#include <ATen/program/passes/Traits.h>
+
 #include <program/Sketch.h>
 #include <support/Throws.h>
 
@@ -51,6 +53,17 @@ TEST_P(Passes, OnlyAClampFromZeroToSixIsAnEpilogue) {
   };
   EXPECT_EQ(steps(6), Steps{"linear+relu6"});
   EXPECT_EQ(steps(5), (Steps{"linear", "hardtanh"}));
+}
+
+TEST_P(Passes, QuickGeluIsAnEpilogue) {
+  const auto steps = [&](double factor) {
+    Sketch s;
+    const Term y = s("linear", {s.input(at::randn({9, 16})), s.weight(at::randn({8, 16}))});
+    return checked_steps(s, s("mul.Tensor", {s("sigmoid", {s("mul.Tensor", {y, factor})}), y}),
+                         {device()}, 100);
+  };
+  EXPECT_EQ(steps(1.702), Steps{"linear+quick_gelu"});
+  EXPECT_EQ(steps(1.7), (Steps{"linear", "mul+sigmoid+mul"}));
 }
 
 TEST_P(Passes, ANormTakesItsCastsAndParameters) {
@@ -180,6 +193,20 @@ TEST_P(Passes, RotaryPositionsAreOneKernel) {
   EXPECT_EQ(std::ranges::count(steps(3), "cat"), 1);
 }
 
+TEST_P(Passes, ACatOfOnePieceAndNothingGoesUnlessItsCopyShows) {
+  const auto cats = [&](int64_t border, bool is_written) {
+    Sketch s;
+    const Term x = s.input(at::randn({3, 8}));
+    const Term piece = s("sin", {s("slice.Tensor", {x, 1, 0, border})});
+    const Term whole = s("cat", {list_of({piece, s("slice.Tensor", {x, 1, border, 8})}), 1});
+    if (is_written) s("mul_.Tensor", {piece, 2});
+    return std::ranges::count(checked_steps(s, s("cumsum", {whole, 1}), {device()}), "cat");
+  };
+  EXPECT_EQ(cats(8, false), 0);
+  EXPECT_EQ(cats(8, true), 1);
+  EXPECT_EQ(cats(6, false), 1);
+}
+
 TEST_P(Passes, ABatchNormIsFoldedOnlyIntoFiniteWeights) {
   for (const double variance : {1.0, 1e-12}) {
     Sketch s;
@@ -199,6 +226,29 @@ TEST_P(Passes, ABatchNormIsFoldedOnlyIntoFiniteWeights) {
   }
 }
 
+TEST_P(Passes, AProjectedResidualJoinsTheConvolutionThatAddsIt) {
+  const auto steps = [&](int64_t side, int64_t filter, int64_t stride, int64_t padding) {
+    Sketch s;
+    const auto convolved = [&](int64_t channels, int64_t size, int64_t taps, int64_t step,
+                               int64_t pad) {
+      return s("conv2d", {s.input(at::randn({3, channels, size, size}, at::kHalf)),
+                          s.weight(at::randn({72, channels, taps, taps}, at::kHalf) / (8 * taps)),
+                          s.weight(at::randn({72}, at::kHalf)), step, list_of({pad, pad})});
+    };
+    const Term main = convolved(64, side, filter, 1, filter / 2);
+    const Term sum =
+        s("add.Tensor", {main, convolved(136, side * stride - 2 * padding, 1, stride, padding)});
+    Steps all = checked_steps(s, s("relu", {sum}), {device()}, 10);
+    std::erase(all, "contiguous");
+    return all;
+  };
+  const Steps apart{"conv2d", "convolution+add+relu"};
+  const Steps joined = device().is_cuda() ? Steps{"projected_convolution+relu"} : apart;
+  EXPECT_EQ(steps(5, 3, 2, 0), joined);
+  EXPECT_EQ(steps(device().is_cuda() ? 70 : 6, 1, 1, 0), joined);
+  EXPECT_EQ(steps(5, 1, 1, 1), apart);
+}
+
 TEST_P(Passes, APatternThatNeedsItsOwnPartIsLeft) {
   Sketch s;
   const Term normalised = s("layer_norm", {s.input(at::randn({8})), list_of({8})});
@@ -210,7 +260,7 @@ TEST_P(Passes, APatternThatNeedsItsOwnPartIsLeft) {
   const Term scores = s("matmul", {y, s("mT", {y})});
   const Steps steps = checked_steps(
       s, s("matmul", {s("softmax.int", {s("add.Tensor", {scores, scores}), -1}), x}), {device()});
-  EXPECT_EQ(std::ranges::count(steps, "softmax"), 2);
+  EXPECT_EQ(std::ranges::count(steps, "scaled_dot_product_attention"), 0);
 }
 
 TEST_P(Passes, ARowOfPaddingStaysUniformInSixteenBits) {
@@ -261,6 +311,17 @@ TEST_P(Passes, AnOpThatMayFailDoesNotMovePastAWriteThatLasts) {
   EXPECT_EQ(outcome.inputs[1].item<float>(), 0);
 }
 
+TEST_P(Passes, AConvolutionThatMayBeTooSmallFailsBeforeALaterOp) {
+  Sketch s;
+  const Term x = s.input(at::ones({1, 1, 4}));
+  s.let_vary(x, 2);
+  const Term y = s("conv1d", {x, s.weight(at::ones({1, 1, 3}))});
+  s.output(s("select.int", {x, 2, 3}));
+  s.output(s("relu", {y}));
+  EXPECT_TRUE(mentions(s.run_optimised({.device = device(), .inputs = {at::ones({1, 1, 2})}}).error,
+                       {"does not fit", "at sketch.py:1"}));
+}
+
 TEST_P(Passes, ACastThatSixteenBitsMakeIdleStillGivesANewOutput) {
   Sketch s;
   const Term x = s.input(at::ones({3}));
@@ -286,6 +347,24 @@ TEST(Layouts, TheCpuGoesChannelsLastOnlyIfEveryOpSuitsIt) {
   EXPECT_EQ(checked_steps(pooled, peaks, {}), (Steps{"contiguous", "conv2d", "max_pool2d"}));
   const Term normalised = s("group_norm", {y, 2});
   EXPECT_EQ(checked_steps(s, normalised, {}), (Steps{"conv2d", "group_norm"}));
+}
+
+TEST(Layouts, AReturnedFeatureMapReachesLaterLayersAsItWasComputed) {
+  Sketch s;
+  const Term y = s("conv2d", {s.input(at::randn({1, 4, 5, 5})), s.weight(at::randn({4, 4, 3, 3}))});
+  s.output(y);
+  s.output(s("conv2d", {y, s.weight(at::randn({4, 4, 1, 1}))}));
+  const Built built = s.build();
+  std::vector<const at::program::Node*> convolutions;
+  for (const at::program::Node& node : built.plan->model.graph.main.nodes) {
+    if (is_one_of(node, {"conv2d"})) convolutions.push_back(&node);
+  }
+  ASSERT_EQ(convolutions.size(), 2);
+  EXPECT_EQ(convolutions[1]->operands[0].slot, convolutions[0]->result());
+
+  const Outcome optimised = s.run_optimised();
+  EXPECT_TRUE(agree(optimised, s.run_plain(), 10));
+  for (const at::Tensor& output : optimised.outputs) EXPECT_TRUE(output.is_contiguous());
 }
 
 TEST_P(Passes, ConstantsAreFoldedUnlessTheCallerCouldTell) {
@@ -331,7 +410,7 @@ TEST_P(Passes, AResidualThatIsKeptInFloat32IsNotNarrowed) {
   const Term x = s.input(at::ones({2, 8}));
   const Term large = s("mul.Tensor", {s("to.dtype", {x, at::kFloat}), 1e5});
   const Term sum = s("add.Tensor", {s("linear", {x, s.weight(at::ones({8, 8}))}), large});
-  EXPECT_EQ(checked_steps(s, sum, {device(), at::kHalf}, 0), (Steps{"to", "linear", "mul+add"}));
+  EXPECT_EQ(checked_steps(s, sum, {device(), at::kHalf}, 0), (Steps{"linear", "to+mul+add"}));
 }
 
 TEST_P(Passes, OneInputMayBeAnotherThatIsWrittenTo) {

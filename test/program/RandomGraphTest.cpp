@@ -21,9 +21,8 @@ class RandomGraph {
  public:
   RandomGraph(uint32_t seed, at::ScalarType dtype) : random_(seed), dtype_(dtype) {
     at::manual_seed(seed);
-    has_nan_ = chance(0.3);
     examples_ = {noise(kPoolSizes), noise(kPoolSizes), at::randperm(4)};
-    if (has_nan_) examples_[0].view(-1)[below(256)].fill_(NAN);
+    if (chance(0.3)) examples_[0].view(-1)[below(256)].fill_(NAN);
     pool_ = {sketch.input(examples_[0]), sketch.input(examples_[1]),
              sketch.weight(noise(kPoolSizes))};
     indices_ = sketch.input(examples_[2]);
@@ -79,7 +78,7 @@ class RandomGraph {
   }
 
   Term activate(const Term& x) {
-    switch (below(6)) {
+    switch (below(7)) {
       case 0:
         return step(chance(0.5) ? "relu_" : "relu", {x});
       case 1:
@@ -95,6 +94,8 @@ class RandomGraph {
       }
       case 4:
         return combine("div", combine("mul", x, step("relu6", {step("add.Tensor", {x, 3})})), 6);
+      case 5:
+        return combine("mul", x, step("sigmoid", {step("mul.Tensor", {x, 1.702})}));
       default:
         return x;
     }
@@ -141,6 +142,35 @@ class RandomGraph {
     return y;
   }
 
+  Term short_chain(Term x) {
+    for (int link = below(3); link > 0; --link) {
+      const Term other = chance(0.5)   ? any()
+                         : chance(0.5) ? weight({2, 1, 1, 8})
+                                       : weight({4, 1, 1});
+      x = chance(0.3) ? step("sin", {x}) : combine(chance(0.7) ? "add" : "mul", x, other);
+    }
+    return x;
+  }
+
+  Term anchored(Term x) {
+    x = short_chain(chance(0.2) ? step("to.dtype", {x, dtype_}) : x);
+    if (chance(0.4)) pool_.push_back(x);
+    switch (below(5)) {
+      case 0:
+        return short_chain(
+            step("layer_norm", {x, list_of({8}), weight({8}, 1), weight({8}), 0.01}));
+      case 1:
+        return short_chain(step("rms_norm", {x, list_of({4, 8}), {}, 0.01}));
+      case 2:
+        return activate(step("group_norm", {x, 2, weight({4}, 1), weight({4}), 0.01}));
+      case 3:
+        return short_chain(step("softmax.int", {x, chance(0.8) ? -1 : 1}));
+      default:
+        return step("sub.Tensor", {any(), step(chance(0.5) ? "mean.dim" : "amax",
+                                               {x, list_of({below(4)}), true})});
+    }
+  }
+
   Term repeated_heads(const Term& x) {
     const Term split = step("unsqueeze", {step("slice.Tensor", {x, 1, 0, 2}), chance(0.8) ? 2 : 1});
     return step("reshape",
@@ -157,19 +187,26 @@ class RandomGraph {
     Term scores =
         combine("mul", step("matmul", {qkv[0], step("transpose.int", {qkv[1], -1, -2})}), 0.35);
     if (chance(0.5)) scores = step("add.Tensor", {scores, weight({4, 4}, 1)});
-    // A NaN that a mask hides is the one that the optimiser may lose.
-    if (chance(0.5) && !has_nan_ && !has_blind_row_) {
+    if (chance(0.5)) {
       const at::Tensor hidden = at::rand({4, 4}).lt(0.4);
-      has_blind_row_ = hidden.all(1).any().item<bool>();
       const double fill = chance(0.5) ? -INFINITY : dtype_ == at::kHalf ? -65504 : -1e9;
-      scores = step("masked_fill.Scalar", {scores, sketch.weight(hidden), fill});
+      scores =
+          std::isinf(fill) && chance(0.5)
+              ? step("add.Tensor",
+                     {scores, sketch.weight(at::zeros({4, 4}, dtype_).masked_fill(hidden, fill))})
+              : step("masked_fill.Scalar", {scores, sketch.weight(hidden), fill});
+    }
+    if (chance(0.3)) {
+      const Term flat =
+          step("add.Tensor", {step("reshape", {scores, list_of({8, 4, 4})}), weight({8, 1, 4})});
+      scores = step("reshape", {flat, list_of({2, 4, 4, 4})});
     }
     return step("matmul", {step("softmax.int", {scores, chance(0.9) ? -1 : -2}), qkv[2]});
   }
 
   Term add_motif() {
     const Term x = any();
-    switch (below(9)) {
+    switch (below(11)) {
       case 0:
         return end_product(linear(x));
       case 1:
@@ -186,6 +223,9 @@ class RandomGraph {
       case 7:
         return step("view", {step("view", {step("contiguous", {x}), list_of({-1})}),
                              list_of({2, 4, 4, 8})});
+      case 8:
+      case 9:
+        return anchored(x);
       default:
         return step("tanh",
                     {combine("mul", step("cos", {x}), combine("add", step("cos", {x}), any()))});
@@ -194,8 +234,6 @@ class RandomGraph {
 
   std::mt19937 random_;
   at::ScalarType dtype_;
-  bool has_nan_ = false;
-  bool has_blind_row_ = false;
   std::vector<at::Tensor> examples_;
   std::vector<Term> pool_;
   Term indices_;

@@ -91,6 +91,13 @@ Term Sketch::operator()(const std::string& op, const std::vector<Term>& argument
   c10::Stack stack;
   for (const Operand& operand : node.operands) stack.push_back(value_of(operand));
   handle.callBoxed(stack);
+  if (stack[0].isTensorList()) {
+    Operand pieces{.list = Operand::List::Tensors};
+    node.results = {{.slots = {}, .is_list = true}};
+    for (const at::Tensor& piece : stack[0].toTensorVector())
+      pieces.items.push_back({.slot = node.results[0].slots.emplace_back(define(piece))});
+    return pieces;
+  }
   for (const at::IValue& result : stack) node.results.push_back({{define(result)}});
   return Operand{.slot = node.result()};
 }

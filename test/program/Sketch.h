@@ -50,6 +50,10 @@ struct Built {
 class Sketch {
  public:
   Term input(const at::Tensor& example);
+  /// As the export notes it. Only the optimiser is told.
+  void let_vary(const Term& tensor, int64_t dim) {
+    model_.graph.values[tensor.operand.slot].sizes->at(dim) = -1;
+  }
   Term size(const Term& tensor, int64_t dim) { return (*this)("sym_size.int", {tensor, dim}); }
   Term weight(const at::Tensor& tensor);
   /// Weights that lie back to back, one for each item of the first dimension.

@@ -55,7 +55,8 @@ def check_aliases(op: Op) -> None:
     aliased = {a.type.alias: a for a in op.arguments if a.type.alias}
     for argument in op.arguments:
         if argument.type.alias:
-            require(argument.type.plain == "Tensor", f"'{argument}' cannot have an alias")
+            allowed = ["Tensor", "Tensor[]"] if argument.type.is_written else ["Tensor"]
+            require(argument.type.plain in allowed, f"'{argument}' cannot have an alias")
             other = aliased[argument.type.alias]
             require(other is argument, f"'{argument}' and '{other}' have the same alias")
     for result in op.results:

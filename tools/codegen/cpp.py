@@ -77,7 +77,7 @@ def argument_type(of: Type) -> str:
             return f"std::array<bool, {of.length}>"
     if of.plain not in ARGUMENT_TYPES:
         raise SchemaError(f"unknown argument type '{of}'")
-    return "Tensor&" if of.is_written else ARGUMENT_TYPES[of.plain]
+    return "Tensor&" if of.is_written and of.plain == "Tensor" else ARGUMENT_TYPES[of.plain]
 
 
 def result_type(of: Type) -> str:

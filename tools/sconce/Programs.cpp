@@ -10,9 +10,9 @@
 #endif
 
 #include <fmt/ranges.h>
+#include <sconce/Profile.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 
 namespace sconce_command {
@@ -58,17 +58,21 @@ Arguments read_arguments(const std::string& path, const at::Program& program) {
   return arguments;
 }
 
+// A call that only writes to its state has no result to fail.
+void throw_any_failure([[maybe_unused]] const at::Program& program) {
+#if SCONCE_WITH_CUDA
+  if (program.device().is_cuda())
+    c10::cuda::getCurrentCUDAStream(program.device().index()).synchronize();
+#endif
+}
+
 void run_one(const at::Program& program, const std::string& input, const std::string& output) {
   at::io::TensorMap results;
   for (int64_t position = 0; const at::Tensor& result : program(read_arguments(input, program))) {
     if (result.defined()) results[std::to_string(position)] = result.cpu();
     ++position;
   }
-#if SCONCE_WITH_CUDA
-  // A call that only writes to its state has no result to fail.
-  if (program.device().is_cuda())
-    c10::cuda::getCurrentCUDAStream(program.device().index()).synchronize();
-#endif
+  throw_any_failure(program);
   at::io::save_safetensors(output, results);
 }
 
@@ -97,36 +101,13 @@ void list_ports(const char* title, const std::vector<at::ProgramPort>& ports, Ou
   }
 }
 
-void list_steps(const char* title, const std::vector<at::ProgramStep>& steps, bool timed,
-                Output& output) {
-  output.text += fmt::format("{}:\n", title);
-  Json& list = output.json[title] = Json::array();
+void list_plan(const std::vector<at::ProgramStep>& steps, Output& output) {
+  output.text += "plan:\n";
+  Json& list = output.json["plan"] = Json::array();
   for (const at::ProgramStep& step : steps) {
-    Json& entry = list.emplace_back(Json{{"name", step.name}, {"origins", step.origins}});
-    if (timed) {
-      entry["median_ms"] = step.milliseconds;
-      output.text += fmt::format("{:10.3f} ms", step.milliseconds);
-    }
-    output.text += step.origins.empty() ? fmt::format("  {}\n", step.name)
-                                        : fmt::format("  {:28} {}\n", step.name, step.origins[0]);
+    list.push_back({{"name", step.name}, {"origins", step.origins}});
+    output.text += line_of(step);
   }
-}
-
-// Each step's median, the slowest first.
-std::vector<at::ProgramStep> profile_of(const at::Program& program, const Arguments& arguments) {
-  std::vector<at::ProgramStep> steps = program.plan();
-  std::vector<std::array<double, 9>> samples(steps.size());
-  for (size_t call = 0; !steps.empty() && call < samples[0].size(); ++call) {
-    program.reset();
-    for (size_t i = 0; const at::ProgramStep& step : program.profile(arguments))
-      samples[i++][call] = step.milliseconds;
-  }
-  for (size_t i = 0; i < steps.size(); ++i) {
-    std::ranges::sort(samples[i]);
-    steps[i].milliseconds = samples[i][samples[i].size() / 2];
-  }
-  std::ranges::stable_sort(steps, std::greater(), &at::ProgramStep::milliseconds);
-  return steps;
 }
 
 }  // namespace
@@ -151,6 +132,7 @@ Output run_program(const ProgramRequest& request) {
 
 Output bench_program(const ProgramRequest& request) {
   constexpr int kWarmCalls = 3;
+  constexpr size_t kProfiledCalls = 9;
   constexpr size_t kFewestCalls = 10;
   constexpr size_t kMostCalls = 1000;
   constexpr double kEnoughMs = 1000;
@@ -160,10 +142,21 @@ Output bench_program(const ProgramRequest& request) {
       load(request, device_of(request, at::hasCUDA() ? at::kCUDA : at::kCPU));
   const c10::DeviceGuard guard(program.device());
   const Arguments arguments = read_arguments(request.inputs[0], program);
-  const auto sample = [&] {
-    program.reset();
-    return time_ms(program.device(), [&] { program(arguments); });
+  // Resetting before each would leave the host's caches cold, as no service's are.
+  const auto timed = [&](const std::function<void()>& call) {
+    const auto once = [&] {
+      const double milliseconds = time_ms(program.device(), call);
+      throw_any_failure(program);
+      return milliseconds;
+    };
+    try {
+      return once();
+    } catch (const c10::Error&) {
+      program.reset();
+      return once();
+    }
   };
+  const auto sample = [&] { return timed([&] { program(arguments); }); };
   std::optional<int64_t> peak_bytes;
   for (int i = 0; i < kWarmCalls; ++i) {
     program.reset();
@@ -191,7 +184,10 @@ Output bench_program(const ProgramRequest& request) {
                 fmt::format("{:.3f} ms a call on {}: the median of {}, from {:.3f} to {:.3f}\n",
                             median, device, samples.size(), samples.front(), samples.back())};
   if (peak_bytes) output.json["peak_bytes"] = *peak_bytes;
-  if (request.profile) list_steps("profile", profile_of(program, arguments), true, output);
+  if (!request.profile) return output;
+  std::vector<Profile> profiles(kProfiledCalls);
+  for (Profile& profile : profiles) timed([&] { profile = program.profile(arguments); });
+  list_profile(profiles, output);
   return output;
 }
 
@@ -244,7 +240,7 @@ Output inspect_program(const ProgramRequest& request) {
   for (const auto& [name, count] : summary.operators)
     output.text += fmt::format("{:8} {}\n", count, name);
   if (summary.missing_operators.empty()) {
-    list_steps("plan", summary.plan, false, output);
+    list_plan(summary.plan, output);
   } else {
     output.text += fmt::format("missing:\n  {}\n", fmt::join(summary.missing_operators, "\n  "));
     output.exit_code = kFailure;

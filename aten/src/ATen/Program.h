@@ -35,7 +35,8 @@ struct ProgramOptions {
   /// Without it, each node of the file is one call of the dispatcher.
   bool optimize = true;
   /// Whether an optimised program on a GPU replays the shapes that recur as CUDA graphs. By
-  /// default it does, unless the process has code that could call cudaDeviceSynchronize().
+  /// default it does, but in a process whose code could call cudaDeviceSynchronize() only if it
+  /// needs no vendor's library.
   std::optional<bool> replay = std::nullopt;
   /// As in io::LoadOptions.
   std::function<void(int64_t done, int64_t total)> progress = nullptr;
@@ -53,11 +54,19 @@ struct ProgramPort {
   std::string description{};     ///< "int64[s21, s22], s22 from 2 to 80"
 };
 
+/// A kernel, a copy or a fill on a GPU, as profile() saw it.
+struct ProgramKernel {
+  std::string name;
+  double milliseconds = 0;       ///< From its start, or from the end of the one before if later.
+  double idle_milliseconds = 0;  ///< Before it, while none of the call's ran.
+};
+
 /// One or more nodes of the file, as they run.
 struct ProgramStep {
   std::string name;                    ///< "convolution+add+relu"
   std::vector<std::string> origins{};  ///< "in conv1, at model.py:12: ...". Errors give the first.
   double milliseconds = 0;             ///< Set by profile().
+  std::vector<ProgramKernel> kernels{};  ///< Likewise. Their times make up the step's.
 };
 
 /// What a file holds, whether or not it can run.
@@ -111,7 +120,7 @@ class TORCH_API Program {
 
   /// What a call on this thread would run, in order.
   std::vector<ProgramStep> plan() const;
-  /// Makes a call, waits for it, and gives the time of each step.
+  /// Makes a call, waits for it, and gives the time of each step and of its kernels.
   std::vector<ProgramStep> profile(const std::vector<Argument>& arguments,
                                    CallSite site = {}) const;
 
@@ -132,6 +141,7 @@ class TORCH_API Program {
 
  private:
   explicit Program(std::shared_ptr<program::Instance> instance) : instance_(std::move(instance)) {}
+  static const program::Instance* instance_of(const Program* program);
 
   std::shared_ptr<program::Instance> instance_;
 };

@@ -98,6 +98,7 @@ TEST(AttentionKernels, Compile) {
   for (const AttentionVariant& variant :
        {AttentionVariant{Hopper, at::kBFloat16, kNoMask, true, 128, 128, 128},
         {Hopper, at::kHalf, at::kHalf, true, 128, 64, 40},
+        {.kernel = AppendAndDecode, .dtype = at::kBFloat16, .head_size = 128},
         {Hopper, at::kHalf, at::kBool, true, 128, 72, 250}}) {
     EXPECT_NO_THROW(at::cuda::jit::compile(kernel_source(variant), 90));
   }

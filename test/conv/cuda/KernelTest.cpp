@@ -68,6 +68,10 @@ class EveryConvolutionCandidate : public EveryCandidate {
     const Tensor wanted = is_channels_last ? result.permute({0, 2, 3, 1}) : result;
     check(depthwise_candidates(problem, kAll), problem, buffer, wanted);
     check(few_channels_candidates(problem, kAll), problem, buffer, wanted);
+    const Tensor planes = on_gpu[0].contiguous();
+    PlanarInputProblem planar{problem};
+    planar.rest.input = raw_data(planes);
+    check(few_planes_candidates(planar, kAll), planar, buffer, wanted);
     check(hopper_candidates(problem, kAll), problem, buffer, wanted);
     if (!with_libraries_) return;
     check(padded_candidates(problem, kAll), problem, buffer, wanted);

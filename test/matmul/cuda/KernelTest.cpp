@@ -5,6 +5,7 @@
 #include <ATen/native/cuda/matmul/KernelSources.h>
 #include <ATen/native/cuda/matmul/QuantizedRoutes.h>
 #include <ATen/native/cuda/matmul/Routes.h>
+#include <ATen/native/cuda/matmul/StreamedPolicy.h>
 #include <ATen/native/matmul/Activation.h>
 
 #include <matmul/cuda/EveryCandidate.h>
@@ -30,12 +31,15 @@ TEST(ProductKernels, PortableOnesCompileEverywhere) {
 
 TEST(ProductKernels, TheOthersCompileForHopper) {
   for (const KernelSource& source :
-       {tiled_source(at::kHalf, nullptr, {2, 1, 2, 128}, false),
+       {tiled_source(at::kHalf, nullptr, {2, 1, 2, 128, 2}, false),
         tiled_source(at::kBFloat16, parse_activation("gelu", at::kBFloat16), {1, 2, 1, 256}, true),
         split_source(at::kHalf, parse_activation("silu", at::kHalf), {32}),
         skinny_source(at::kHalf, nullptr, 1, 4), generic_gemm_source(at::kBFloat16, nullptr),
         generic_gemm_source(at::kByte, parse_activation("neg", at::kByte)),
-        quantized_source(at::kHalf, parse_activation("silu", at::kHalf), 8, 8),
+        quantized_source(at::kHalf, parse_activation("silu", at::kHalf), 8, 4),
+        kernel_source(
+            StreamedVariant{parse_activation("silu", at::kHalf), at::kHalf, true, 4, 1, 16}),
+        kernel_source(StreamedVariant{nullptr, at::kBFloat16, false, 16, 2, 8}),
         kernel_source(DequantizeVariant{at::kHalf, 4}),
         kernel_source(DequantizeVariant{at::kFloat, 8}), census_source(at::kBFloat16),
         census_source(at::kDouble)}) {
@@ -43,10 +47,16 @@ TEST(ProductKernels, TheOthersCompileForHopper) {
   }
 }
 
+std::vector<HopperVariant> variants_of(const ConvShape& s) {
+  return rank_hopper_variants({at::kHalf, s, s.in_channels, s.in_channels, s.out_channels,
+                               s.out_channels % 8 == 0, nullptr, false},
+                              132);
+}
+
 TEST(HopperTuning, SplitsOnlyWhatCannotFillTheCard) {
   const auto ranked = [](int64_t rows, int64_t columns, int64_t steps) {
     const ConvShape shape{.batch = rows, .in_channels = 64 * steps, .out_channels = columns};
-    return rank_hopper_variants(shape, nullptr, columns % 8 == 0, 132);
+    return variants_of(shape);
   };
   EXPECT_GT(ranked(49, 512, 72).front().split, 1);
   EXPECT_EQ(ranked(12544, 256, 36).front().tile.rows(), 192);  // Exactly one wave.
@@ -59,7 +69,7 @@ TEST(HopperTuning, LeavesFewRaggedChannelsToTheLibrary) {
   const ConvShape shape{
       .batch = 8, .in_channels = 24, .out_channels = 24, .height = axis, .width = axis};
   EXPECT_LT(library_cost(shape, nullptr, 132).microseconds(),
-            rank_hopper_variants(shape, nullptr, true, 132).front().cost.microseconds());
+            variants_of(shape).front().cost.microseconds());
 }
 
 class EveryProductCandidate : public EveryCandidate {
@@ -97,7 +107,7 @@ TEST_F(EveryProductCandidate, OfSmallProducts) {
   check_product(at::kBFloat16, 13, 40, 2056, false);
   check_product(at::kHalf, 70, 136, 4104, true);
   check_product(at::kBFloat16, 35, 21, 83, true);
-  expect_covered({"warps", "8 warps", "4 warps", "64x64 split 8"});
+  expect_covered({"warps", "8 warps", "4 warps", "64x64 split 8", "64x64 split 4 in pairs"});
 }
 
 // For racecheck, under which a call of cuBLASLt faults.
@@ -121,7 +131,8 @@ TEST_F(EveryProductCandidate, OfLargeProducts) {
   check_product(at::kHalf, 4100, 2056, 328, true);
   check_product(at::kBFloat16, 700, 5003, 136, false);
   check_product(at::kHalf, 1030, 1027, 259, true);
-  expect_covered({"128x128 alternating", "192x128 together", "to 16 bytes"});
+  expect_covered(
+      {"128x128 alternating", "128x128 alternating in pairs", "192x128 together", "to 16 bytes"});
 }
 
 }  // namespace

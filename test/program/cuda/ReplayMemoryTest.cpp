@@ -1,6 +1,8 @@
+#include <c10/cuda/internal/memory/StreamCache.h>
 #include <c10/util/ScopeGuard.h>
 
 #include <program/cuda/Replays.h>
+#include <support/FakeDriver.h>
 
 namespace sconce_test {
 namespace {
@@ -38,6 +40,27 @@ TEST_F(ProgramReplay, CopiesNoLargeInputOrResult) {
   for (size_t i = 0; i < kept.size(); ++i) EXPECT_TRUE(kept[i].equal(i < 2 ? x : other));
 }
 
+TEST_F(ProgramReplay, FindsRoomForAWritersLargeResultBeforeItWrites) {
+  Sketch sketch;
+  Term count = sketch.weight(at::zeros({1}));
+  for (int i = 0; i < 16; ++i) count = sketch("add_.Tensor", {count, 1});
+  sketch.output(sketch("repeat", {count, list_of({kLargeFloats})}));
+  const Built built = on_gpu(sketch);
+  const auto last = [&] { return built({})[0][-1].item<double>(); };
+  EXPECT_EQ(last(), 16);
+  const auto replays = count_replays();
+  EXPECT_EQ(last(), 32);
+  EXPECT_EQ(replays.count(), 1);
+
+  // There is room for the graph's own copy, or for the caller's.
+  const auto total = static_cast<double>(c10::cuda::device_properties().totalGlobalMem);
+  const at::Tensor held = built({})[0];
+  allocator::setMemoryFraction(static_cast<double>(reserved_bytes() + kMiB) / total, 0);
+  const auto restore = c10::make_scope_exit([] { allocator::setMemoryFraction(1, 0); });
+  EXPECT_EQ(last(), 64);
+  EXPECT_EQ(held[0].item<double>(), 48);
+}
+
 TEST_F(ProgramReplay, TakesNoMoreMemoryThanAFirstCall) {
   const Sketch sketch = spread_and_summed();
   const Built programs[] = {on_gpu(sketch), on_gpu(sketch), on_gpu(sketch)};
@@ -49,6 +72,38 @@ TEST_F(ProgramReplay, TakesNoMoreMemoryThanAFirstCall) {
   for (const Built& program : programs) EXPECT_EQ(program({x})[0].item<double>(), kLargeFloats);
   EXPECT_EQ(replays.count(), 3);
   EXPECT_LE(reserved_bytes(), before + 2 * kMiB);
+}
+
+TEST_F(ProgramReplay, KeepsOneFormOfAFoldedWeightOnTheGpu) {
+  const auto tensor_bytes = [](bool optimize) {
+    allocator::emptyCache();
+    const int64_t before = allocator::getDeviceStats(0).allocated_bytes[0].current;
+    const at::Program layers =
+        at::Program::load(program_path("layers"), {.device = at::kCUDA, .optimize = optimize});
+    const int64_t after = allocator::getDeviceStats(0).allocated_bytes[0].current;
+    const at::Tensor original = layers.buffer("conv.weight");
+    EXPECT_TRUE(original.is_cuda());
+    EXPECT_TRUE(original.cpu().equal(load_program("layers").buffer("conv.weight")));
+    return after - before;
+  };
+  EXPECT_LT(tensor_bytes(true), tensor_bytes(false));
+}
+
+TEST(PassingMemory, TakesThePlaceOfFreeSegmentsAndLeavesNone) {
+  SCONCE_ON_FAKE_DRIVER();
+  const auto use = [](int64_t mebibytes) {
+    at::empty({mebibytes * kMiB}, at::device(at::kCUDA).dtype(at::kByte));
+  };
+  const auto pass = [&](int64_t mebibytes) {
+    const c10::cuda::detail::PassingMemory passing(kMiB);
+    use(mebibytes);
+  };
+  use(30);
+  pass(20);
+  EXPECT_EQ(reserved_bytes(), 30 * kMiB);
+  pass(40);
+  EXPECT_EQ(reserved_bytes(), 0);
+  EXPECT_EQ(allocator::getDeviceStats(0).reserved_bytes[0].peak, 40 * kMiB);
 }
 
 TEST_F(ProgramReplay, GivesItsMemoryToWhoeverRunsShort) {

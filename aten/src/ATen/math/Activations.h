@@ -38,6 +38,10 @@ struct Silu : Functor<kOnFloats | kSameOutput | kTranscendental> {
   SCONCE_APPLY((T x), quick_divide(x, 1 + quick_exp(-x)))
 };
 
+struct QuickGelu : Functor<kOnFloats | kSameOutput | kTranscendental | kSeldom> {
+  SCONCE_APPLY((T x), quick_divide(x, 1 + quick_exp(T(-1.702) * x)))
+};
+
 struct Glu : Functor<kOnFloats | kTranscendental> {
   SCONCE_APPLY((T x, T gate), Sigmoid::apply(gate) * x)
 };

@@ -20,6 +20,12 @@ struct Heads {
   }
 };
 
+/// What becomes of scores that are not finite. The defaults are the operator's.
+struct ScoreRules {
+  float replacing = -infinity<float>();  ///< A bias this low takes its score's place. NaN: none.
+  float blind = 0;                       ///< The result for a row of minus infinities.
+};
+
 /// out = softmax(scale * query * transpose(key) + mask) * value. Only `head_size` may be 0.
 struct Attention {
   Heads query, key, value;
@@ -29,6 +35,7 @@ struct Attention {
   int batches, heads, queries, keys, head_size, value_size;
   int key_group, value_group;  ///< How many neighbouring heads share a key head, and a value head.
   bool causal;
+  ScoreRules rules{};
 
   /// How many heads read the same keys and values, and so can be the rows of one product.
   SCONCE_INLINE int shared_heads() const { return key_group == value_group ? key_group : 1; }
@@ -52,13 +59,16 @@ SCONCE_INLINE Sum mask_bias(Mask element) {
 
 /// A hidden key counts for nothing, even if its score is not finite.
 template <class Sum>
-SCONCE_INLINE Sum biased(Sum score, Sum bias) {
-  return bias == -infinity<Sum>() ? bias : score + bias;
+SCONCE_INLINE Sum biased(Sum score, Sum bias, Sum replacing = -infinity<Sum>()) {
+  return bias <= replacing ? bias : score + bias;
 }
 
 // Many models hide a key with their dtype's lowest number. Such a *faint* key has no weight beside
 // a *firm* one, and can be skipped. In a row with no firm key it has its share.
 inline constexpr float kFaint = -1e38F;
 inline constexpr float kFirm = -1e30F;
+
+/// With fewer, a GPU reads every key that causality does not hide.
+inline constexpr int kFewestKeysToSkip = 257;
 
 }  // namespace at::inline sconce::math

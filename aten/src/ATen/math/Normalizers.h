@@ -90,8 +90,8 @@ struct ChannelGroups {
 
 /// A typical element of a line. Measured from it, a line's mean is rounded to a fraction of its
 /// spread and not of its size, so a constant line becomes zeros. A median, to pass over an outlier.
-template <class Norm, class Element>
-SCONCE_INLINE typename Norm::Value pivot(const Element* line, int64_t count) {
+template <class Norm, class Line>
+SCONCE_INLINE typename Norm::Value pivot(Line line, int64_t count) {
   using T = typename Norm::Value;
   if (!Norm::kPivoted || count == 0) return 0;
   const T first = cast<T>(line[0]);
@@ -110,8 +110,8 @@ class LargeLine {
   using T = typename Norm::Value;
 
  public:
-  template <class Element>
-  SCONCE_INLINE LargeLine(const Element* line, int64_t count, T epsilon)
+  template <class Line>
+  SCONCE_INLINE LargeLine(Line line, int64_t count, T epsilon)
       : pivot_(pivot<Norm>(line, count) * kUnit) {
     constexpr double kSmaller = is_same<T, double> ? kShrink : 1;
     const auto mean_of = [&](bool squares) {

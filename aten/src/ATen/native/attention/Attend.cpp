@@ -2,7 +2,7 @@
 
 #include <ATen/native/attention/AttentionCall.h>
 #include <ATen/native/attention/AttentionProblem.h>
-#include <ATen/native/common/Allocate.h>
+#include <ATen/native/attention/HeadsOf.h>
 #include <ATen/native/common/Backend.h>
 #include <ATen/native/common/Geometry.h>
 
@@ -18,13 +18,6 @@ int attention_count(int64_t count, const char* what, int most = 1 << 30) {
   return static_cast<int>(count);
 }
 
-math::Heads heads_of(const Tensor& tensor) {
-  const auto stride = [&](int64_t dim) {
-    return tensor.dim() >= -dim && tensor.size(dim) > 1 ? tensor.stride(dim) : 0;
-  };
-  return {raw_data(tensor), 0, stride(-3), stride(-2), stride(-1)};
-}
-
 IntArrayRef before_heads(IntArrayRef values) {
   return values.slice(0, values.size() - std::min<size_t>(values.size(), 3));
 }
@@ -37,6 +30,7 @@ void attend(const AttentionCall& call) {
   problem.mask_dtype = call.mask != nullptr ? call.mask->scalar_type() : ScalarType::Undefined;
   problem.scale = call.scale;
   problem.causal = call.causal;
+  problem.rules = call.rules;
   problem.heads = attention_count(head_count(call.result), "heads");
   problem.queries = attention_count(call.query.size(-2), "queries");
   problem.keys = attention_count(call.key.size(-2), "keys");

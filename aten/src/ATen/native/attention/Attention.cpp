@@ -66,7 +66,13 @@ Tensor allocate_attended(IntArrayRef sizes, const Tensor& query) {
 Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                                     const std::optional<Tensor>& attn_mask, double dropout_p,
                                     bool is_causal, std::optional<double> scale, bool enable_gqa) {
-  const Tensor* mask = given(attn_mask);
+  return attention_under({}, query, key, value, given(attn_mask), dropout_p, is_causal, scale,
+                         enable_gqa);
+}
+
+Tensor attention_under(math::ScoreRules rules, const Tensor& query, const Tensor& key,
+                       const Tensor& value, const Tensor* mask, double dropout_p, bool is_causal,
+                       std::optional<double> scale, bool enable_gqa) {
   common_device({&query, &key, &value, mask});
   check_attention_operands(query, key, value);
   TORCH_CHECK(dropout_p >= 0 && dropout_p <= 1, "dropout_p must be from 0 to 1, but is ",
@@ -87,7 +93,7 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
 
   const auto head_size = static_cast<double>(std::max<int64_t>(query.size(-1), 1));
   const AttentionCall call{
-      query, key, value, mask, result, scale.value_or(1 / std::sqrt(head_size)), is_causal};
+      query, key, value, mask, result, scale.value_or(1 / std::sqrt(head_size)), is_causal, rules};
   if (dropout_p > 0) {
     attend_with_dropout(call, dropout_p);
   } else {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <ATen/math/Attention.h>
 
 namespace at::inline sconce::native {
 
@@ -13,7 +14,13 @@ struct AttentionCall {
   const Tensor& result;
   double scale;
   bool causal;
+  math::ScoreRules rules{};
 };
+
+/// The operator, under other rules.
+Tensor attention_under(math::ScoreRules rules, const Tensor& query, const Tensor& key,
+                       const Tensor& value, const Tensor* mask, double dropout_p, bool is_causal,
+                       std::optional<double> scale, bool enable_gqa);
 
 /// Runs the device's kernels, which copy no operand.
 void attend(const AttentionCall& call);

@@ -8,6 +8,7 @@
 #if SCONCE_WITH_CUDA
 #include <c10/cuda/CUDAStream.h>
 #include <c10/cuda/detail/CUDAFailureHooks.h>
+#include <c10/cuda/internal/launch/CUDALaunch.h>
 #endif
 
 namespace at::inline sconce {
@@ -49,7 +50,7 @@ Tensor allocate_like(const Tensor& model, ScalarType dtype, Device device) {
 
 Tensor check_stream_of(Tensor made) {
 #if SCONCE_WITH_CUDA
-  if (made.is_cuda())
+  if (made.is_cuda() && !c10::cuda::current_stream_is_capturing())
     c10::cuda::detail::check_work_on(c10::cuda::getCurrentCUDAStream(made.get_device()));
 #endif
   return made;

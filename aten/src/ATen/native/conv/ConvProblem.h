@@ -42,11 +42,17 @@ struct ConvProblem {
   }
 };
 
+/// A forward pass that is channels-last but for its input, as a network's first often is.
+struct PlanarInputProblem {
+  ConvProblem rest;
+};
+
 namespace cpu {
 void run(const ConvProblem& problem);
 }
 namespace cuda {
 void run(const ConvProblem& problem);
-}
+void run(const PlanarInputProblem& problem);
+}  // namespace cuda
 
 }  // namespace at::inline sconce::native

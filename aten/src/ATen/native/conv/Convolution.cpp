@@ -3,6 +3,7 @@
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/Backend.h>
 #include <ATen/native/common/Geometry.h>
+#include <ATen/native/common/OnGpu.h>
 #include <ATen/native/conv/ConvGeometry.h>
 #include <ATen/native/conv/ConvProblem.h>
 #include <ATen/native/matmul/Activation.h>
@@ -32,6 +33,13 @@ class Dense {
   void* data_ = nullptr;
 };
 
+// A GPU's kernel for few channels gathers its pixels one by one, so it needs no copy.
+bool may_stay_planar(const Tensor& input, const ConvGeometry& geometry) {
+  return geometry.format == MemoryFormat::ChannelsLast && geometry.shape.groups == 1 &&
+         input.size(1) <= 8 && is_for_gpu(input.device()) && input.is_contiguous() &&
+         !input.is_contiguous(geometry.format);
+}
+
 // `result` takes the place of whichever of the three tensors is null.
 void run_pass(ConvPass pass, const ConvGeometry& geometry, const Tensor& result,
               const Tensor* input, const Tensor* weight, const Tensor* output,
@@ -40,7 +48,8 @@ void run_pass(ConvPass pass, const ConvGeometry& geometry, const Tensor& result,
   const auto dense = [&](const Tensor* tensor) {
     return Dense(tensor != nullptr ? tensor : &result, geometry.format);
   };
-  const Dense operands[] = {dense(input),
+  const bool keeps_planes = pass == ConvPass::Forward && may_stay_planar(*input, geometry);
+  const Dense operands[] = {keeps_planes ? Dense(input, MemoryFormat::Contiguous) : dense(input),
                             dense(weight),
                             dense(output),
                             {epilogue.bias, MemoryFormat::Contiguous},
@@ -50,10 +59,17 @@ void run_pass(ConvPass pass, const ConvGeometry& geometry, const Tensor& result,
     result.zero_();  // A sum of no terms.
     return;
   }
-  execute(result.device(),
-          ConvProblem{pass, result.scalar_type(), geometry.shape, operands[0].data(),
-                      operands[1].data(), operands[2].data(), operands[3].data(),
-                      operands[4].data(), epilogue.activation});
+  const ConvProblem problem{pass,
+                            result.scalar_type(),
+                            geometry.shape,
+                            operands[0].data(),
+                            operands[1].data(),
+                            operands[2].data(),
+                            operands[3].data(),
+                            operands[4].data(),
+                            epilogue.activation};
+  keeps_planes ? execute_on_gpu(result.device(), PlanarInputProblem{problem})
+               : execute(result.device(), problem);
 }
 
 Tensor convolve(const Tensor& input, const Tensor& weight, const ConvArguments& arguments,

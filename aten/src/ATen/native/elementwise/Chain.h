@@ -2,6 +2,7 @@
 
 #include <ATen/Fuse.h>
 #include <ATen/math/Expression.h>
+#include <ATen/native/elementwise/Anchor.h>
 #include <ATen/native/elementwise/Elementwise.h>
 
 namespace at::inline sconce::native {
@@ -19,6 +20,37 @@ struct Chain {
   }
 };
 
+/// Among an epilogue's sources: the anchor's result.
+inline constexpr size_t kAnchorSource = ~size_t{0};
+
+/// An anchor, with the chains that were recorded around it.
+struct AnchoredChain {
+  struct Result {
+    bool in_epilogue;  ///< Whether it depends on the anchor.
+    ScalarType dtype;
+  };
+
+  Anchor anchor;
+  DimVector sizes;  ///< These three are of the anchor's input.
+  ScalarType input_type;
+  Device device;
+  /// Places among the arguments. The last is the anchor's input, if no op made that.
+  std::optional<size_t> weight, bias, plain_input;
+  Chain prologue{};  ///< Gives the anchor's input, and then its share of `results`.
+  Chain epilogue{};
+  std::vector<Result> results{};
+};
+
+/// All that a recording may depend on.
+using ChainSignature = SmallVector<int64_t, 48>;
+ChainSignature signature_of(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> numbers);
+
+/// How many are kept for a callable: so few that hashing every word would not pay.
+inline constexpr size_t kMaxSignatures = 64;
+struct ChainSignatureHash {
+  size_t operator()(const ChainSignature& words) const { return words.size() + words.back(); }
+};
+
 /// The position of the first of `arguments` that is this very tensor. Repeats share its stand-in.
 inline size_t first_use_of(const Tensor& tensor, ArrayRef<const Tensor*> arguments) {
   const auto is_it = [&](const Tensor* argument) { return argument->is_same(tensor); };
@@ -28,6 +60,11 @@ inline size_t first_use_of(const Tensor& tensor, ArrayRef<const Tensor*> argumen
 /// Runs a callable on stand-ins for `arguments`. Throws at an op that cannot be fused.
 Chain record_chain(ArrayRef<const Tensor*> arguments, at::detail::FusedChains::Replay replay,
                    const void* call);
+
+/// The same for a callable that also runs one anchor. None if its kernel could not do it all.
+std::optional<AnchoredChain> record_anchored_chain(ArrayRef<const Tensor*> arguments,
+                                                   at::detail::FusedChains::Replay replay,
+                                                   const void* call);
 
 namespace cuda {
 

@@ -1,11 +1,10 @@
 #include <ATen/Fuse.h>
 
-#include <ATen/native/common/Backend.h>
+#include <ATen/native/common/OnGpu.h>
 #include <ATen/native/common/RunAsOp.h>
 #include <ATen/native/elementwise/Chain.h>
 #include <c10/util/internal/BoundedCache.h>
 
-#include <bit>
 #include <mutex>
 
 namespace at::inline sconce::detail {
@@ -13,29 +12,7 @@ namespace {
 
 using native::Chain;
 using native::Expression;
-using Signature = SmallVector<int64_t, 48>;
-
-constexpr size_t kMaxSignatures = 64;
-
-Signature signature_of(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> numbers) {
-  Signature signature{static_cast<int64_t>(tensors.size())};
-  for (const Tensor* tensor : tensors) {
-    const Device device = tensor->device();
-    const int64_t traits[] = {tensor->dim(), static_cast<int64_t>(tensor->scalar_type()),
-                              static_cast<int64_t>(device.type()), device.index(),
-                              static_cast<int64_t>(native::first_use_of(*tensor, tensors))};
-    signature.append(std::begin(traits), std::end(traits));
-    signature.append(tensor->sizes().begin(), tensor->sizes().end());
-    signature.append(tensor->strides().begin(), tensor->strides().end());
-  }
-  for (const Scalar& number : numbers) {
-    signature.push_back(static_cast<int64_t>(number.type()));
-    signature.push_back(number.exceeds_int64() ? 1 : 0);
-    signature.push_back(number.isFloatingPoint() ? std::bit_cast<int64_t>(number.toDouble())
-                                                 : static_cast<int64_t>(number.toUInt64()));
-  }
-  return signature;
-}
+using Signature = native::ChainSignature;
 
 FusedResults run_step_by_step(const Chain& chain, ArrayRef<const Tensor*> inputs) {
   const auto& [steps, wanted] = chain.expression;
@@ -85,11 +62,6 @@ struct Recording {
 struct FusedChains::Cache {
   using Entry = std::shared_ptr<const Recording>;
 
-  // There are so few that reading every word would cost more than the comparisons that it saves.
-  struct SignatureHash {
-    size_t operator()(const Signature& words) const { return words.size() + words.back(); }
-  };
-
   explicit Cache(Record when) : keeps(when == Record::OncePerSignature) {}
 
   Entry find(const Signature& signature) {
@@ -115,7 +87,8 @@ struct FusedChains::Cache {
 
   const bool keeps;
   std::mutex mutex;
-  c10::detail::BoundedCache<Signature, Entry, kMaxSignatures, SignatureHash> entries;
+  c10::detail::BoundedCache<Signature, Entry, native::kMaxSignatures, native::ChainSignatureHash>
+      entries;
   Recording latest;  // spares a new signature the making of the same source again
 };
 
@@ -130,7 +103,7 @@ FusedResults FusedChains::run(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> 
     return replay(call, arguments);
   }
 
-  Signature signature = cache_->keeps ? signature_of(tensors, numbers) : Signature();
+  Signature signature = cache_->keeps ? native::signature_of(tensors, numbers) : Signature();
   Cache::Entry recording = cache_->keeps ? cache_->find(signature) : nullptr;
   if (recording == nullptr) {
     const c10::detail::OpFrame frame("fuse", site);
@@ -144,9 +117,8 @@ FusedResults FusedChains::run(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> 
   for (const size_t source : chain.sources) inputs.push_back(&chain.tensor(source, tensors));
   return native::run_as_op("fuse", site, inputs, [&] {
 #if SCONCE_WITH_CUDA
-    if (std::ranges::any_of(inputs, [](const Tensor* input) {
-          return input->is_cuda() || native::is_rehearsed(input->device());
-        }))
+    if (std::ranges::any_of(
+            inputs, [](const Tensor* input) { return native::is_for_gpu(input->device()); }))
       return native::cuda::run_fused(*recording->kernel, chain, inputs);
 #endif
     return run_step_by_step(chain, inputs);

@@ -35,6 +35,10 @@ Tensor stand_in_for(const Tensor& tensor, Storage storage) {
                                            tensor.strides(), tensor.storage_offset()));
 }
 
+Tensor stand_in_for(const Tensor& tensor, Device device) {
+  return stand_in_for(tensor, storage_without_memory(tensor.storage().nbytes(), device));
+}
+
 Tensor stand_in_for_result(ArrayRef<Operand> inputs, ScalarType dtype) {
   SmallVector<const Tensor*, 4> tensors;
   DimVector sizes;

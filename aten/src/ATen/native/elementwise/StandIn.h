@@ -10,6 +10,7 @@ Storage stand_in_for(const Storage& storage);
 
 /// `storage` stands in for that of `tensor`.
 Tensor stand_in_for(const Tensor& tensor, Storage storage);
+Tensor stand_in_for(const Tensor& tensor, Device device);
 
 /// For the new result of an elementwise op.
 Tensor stand_in_for_result(ArrayRef<Operand> inputs, ScalarType dtype);

@@ -8,46 +8,11 @@
 #include <ATen/native/common/Geometry.h>
 #include <ATen/native/matmul/Activation.h>
 #include <ATen/native/matmul/Product.h>
+#include <ATen/native/matmul/QuantizedOperand.h>
 #include <ATen/native/matmul/QuantizedProblem.h>
 
 namespace at::inline sconce::native {
 namespace {
-
-// Checked operands, which it keeps dense.
-class QuantizedOperand {
- public:
-  QuantizedOperand(const Tensor& values, const Tensor& scales) {
-    common_device({&values, &scales});
-    const bool is_int4 = values.scalar_type() == kByte;
-    TORCH_CHECK(is_int4 || values.scalar_type() == kChar,
-                "the values must be Char, or Byte for pairs of 4 bits, but are ",
-                values.scalar_type());
-    TORCH_CHECK(is_scale_type(scales.scalar_type()),
-                "the scales must be Float, Half or BFloat16, but are ", scales.scalar_type());
-    const auto leading = [](const Tensor& t) { return t.sizes().slice(0, t.dim() - 1); };
-    bool fit = values.dim() > 0 && scales.dim() > 0 && leading(values) == leading(scales);
-    if (fit) {
-      rows.rows = values.dim() == 2 ? values.size(0)
-                                    : values.numel() / std::max<int64_t>(values.size(-1), 1);
-      rows.depth = values.size(-1) * (is_int4 ? 2 : 1);
-      if (is_int4) rows.group_size = rows.depth / std::max<int64_t>(scales.size(-1) / 2, 1);
-      fit =
-          rows.depth == 0 ||
-          (rows.group_size % math::kInt4Run == 0 && rows.bits() == (is_int4 ? 4 : 8) &&
-           rows.row_scales() == scales.size(-1) && (!is_int4 || rows.depth % rows.group_size == 0));
-    }
-    TORCH_CHECK(fit, "scales of sizes ", scales.sizes(), " do not fit ", is_int4 ? 4 : 8,
-                "-bit values of sizes ", values.sizes(), ": a row needs ",
-                is_int4 ? "two for each group of a multiple of 32 values" : "one");
-    rows.values = raw_data(values_ = values.contiguous());
-    rows.scales = raw_data(scales_ = scales.contiguous());
-  }
-
-  math::QuantizedRows rows{};
-
- private:
-  Tensor values_, scales_;
-};
 
 // As a matrix whose rows are `length` adjacent elements. `held` comes to own it.
 Matrix adjacent_rows(const Tensor& tensor, int64_t length, Tensor& held) {
@@ -58,6 +23,32 @@ Matrix adjacent_rows(const Tensor& tensor, int64_t length, Tensor& held) {
 }
 
 }  // namespace
+
+QuantizedOperand::QuantizedOperand(const Tensor& values, const Tensor& scales) {
+  common_device({&values, &scales});
+  const bool is_int4 = values.scalar_type() == kByte;
+  TORCH_CHECK(is_int4 || values.scalar_type() == kChar,
+              "the values must be Char, or Byte for pairs of 4 bits, but are ",
+              values.scalar_type());
+  TORCH_CHECK(is_scale_type(scales.scalar_type()),
+              "the scales must be Float, Half or BFloat16, but are ", scales.scalar_type());
+  const auto leading = [](const Tensor& t) { return t.sizes().slice(0, t.dim() - 1); };
+  bool fit = values.dim() > 0 && scales.dim() > 0 && leading(values) == leading(scales);
+  if (fit) {
+    rows.rows =
+        values.dim() == 2 ? values.size(0) : values.numel() / std::max<int64_t>(values.size(-1), 1);
+    rows.depth = values.size(-1) * (is_int4 ? 2 : 1);
+    if (is_int4) rows.group_size = rows.depth / std::max<int64_t>(scales.size(-1) / 2, 1);
+    fit = rows.depth == 0 ||
+          (rows.group_size % math::kInt4Run == 0 && rows.bits() == (is_int4 ? 4 : 8) &&
+           rows.row_scales() == scales.size(-1) && (!is_int4 || rows.depth % rows.group_size == 0));
+  }
+  TORCH_CHECK(fit, "scales of sizes ", scales.sizes(), " do not fit ", is_int4 ? 4 : 8,
+              "-bit values of sizes ", values.sizes(), ": a row needs ",
+              is_int4 ? "two for each group of a multiple of 32 values" : "one");
+  rows.values = raw_data(values_ = values.contiguous());
+  rows.scales = raw_data(scales_ = scales.contiguous());
+}
 
 Tensor dequantize_rows(const Tensor& values, const Tensor& scales) {
   const QuantizedOperand weight(values, scales);

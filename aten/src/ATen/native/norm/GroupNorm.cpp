@@ -11,53 +11,103 @@ bool suits_one_pass(int64_t groups, int64_t length) {
   return length <= int64_t{1} << (groups >= kGroupsToFillADevice ? 18 : 15);
 }
 
-SpreadAndMean group_moments(const Tensor& dense, const math::ChannelGroups& groups) {
-  return moments(dense.view({dense.size(0), groups.count, groups.size, groups.pixels}), 0b1100);
-}
+struct GroupNormCall {
+  math::ChannelGroups groups;
+  const Tensor* weight;
+  const Tensor* bias;
+  ScalarType parameters;
+  double epsilon;
+  SavedStatistics* saved = nullptr;  ///< To be made too, unless it is null.
 
-/// Also makes `saved`, unless that is null.
-Tensor normalize_groups(const Tensor& dense, const math::ChannelGroups& groups,
-                        const Tensor* weight, const Tensor* bias, ScalarType parameters,
-                        double epsilon, SavedStatistics* saved = nullptr) {
-  const int64_t length = groups.size * groups.pixels;
-  const int64_t images = dense.size(0);
-  if (dense.numel() > 0 &&
-      !(dense.is_contiguous() && suits_one_pass(images * groups.count, length))) {
+  int64_t length() const { return groups.size * groups.pixels; }
+
+  NormalizeProblem problem_for(const Tensor& input) const {
+    const ScalarType type = input.scalar_type();
+    const math::Lines lines{length() == 0 ? 0 : input.size(0) * groups.count, length(), 1};
+    return {NormalizeOp::GroupNorm,
+            type,
+            type,
+            parameters,
+            nullptr,
+            nullptr,
+            lines,
+            nullptr,
+            nullptr,
+            epsilon,
+            groups};
+  }
+
+  Tensor in_one_pass(const Tensor& dense) const {
+    Tensor result = allocate(dense.sizes(), dense.strides(), dense.scalar_type(), dense.device());
+    if (saved != nullptr)
+      *saved = SavedStatistics::unset({dense.size(0), groups.count}, parameters, dense.device());
+    const Packed weights(weight);
+    const Packed biases(bias);
+    NormalizeProblem problem = problem_for(dense);
+    problem.input = raw_data(dense);
+    problem.result = raw_data(result);
+    problem.weight = weights.data();
+    problem.bias = biases.data();
+    normalize_lines(dense.device(), problem, saved != nullptr ? *saved : SavedStatistics{});
+    return result;
+  }
+
+  Tensor in_two_passes(const Tensor& dense) const {
     const SpreadAndMean found = group_moments(dense, groups);
     if (saved != nullptr) *saved = saved_from(found, epsilon, parameters);
     return standardize(dense, {found, groups.count, groups.size}, weight, bias, parameters,
                        epsilon);
   }
-  const ScalarType type = dense.scalar_type();
-  Tensor result = allocate(dense.sizes(), dense.strides(), type, dense.device());
-  if (saved != nullptr)
-    *saved = SavedStatistics::unset({images, groups.count}, parameters, dense.device());
-  normalize_lines(dense.device(),
-                  {NormalizeOp::GroupNorm,
-                   type,
-                   type,
-                   parameters,
-                   raw_data(dense),
-                   raw_data(result),
-                   {length == 0 ? 0 : images * groups.count, length, 1},
-                   Packed(weight).data(),
-                   Packed(bias).data(),
-                   epsilon,
-                   groups},
-                  saved != nullptr ? *saved : SavedStatistics{});
-  return result;
-}
+
+  Tensor run(const Tensor& dense) const {
+    if (dense.numel() == 0) return in_one_pass(dense);
+    if (!dense.is_contiguous() || length() > INT32_MAX) return in_two_passes(dense);
+    const bool suits_one = suits_one_pass(dense.size(0) * groups.count, length());
+    Tensor result;
+    const auto method = [&](bool other_way) {
+      result = suits_one != other_way ? in_one_pass(dense) : in_two_passes(dense);
+    };
+#if SCONCE_WITH_CUDA
+    if (dense.is_cuda()) cuda::run_either_way(std::cref(method));
+#endif
+    if (!dense.is_cuda()) method(false);
+    return result;
+  }
+
+  Tensor record(const Tensor& input) const {
+    const MemoryFormat format =
+        input.is_contiguous() ? MemoryFormat::Contiguous : input.suggest_memory_format();
+    const bool channels_last = format != MemoryFormat::Contiguous;
+    if (!channels_last && suits_one_pass(input.size(0) * groups.count, length()))
+      return record_lines(problem_for(input), input, weight, bias);
+    const ScalarType type = input.scalar_type();
+    const StandardizeProblem problem{
+        type,
+        moments_type(type),
+        parameters,
+        channels_last || groups.pixels == 1,
+        nullptr,
+        nullptr,
+        input.size(0),
+        input.size(1),
+        groups.pixels,
+        {nullptr, nullptr, nullptr, nullptr, groups.count, groups.size, epsilon, false}};
+    return anchor_recorder->record({strides_like(input, format), type, launch_of(problem)}, input,
+                                   weight, bias);
+  }
+};
 
 Tensor checked_group_norm(const Tensor& input, int64_t count, const Tensor* weight,
                           const Tensor* bias, double epsilon, SavedStatistics* saved = nullptr) {
-  const Tensor dense = dense_by_channel(input);
+  check_has_channels(input);
   const auto [images, channels, pixels] = lines_of(input.sizes(), 1);
   TORCH_CHECK(count > 0 && channels % count == 0, "cannot split the ", channels,
               " channels of an input of sizes ", input.sizes(), " into ", count, " groups");
   check_sizes(weight, "weight", channels);
   check_sizes(bias, "bias", channels);
-  return normalize_groups(dense, {count, channels / count, pixels}, weight, bias,
-                          parameter_type(input, {weight, bias}), epsilon, saved);
+  const GroupNormCall call{{count, channels / count, pixels},     weight,  bias,
+                           parameter_type(input, {weight, bias}), epsilon, saved};
+  return anchor_recorder != nullptr ? call.record(input) : call.run(dense_by_channel(input));
 }
 
 }  // namespace
@@ -92,8 +142,8 @@ Tensor instance_norm(const Tensor& input, const std::optional<Tensor>& weight,
   if (parameters.means != nullptr && dense.numel() > 0) {
     parameters.update_running(group_moments(dense, groups), groups.pixels, momentum);
   }
-  return normalize_groups(dense, groups, parameters.weights, parameters.biases, parameters.type,
-                          eps);
+  return GroupNormCall{groups, parameters.weights, parameters.biases, parameters.type, eps}.run(
+      dense);
 }
 
 }  // namespace at::inline sconce::native

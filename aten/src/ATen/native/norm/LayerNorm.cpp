@@ -20,24 +20,22 @@ Tensor normalize_last_dims(NormalizeOp op, const Tensor& self, IntArrayRef shape
   check_sizes(bias, "bias", shape);
   const ScalarType type = self.scalar_type();
   const ScalarType parameters = parameter_type(self, {weight, bias});
+  const math::Lines around = lines_of(self.sizes(), first);
+  const math::Lines lines{around.outer, around.length * around.inner, 1};
+  if (anchor_recorder != nullptr) {
+    return record_lines(
+        {op, type, type, parameters, nullptr, nullptr, lines, nullptr, nullptr, epsilon}, self,
+        weight, bias);
+  }
   Tensor result = allocate(self.sizes(), type, self.device());
   if (saved != nullptr) {
     DimVector sizes(self.sizes());
     std::fill(sizes.begin() + first, sizes.end(), 1);
     *saved = SavedStatistics::unset(sizes, statistic_type(self, parameters), self.device());
   }
-  const math::Lines around = lines_of(self.sizes(), first);
   normalize_lines(self.device(),
-                  {op,
-                   type,
-                   type,
-                   parameters,
-                   Packed(&self).data(),
-                   raw_data(result),
-                   {around.outer, around.length * around.inner, 1},
-                   Packed(weight).data(),
-                   Packed(bias).data(),
-                   epsilon},
+                  {op, type, type, parameters, Packed(&self).data(), raw_data(result), lines,
+                   Packed(weight).data(), Packed(bias).data(), epsilon},
                   saved != nullptr ? *saved : SavedStatistics{});
   return result;
 }
@@ -74,9 +72,10 @@ Tensor rms_norm(const Tensor& input, IntArrayRef normalized_shape,
   }
   const double machine_epsilon = type == kDouble ? std::numeric_limits<double>::epsilon()
                                                  : std::numeric_limits<float>::epsilon();
-  return normalize_last_dims(NormalizeOp::RmsNorm, input, normalized_shape, scale, nullptr,
-                             eps.value_or(machine_epsilon))
-      .contiguous(input.suggest_memory_format());
+  Tensor result = normalize_last_dims(NormalizeOp::RmsNorm, input, normalized_shape, scale, nullptr,
+                                      eps.value_or(machine_epsilon));
+  // A program takes any layout, and a copy cannot be recorded.
+  return anchor_recorder != nullptr ? result : result.contiguous(input.suggest_memory_format());
 }
 
 }  // namespace at::inline sconce::native

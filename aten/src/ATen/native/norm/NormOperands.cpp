@@ -29,6 +29,13 @@ void check_sizes(const Tensor* parameter, const char* name, IntArrayRef sizes) {
               parameter->sizes(), ", but must have ", sizes);
 }
 
+Tensor record_lines(const NormalizeProblem& problem, const Tensor& input, const Tensor* weight,
+                    const Tensor* bias) {
+  return anchor_recorder->record(
+      {strides_like(input, MemoryFormat::Contiguous), problem.result_type, launch_of(problem)},
+      input, weight, bias);
+}
+
 void normalize_lines(Device device, NormalizeProblem problem, const SavedStatistics& saved) {
   const bool empty = problem.lines.outer == 0 || problem.lines.length == 0;
   if (saved.mean.defined() && empty) {

@@ -4,6 +4,7 @@
 
 #include <ATen/core/Tensor.h>
 #include <ATen/native/common/Allocate.h>
+#include <ATen/native/elementwise/Anchor.h>
 #include <ATen/native/norm/NormProblem.h>
 
 namespace at::inline sconce::native {
@@ -42,6 +43,10 @@ struct SavedStatistics {
     return {std::move(result), mean, inverse_deviation};
   }
 };
+
+/// For `anchor_recorder`. `problem` holds no addresses, and takes `input` as contiguous.
+Tensor record_lines(const NormalizeProblem& problem, const Tensor& input,
+                    const Tensor* weight = nullptr, const Tensor* bias = nullptr);
 
 /// Runs `problem`, whose lines may be empty, and fills `saved` if that is defined.
 void normalize_lines(Device device, NormalizeProblem problem, const SavedStatistics& saved);

@@ -5,6 +5,8 @@
 #include <ATen/math/Normalizers.h>
 #include <ATen/native/reduce/ReductionProblem.h>
 
+#include <functional>
+
 namespace at::inline sconce::native {
 
 /// Each is a normaliser in ATen/math/Normalizers.h.
@@ -33,6 +35,7 @@ struct NormalizeProblem {
   ScalarType statistic_type = ScalarType::Undefined;
   void* means = nullptr;
   void* inverse_deviations = nullptr;
+  bool has_later_dims = false;  ///< A softmax's `lines.inner` may then be anything in another call.
 };
 
 /// Applies math::Standardize to a dense tensor.
@@ -57,6 +60,13 @@ void run(const StandardizeProblem& problem);
 namespace cuda {
 void run(const NormalizeProblem& problem);
 void run(const StandardizeProblem& problem);
+
+/// As Anchor::Launch. The second is for a group norm, and finds the statistics first.
+bool run(NormalizeProblem problem, Stages& stages);
+bool run(StandardizeProblem problem, Stages& stages);
+
+/// Runs `method(false)`; or `method(true)`, the other way, if only that has its kernels compiled.
+void run_either_way(const std::function<void(bool)>& method);
 }  // namespace cuda
 
 }  // namespace at::inline sconce::native

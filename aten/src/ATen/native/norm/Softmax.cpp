@@ -2,7 +2,7 @@
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/ArgumentChecks.h>
 #include <ATen/native/common/Backend.h>
-#include <ATen/native/norm/NormProblem.h>
+#include <ATen/native/norm/NormOperands.h>
 #include <ATen/native/reduce/ReductionShape.h>
 
 namespace at::inline sconce::native {
@@ -10,15 +10,22 @@ namespace {
 
 Tensor softmax_of(NormalizeOp op, const Tensor& self, int64_t dim,
                   std::optional<ScalarType> dtype) {
-  const math::Lines lines = lines_of(self.sizes(), maybe_wrap_dim(dim, self.dim()));
+  dim = maybe_wrap_dim(dim, self.dim());
   const ScalarType type = dtype.value_or(self.scalar_type());
-  Tensor result = allocate(self.sizes(), type, self.device());
-  if (result.numel() == 0) return result;
+  if (self.numel() == 0) return allocate(self.sizes(), type, self.device());
   check_floating(type);
   const bool widens = self.is_floating_point() && promoteTypes(self.scalar_type(), type) == type;
-  const Tensor input = (widens ? self : self.to(type)).contiguous();
-  execute(self.device(), NormalizeProblem{op, input.scalar_type(), type, type, raw_data(input),
-                                          raw_data(result), lines});
+  const Tensor input = widens ? self : self.to(type);
+  NormalizeProblem problem{op,      input.scalar_type(),        type, type, nullptr,
+                           nullptr, lines_of(self.sizes(), dim)};
+  if (anchor_recorder != nullptr) return record_lines(problem, input);
+
+  const Packed packed(&input);
+  Tensor result = allocate(self.sizes(), type, self.device());
+  problem.input = packed.data();
+  problem.result = raw_data(result);
+  problem.has_later_dims = dim + 1 < self.dim();
+  execute(self.device(), problem);
   return result;
 }
 

@@ -6,13 +6,21 @@
 
 namespace at::inline sconce::native {
 
-Tensor dense_by_channel(const Tensor& self) {
+void check_has_channels(const Tensor& self) {
   TORCH_CHECK_INDEX(self.dim() >= 2,
                     "the input needs a batch and a channel dimension, but has sizes ",
                     self.sizes());
+}
+
+Tensor dense_by_channel(const Tensor& self) {
+  check_has_channels(self);
   const bool channels_last = self.is_contiguous(MemoryFormat::ChannelsLast) ||
                              self.is_contiguous(MemoryFormat::ChannelsLast3d);
   return channels_last ? self : self.contiguous(self.suggest_memory_format());
+}
+
+SpreadAndMean group_moments(const Tensor& dense, const math::ChannelGroups& groups) {
+  return moments(dense.view({dense.size(0), groups.count, groups.size, groups.pixels}), 0b1100);
 }
 
 Tensor standardize(const Tensor& input, const ChannelStatistics& statistics, const Tensor* weight,

@@ -7,6 +7,8 @@
 
 namespace at::inline sconce::native {
 
+void check_has_channels(const Tensor& self);
+
 /// `self`, dense in the memory format that the result is to have.
 Tensor dense_by_channel(const Tensor& self);
 
@@ -14,6 +16,8 @@ struct ChannelStatistics : SpreadAndMean {
   int64_t image_stride = 0;
   int64_t group_size = 1;
 };
+
+SpreadAndMean group_moments(const Tensor& dense, const math::ChannelGroups& groups);
 
 /// `input` is as dense_by_channel() gives it.
 Tensor standardize(const Tensor& input, const ChannelStatistics& statistics, const Tensor* weight,

@@ -10,9 +10,6 @@
 namespace at::inline sconce::native {
 namespace {
 
-/// Holds the square of every value of `type` but a double.
-ScalarType moments_type(ScalarType type) { return type == kHalf ? kFloat : kDouble; }
-
 ReduceOp moments_op(ScalarType type) {
   return type == kDouble ? ReduceOp::WideMoments : ReduceOp::Moments;
 }

@@ -11,7 +11,10 @@ struct SpreadAndMean {
   bool spread_is_deviation = false;
 };
 
-/// Over `dims`, in single or double precision.
+/// Holds the square of every value of `type` but a double.
+constexpr ScalarType moments_type(ScalarType type) { return type == kHalf ? kFloat : kDouble; }
+
+/// Over `dims`, in moments_type().
 SpreadAndMean moments(const Tensor& self, DimMask dims);
 
 }  // namespace at::inline sconce::native

@@ -3,8 +3,24 @@
 #include <ATen/native/common/Allocate.h>
 #include <ATen/native/common/ArgumentChecks.h>
 #include <ATen/native/common/Backend.h>
+#include <ATen/native/elementwise/Anchor.h>
 
 namespace at::inline sconce::native {
+namespace {
+
+DimVector reduced_sizes(const Tensor& self, Over over) {
+  DimVector sizes;
+  for (int64_t dim = 0; dim < self.dim(); ++dim) {
+    if (!has_dim(over.dims, dim)) {
+      sizes.push_back(self.size(dim));
+    } else if (over.keepdim) {
+      sizes.push_back(1);
+    }
+  }
+  return sizes;
+}
+
+}  // namespace
 
 Over over(const Tensor& self, int64_t dim, bool keepdim) {
   return {DimMask{1} << maybe_wrap_dim(dim, self.dim()), keepdim};
@@ -22,15 +38,7 @@ int64_t count_of(const Tensor& self, DimMask dims) {
 }
 
 Tensor allocate_result(const Tensor& self, Over over, ScalarType dtype) {
-  DimVector sizes;
-  for (int64_t dim = 0; dim < self.dim(); ++dim) {
-    if (!has_dim(over.dims, dim)) {
-      sizes.push_back(self.size(dim));
-    } else if (over.keepdim) {
-      sizes.push_back(1);
-    }
-  }
-  return allocate(sizes, dtype, self.device());
+  return allocate(reduced_sizes(self, over), dtype, self.device());
 }
 
 void reduce_into(const Tensor& result, const Tensor& second, ReduceOp op, ScalarType value_type,
@@ -60,6 +68,15 @@ void reduce_into(const Tensor& result, const Tensor& second, ReduceOp op, Scalar
 
 Tensor reduce(ReduceOp op, const Tensor& self, Over over, ScalarType value_type,
               ScalarType result_type, math::Finish finish, math::Term term) {
+  if (anchor_recorder != nullptr) {
+    Anchor anchor{strides_like(self), result_type, nullptr, reduced_sizes(self, over)};
+    if (const auto shape =
+            fit_reduction(self.sizes(), anchor.strides, over.dims, info_of(op).needs_index)) {
+      anchor.launch = launch_of(ReductionProblem{op, self.scalar_type(), value_type, result_type,
+                                                 nullptr, nullptr, nullptr, *shape, finish, term});
+    }
+    return anchor_recorder->record(std::move(anchor), self, nullptr, nullptr);
+  }
   Tensor result = allocate_result(self, over, result_type);
   reduce_into(result, {}, op, value_type, self, over.dims, finish, term);
   return result;

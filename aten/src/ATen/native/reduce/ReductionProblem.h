@@ -78,7 +78,9 @@ void run(const ScanProblem& problem);
 }  // namespace cpu
 
 namespace cuda {
+class Stages;
 void run(const ReductionProblem& problem);
+bool run(ReductionProblem problem, Stages& stages);  ///< As Anchor::Launch.
 void run(const ScanProblem& problem);
 }  // namespace cuda
 

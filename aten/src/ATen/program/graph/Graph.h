@@ -11,6 +11,10 @@
 #include <memory>
 #include <utility>
 
+namespace at::inline sconce::native {
+class AnchoredChains;
+}
+
 namespace at::inline sconce::program {
 
 using Slot = uint32_t;
@@ -130,6 +134,8 @@ struct Graph {
 struct ElementwiseChain {
   Graph graph;
   at::detail::FusedChains recordings{Record::OncePerSignature};
+  /// In place of those, if the graph is a norm or a reduction and the chains beside it.
+  std::shared_ptr<native::AnchoredChains> anchored{};
 };
 
 /// Visits the nodes of `block`, and of the blocks within it.

@@ -56,13 +56,16 @@ void choose_layouts(Draft& draft) {
     if (!would_change(draft, editor, call)) return;
     const Slot input = call.operands[0].slot;
     const Slot weight = call.operands[1].slot;
+    // A pointwise or depthwise weight is in both layouts at once, so the input decides.
+    const IntArrayRef sizes = draft.constants.at(weight).sizes();
+    const bool weight_decides = sizes[1] > 1 && sizes[2] * sizes[3] > 1;
     if (!draft.constants.at(weight).is_contiguous(kChosenFormat)) {
       const auto [entry, is_new] = arranged_weights.try_emplace(weight);
       if (is_new)
         entry->second = editor.add_constant(editor.assume(weight).contiguous(kChosenFormat));
       editor.set_operand(call, 1, entry->second);
     }
-    // A pointwise or depthwise weight is in both layouts at once, so the input decides.
+    if (weight_decides && draft.target.needs_channels_last) return;  // It may need no copy.
     if (!forecast.follow_a_convolution.contains(input) && !editor.is_written(input))
       editor.set_operand(call, 0,
                          editor.insert(call, call_of("contiguous", {use(input), {kChosenFormat}}),

@@ -29,6 +29,7 @@ struct Draft {
   std::unordered_map<Slot, Tensor> constants{};
   /// The constants that the graph has come to depend on, other than as operands.
   std::set<Slot> assumed{};
+  double folded_bytes = 0;
   /// Runs a node whose operands are constants, and adds its results to them. False if it fails.
   std::function<bool(const Node&)> evaluate = nullptr;
 };

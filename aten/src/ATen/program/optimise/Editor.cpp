@@ -28,6 +28,17 @@ Node call_of(std::string_view name, std::vector<Operand> operands) {
   return call;
 }
 
+void credit(Node& fused, const Node& part) {
+  const auto add = [&](const char* origin) {
+    if (fused.origin == nullptr) fused.origin = origin;
+    if (origin != nullptr && origin != fused.origin &&
+        std::ranges::count(fused.other_origins, origin) == 0)
+      fused.other_origins.push_back(origin);
+  };
+  add(part.origin);
+  std::ranges::for_each(part.other_origins, add);
+}
+
 void Editor::run(Draft& draft, const Visit& visit, Order order,
                  const std::function<void(Editor&)>& finally) {
   Editor editor(draft);
@@ -63,19 +74,26 @@ Editor::Editor(Draft& draft)
     result.for_each_slot([&](Slot slot) { facts_[group(slot)].is_exposed = true; });
 }
 
-// A caller may give one tensor for two inputs, and two buffers may be views of one.
+// A caller may give one tensor for two inputs, and two buffers may be views of one. No caller
+// holds the state, so an input shares none of it unless the graph makes it so.
 void Editor::find_groups() {
   const Aliases aliases(draft_.model.graph);
-  std::vector<bool> is_outside(facts_.size());
-  const auto note = [&](Slot slot) {
-    if (slot != kNoSlot) is_outside[outside_ = aliases.group_of(slot)] = true;
-  };
-  for (const Port& input : draft_.model.signature.inputs) note(input.slot);
-  for (const Weight& weight : draft_.model.weights) {
-    if (weight.written) note(weight.slot);
+  std::vector<bool> is_input(facts_.size());
+  std::vector<bool> is_state(facts_.size());
+  for (const Port& input : draft_.model.signature.inputs) {
+    if (input.slot != kNoSlot) is_input[inputs_ = aliases.group_of(input.slot)] = true;
   }
-  for (Slot slot = 0; slot < facts_.size(); ++slot)
-    facts_[slot].group = is_outside[aliases.group_of(slot)] ? outside_ : aliases.group_of(slot);
+  bool are_joined = false;
+  for (const Weight& weight : draft_.model.weights) {
+    if (!weight.written) continue;
+    is_state[state_ = aliases.group_of(weight.slot)] = true;
+    are_joined |= is_input[state_];
+  }
+  if (are_joined) state_ = inputs_;
+  for (Slot slot = 0; slot < facts_.size(); ++slot) {
+    const Slot own = aliases.group_of(slot);
+    facts_[slot].group = is_input[own] ? inputs_ : is_state[own] ? state_ : own;
+  }
 }
 
 void Editor::note_effects(const Node& node) {
@@ -83,7 +101,8 @@ void Editor::note_effects(const Node& node) {
     if (is_foreign(writer)) lasting_effects_.push_back(position(node));
     for (const Slot slot : written_by(writer)) {
       writes_[group(slot)].push_back(position(node));
-      if (group(slot) == outside_) lasting_effects_.push_back(position(node));
+      if (group(slot) == inputs_ || group(slot) == state_)
+        lasting_effects_.push_back(position(node));
     }
   };
   note_writes(node);
@@ -139,6 +158,14 @@ bool Editor::has_lasting_effect(const Node& from, const Node& to) const {
   return any_within(lasting_effects_, from, to);
 }
 
+bool Editor::may_fail_between(const Node& from, const Node& to,
+                              ArrayRef<const Node*> except) const {
+  return std::any_of(&from + 1, &to, [&](const Node& node) {
+    return !is_dropped_[position(node)] && std::ranges::count(except, &node) == 0 &&
+           !cannot_fail(node, values());
+  });
+}
+
 Tensor Editor::assume(Slot constant) {
   draft_.assumed.insert(constant);
   return draft_.constants.at(constant);
@@ -171,7 +198,7 @@ Operand Editor::insert(const Node& where, Node call, Value result) {
   result.order.reset();
   const Slot slot = add_value(std::move(result));
   call.results = {{{slot}}};
-  call.origin = where.origin;
+  credit(call, Node{.origin = where.origin});
   if (may_return_operand(call, values())) facts_[slot].group = group(call.operands[0].slot);
   acquire(call.operands);
   inserted_.emplace(position(where), std::move(call));
@@ -180,22 +207,15 @@ Operand Editor::insert(const Node& where, Node call, Value result) {
 
 void Editor::replace(const Node& node, Node with, ArrayRef<const Node*> parts) {
   acquire(with.operands);
-  const auto credit = [&](const char* origin) {
-    if (with.origin == nullptr) with.origin = origin;
-    if (origin != nullptr && origin != with.origin &&
-        std::ranges::count(with.other_origins, origin) == 0)
-      with.other_origins.push_back(origin);
-  };
   std::vector<const Node*> old = parts.vec();
   old.push_back(&node);
   std::ranges::sort(old);
   for (const Node* each : old) {
-    credit(each->origin);
-    std::ranges::for_each(each->other_origins, credit);
+    credit(with, *each);
     is_dropped_[position(*each)] = each != &node;
   }
   for (const Node* each : old) release(each->operands);
-  with.results = {node.results[0]};
+  if (with.kind != Node::Kind::Chain) with.results = {node.results[0]};
   nodes()[position(node)] = std::move(with);
 }
 

@@ -8,6 +8,9 @@ namespace at::inline sconce::program {
 /// A call of a built-in operator such as "add.Tensor". Later arguments take their defaults.
 Node call_of(std::string_view name, std::vector<Operand> operands);
 
+/// Gives `fused` the Python lines of a node that it takes the place of.
+void credit(Node& fused, const Node& part);
+
 inline Operand use(Slot slot) { return {.slot = slot}; }
 
 /// One pass's view of the main block: who makes, uses and writes each value. Nodes keep their
@@ -44,6 +47,8 @@ class Editor {
   bool is_written(Slot slot, const Node& from, const Node& to) const;
   /// Whether any of those nodes may write to an input or to state, or is a user's operator.
   bool has_lasting_effect(const Node& from, const Node& to) const;
+  /// Whether any node that lies between these two may fail, other than `except`.
+  bool may_fail_between(const Node& from, const Node& to, ArrayRef<const Node*> except) const;
   /// Whether nobody can tell where and how it is stored.
   bool is_private(Slot slot) const { return !is_written(slot) && !facts_[group(slot)].is_exposed; }
 
@@ -56,8 +61,8 @@ class Editor {
 
   /// Puts a call before `where`, with its origin. Matches do not see into it.
   Operand insert(const Node& where, Node call, Value result);
-  /// `with` gives the first result of `node`. What only `node` used is dropped, if it is among
-  /// `parts` or cannot fail.
+  /// `with` gives the first result of `node`; a chain names its own. What only `node` used is
+  /// dropped, if it is among `parts` or cannot fail.
   void replace(const Node& node, Node with, ArrayRef<const Node*> parts = {});
   void set_operand(const Node& node, size_t index, Operand operand);
   /// Later nodes take `instead` for the results of `node`. Only in a pass that runs forwards.
@@ -90,7 +95,7 @@ class Editor {
   std::vector<Facts> facts_;
   std::vector<bool> is_narrow_;
   std::unordered_map<Slot, std::vector<size_t>> writes_;  // Their positions, by group.
-  Slot outside_ = kNoSlot;                                // The group of the inputs and the state.
+  Slot inputs_ = kNoSlot, state_ = kNoSlot;               // Their groups.
   std::vector<size_t> lasting_effects_;
   std::vector<bool> is_dropped_;
   std::multimap<size_t, Node> inserted_;

@@ -1,16 +1,12 @@
 #include <ATen/Functions.h>
 #include <ATen/program/optimise/Convolutions.h>
+#include <ATen/program/optimise/Match.h>
 #include <ATen/program/optimise/Optimise.h>
 
 #include <array>
 
 namespace at::inline sconce::program {
 namespace {
-
-bool is_all_finite(const Tensor& tensor) {
-  const Tensor answer = tensor.isfinite().all();  // On Meta too, for a rehearsal.
-  return answer.is_meta() || answer.item<bool>();
-}
 
 // What a convolution and its norm are folded from, and to.
 struct Folding {

@@ -35,7 +35,6 @@ bool is_always_a_view(const Node& call, const std::vector<Value>& values) {
 
 void fold_constants(Draft& draft) {
   if (!draft.evaluate) return;
-  double room = kMostFoldedBytes;
   Editor::run(draft, [&](Editor& editor, const Node& call) {
     std::vector<Slot> read;
     call.for_each_read([&](Slot slot) { read.push_back(slot); });
@@ -47,8 +46,8 @@ void fold_constants(Draft& draft) {
     if (!bytes) return;
     const double cost = is_always_a_view(call, editor.values()) ? 0 : *bytes;
     // A node that fails stays, and fails each call at its place.
-    if (cost > room || !draft.evaluate(call)) return;
-    room -= cost;
+    if (draft.folded_bytes + cost > kMostFoldedBytes || !draft.evaluate(call)) return;
+    draft.folded_bytes += cost;
     for (const Slot slot : read) editor.assume(slot);
     editor.drop(call);
   });

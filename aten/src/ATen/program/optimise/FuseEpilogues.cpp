@@ -1,6 +1,7 @@
 #include <ATen/Functions.h>
 #include <ATen/program/optimise/Convolutions.h>
 #include <ATen/program/optimise/Optimise.h>
+#include <ATen/program/optimise/RecogniseActivations.h>
 
 namespace at::inline sconce::program {
 namespace {
@@ -45,25 +46,22 @@ void fuse_addition(Editor& editor, const Node& add) {
   }
 }
 
-void fuse_activation(Editor& editor, const Node& activation) {
-  std::string_view name = plain_name(activation);
-  if (const Operand* const form = activation.operand_named("approximate")) {
-    if (!form->constant.isString()) return;
-    if (form->constant.toStringRef() == "tanh") {
-      name = "gelu_tanh";
-    } else if (form->constant.toStringRef() != "none") {
-      return;
-    }
-  }
-  if (name == "hardtanh") {
-    if (!has_number(activation, "min_val", 0) || !has_number(activation, "max_val", 6)) return;
-    name = "relu6";
-  }
-  Match match(editor, activation);
-  std::optional<Node> fused = take_open_epilogue(editor, match, activation.operands[0].slot);
+void activate_product(const Editor& editor, Match match, Slot product, std::string_view name) {
+  std::optional<Node> fused = take_open_epilogue(editor, match, product);
   if (!fused || !match.is_closed()) return;
   *fused->operand_named("activation") = {name};
   match.replace(std::move(*fused));
+}
+
+void fuse_quick_gelu(Editor& editor, const Node& root) {
+  Match match(editor, root);
+  const Slot product = take_quick_gelu(editor, match, root);
+  activate_product(editor, match, product, "quick_gelu");
+}
+
+void fuse_activation(Editor& editor, const Node& activation) {
+  if (const std::optional<std::string_view> name = activation_name(activation))
+    activate_product(editor, Match(editor, activation), activation.operands[0].slot, *name);
 }
 
 }  // namespace
@@ -71,9 +69,8 @@ void fuse_activation(Editor& editor, const Node& activation) {
 void fuse_epilogues(Draft& draft) {
   Editor::run(draft, [](Editor& editor, const Node& call) {
     if (is_call(call, {"add"})) return fuse_addition(editor, call);
-    if (is_call(call, {"gelu", "hardsigmoid", "hardswish", "hardtanh", "mish", "relu", "relu6",
-                       "sigmoid", "silu", "tanh"}))
-      fuse_activation(editor, call);
+    if (is_call(call, {"mul"})) return fuse_quick_gelu(editor, call);
+    fuse_activation(editor, call);
   });
 }
 

@@ -32,6 +32,18 @@ bool swaps_last_dims(const Node& call, int64_t rank) {
                             [&](int64_t dim) { return dim_from(dim, rank); });
 }
 
+// The export does not promise that an image of varying size is as large as the filter.
+bool may_be_too_small(const Editor& editor, const Node& call) {
+  if (!is_one_of(call, {"conv1d", "conv2d", "conv3d", "convolution", "fused_convolution"}))
+    return false;
+  const Slot image = call.operands[0].slot;
+  const int64_t sides = editor.rank(call.operands[1].slot) - 2;
+  return sides < 0 || editor.rank(image) < sides ||
+         std::any_of(
+             editor.sizes(image)->end() - sides, editor.sizes(image)->end(),
+             [](int64_t size) { return size < 0; });
+}
+
 }  // namespace
 
 bool is_call(const Node& node, OpNames names) {
@@ -45,9 +57,30 @@ double rounded(double number, ScalarType dtype) {
   });
 }
 
+bool is_all_finite(const Tensor& tensor) {
+  const Tensor answer = tensor.isfinite().all();  // On Meta too, for a rehearsal.
+  return answer.is_meta() || answer.item<bool>();
+}
+
 bool has_number(const Node& call, std::string_view name, double value) {
   const Operand* const operand = call.operand_named(name);
   return operand == nullptr || operand->is_number(value);
+}
+
+std::optional<std::string_view> activation_name(const Node& call) {
+  if (is_call(call, {"gelu"})) {
+    const IValue& form = call.operand_named("approximate")->constant;
+    if (!form.isString()) return std::nullopt;
+    if (form.toStringRef() == "tanh") return "gelu_tanh";
+    return form.toStringRef() == "none" ? std::optional("gelu") : std::nullopt;
+  }
+  if (is_call(call, {"hardtanh"}) && has_number(call, "min_val", 0) &&
+      has_number(call, "max_val", 6))
+    return "relu6";
+  if (is_call(call,
+              {"hardsigmoid", "hardswish", "mish", "relu", "relu6", "sigmoid", "silu", "tanh"}))
+    return plain_name(call);
+  return std::nullopt;
 }
 
 bool has_no_activation(const Node& fused) {
@@ -82,6 +115,11 @@ void Match::take(const Node& node) {
   if (&node != root_ && std::ranges::count(parts_, &node) == 0) parts_.push_back(&node);
 }
 
+void Match::keep(const Node& node) {
+  take(node);
+  kept_.push_back(&node);
+}
+
 const Node* Match::look_through(Slot slot, OpNames names) {
   const Node* const node = find(slot, names);
   if (node == nullptr || !written_by(*node).empty()) return nullptr;
@@ -89,11 +127,15 @@ const Node* Match::look_through(Slot slot, OpNames names) {
   return node;
 }
 
-std::optional<double> Match::number(const Operand& operand) {
+std::optional<double> Match::number(const Operand& operand, double typical) {
   if (const std::optional<Scalar> constant = operand.number()) return constant->toDouble();
   const ScalarType dtype = editor_->dtype(operand.slot);
   if (editor_->rank(operand.slot) != 0 || !isFloatingType(dtype) || isFloat8Type(dtype))
     return std::nullopt;
+  if (editor_->is_constant(operand.slot)) {
+    const Tensor constant = editor_->assume(operand.slot);
+    return constant.is_meta() ? typical : constant.item<double>();
+  }
   const Node* const call = look_through(operand.slot, {"full", "scalar_tensor"});
   if (call == nullptr) return std::nullopt;
   const std::optional<Scalar> fill = call->operands[is_one_of(*call, {"full"}) ? 1 : 0].number();
@@ -144,6 +186,8 @@ bool Match::is_closed() const {
   bool is_closed = true;
   for (const Node* node : all) {
     is_closed &= node == root_ || !editor_->has_lasting_effect(*node, *root_);
+    is_closed &= node == root_ || !may_be_too_small(*editor_, *node) ||
+                 !editor_->may_fail_between(*node, *root_, parts_);
     node->for_each_read([&](Slot slot) {
       const bool changes = editor_->is_written(slot, *node, *root_);
       const auto inner = outside_uses.find(slot);
@@ -157,12 +201,21 @@ bool Match::is_closed() const {
                  (node->operands[0].slot == kNoSlot ||
                   !editor_->is_written(node->operands[0].slot, *node, *root_));
   }
+  for (const Node* node : kept_) outside_uses.erase(node->result());
   return is_closed &&
          std::ranges::all_of(outside_uses, [](auto entry) { return entry.second == 0; });
 }
 
 bool Match::is_made_by_a_part(Slot slot) const {
   return std::ranges::count(parts_, editor_->producer(slot)) > 0;
+}
+
+bool Match::has_all_uses_of(Slot slot) const {
+  int uses = 0;
+  const auto count = [&](Slot read) { uses += read == slot ? 1 : 0; };
+  root_->for_each_read(count);
+  for (const Node* part : parts_) part->for_each_read(count);
+  return uses == editor_->uses(slot);
 }
 
 void Match::replace(Node with) const {

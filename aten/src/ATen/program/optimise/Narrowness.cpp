@@ -2,6 +2,7 @@
 
 #include <ATen/program/optimise/Narrowness.h>
 
+#include <ATen/program/passes/Aliases.h>
 #include <ATen/program/passes/Traits.h>
 
 #include <cmath>
@@ -10,13 +11,26 @@
 namespace at::inline sconce::program {
 namespace {
 
-bool stays_narrow(const Node& call, const std::vector<Value>& values,
-                  const std::vector<bool>& is_narrow) {
-  const Operand* const dtype = call.operand_named("dtype");
-  if (call.autocast != ScalarType::Undefined || is_one_of(call, {"pow", "square"}) ||
-      (dtype != nullptr && !dtype->constant.isNone())) {
-    return false;
+// As run/Weights.cpp loads them: those that share memory are narrowed together or not at all.
+void mark_weights(const Model& model, std::vector<bool>& is_narrow) {
+  std::set<std::string_view> wanted;
+  std::set<std::string_view> refused;
+  for (const Weight& weight : model.weights) {
+    if (weight.in_state_dict || weight.written) wanted.insert(weight.member);
+    if (model.graph.values[weight.slot].dtype != kFloat) refused.insert(weight.member);
   }
+  for (const Weight& weight : model.weights)
+    is_narrow[weight.slot] = wanted.contains(weight.member) && !refused.contains(weight.member);
+}
+
+bool stays_narrow(const Node& call, const std::vector<Value>& values,
+                  const std::vector<bool>& is_narrow, ScalarType narrow) {
+  const Operand* const dtype = call.operand_named("dtype");
+  if (call.autocast != ScalarType::Undefined || is_one_of(call, {"pow", "square"})) return false;
+  if (dtype != nullptr && !dtype->constant.isNone())
+    return is_one_of(call, {"to"}) && dtype->constant.toScalarType() == narrow;
+  if (is_one_of(call, {"index_copy", "index_put"}) && !written_by(call).empty())
+    return is_narrow[call.operands[0].slot];
   const bool computes = call.op.value().unsafe_entry().elementwise;
   bool has_narrow = false;
   bool has_wide = false;
@@ -30,8 +44,9 @@ bool stays_narrow(const Node& call, const std::vector<Value>& values,
     });
   }
   const bool casts_down = is_one_of(
-      call, {"conv1d", "conv2d", "conv3d", "convolution", "fused_convolution", "fused_linear",
-             "layer_norm", "linear", "matmul", "quantized_linear", "scaled_dot_product_attention"});
+      call, {"_attend_with_cache", "_project", "conv1d", "conv2d", "conv3d", "convolution",
+             "fused_convolution", "fused_linear", "layer_norm", "linear", "matmul",
+             "projected_convolution", "quantized_linear", "scaled_dot_product_attention"});
   return has_narrow && (casts_down || !has_wide);
 }
 
@@ -44,11 +59,12 @@ std::vector<bool> find_narrow_values(const Draft& draft) {
   for (const Port& input : draft.model.signature.inputs) {
     if (input.slot != kNoSlot) is_narrow[input.slot] = input.dtype == kFloat;
   }
+  mark_weights(draft.model, is_narrow);
   for (const auto& [slot, tensor] : draft.constants)
     is_narrow[slot] = tensor.scalar_type() == draft.target.narrow;
   for (const Node& node : graph.main.nodes) {
     if (plain_name(node).empty() || node.results.empty() ||
-        !stays_narrow(node, graph.values, is_narrow))
+        !stays_narrow(node, graph.values, is_narrow, *draft.target.narrow))
       continue;
     for (const Slot slot : node.results[0].slots)
       is_narrow[slot] = graph.values[slot].dtype == kFloat;

@@ -17,6 +17,16 @@ void recognise_products(Draft& draft);
 void recognise_activations(Draft& draft);
 void recognise_norms(Draft& draft);
 void recognise_attention(Draft& draft);
+/// Has attention read once the keys and values that a model repeats for each head.
+void group_heads(Draft& draft);
+/// In 16 bits, rounds before an RMS norm or a rotation what would be rounded after it.
+void narrow_early(Draft& draft);
+/// What reads state of one Long takes the value that was last stored there.
+void forward_counters(Draft& draft);
+/// One launch for the stores of one value to such state.
+void merge_counter_stores(Draft& draft);
+/// The rotation of queries and keys, with the writes to the cache.
+void fuse_cache_writes(Draft& draft);
 /// Rotary positions, as elementwise ops alone.
 void recognise_rotations(Draft& draft);
 
@@ -32,6 +42,14 @@ void choose_layouts(Draft& draft);
 void merge_siblings(Draft& draft);
 /// Moves biases, residuals and activations into products and convolutions.
 void fuse_epilogues(Draft& draft);
+/// A residual that is a pointwise convolution joins the sums of the one that adds it.
+void join_residuals(Draft& draft);
+/// Gives the norms that fuse_cache_writes() took weights of their heads' dtype, if it holds them.
+void pack_head_norms(Draft& draft);
+/// Moves norms and gates into products that may have a few rows.
+void fuse_projections(Draft& draft);
+/// Moves elementwise calls into the norm, softmax or reduction that they feed or follow.
+void fuse_into_anchors(Draft& draft);
 void fuse_chains(Draft& draft);
 
 /// The one pass that changes answers, and runs only if asked for. Weights that only products and
@@ -50,19 +68,35 @@ inline void simplify(Draft& draft) {
   recognise_activations(draft);
   recognise_norms(draft);
   recognise_attention(draft);
-  if (draft.target.fuses_chains) recognise_rotations(draft);
+  if (draft.target.fuses_chains) {
+    narrow_early(draft);
+    forward_counters(draft);
+    share_common_values(draft);
+    fuse_cache_writes(draft);
+    merge_counter_stores(draft);
+    recognise_rotations(draft);
+  }
   share_common_values(draft);
 }
 
 /// The rest, once the draft has its constants.
 inline void specialise(Draft& draft) {
   fold_constants(draft);
+  // Some scales and fills are tensors, whose values are known only now.
+  recognise_attention(draft);
+  share_common_values(draft);
+  fold_constants(draft);
   simplify_masks(draft);
   fold_batch_norms(draft);
   choose_layouts(draft);
   merge_siblings(draft);
   fuse_epilogues(draft);
-  if (draft.target.fuses_chains) fuse_chains(draft);
+  if (draft.target.needs_channels_last) join_residuals(draft);
+  if (!draft.target.fuses_chains) return;
+  pack_head_norms(draft);
+  fuse_projections(draft);
+  fuse_into_anchors(draft);
+  fuse_chains(draft);
 }
 
 }  // namespace at::inline sconce::program

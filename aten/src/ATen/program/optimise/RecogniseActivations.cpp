@@ -1,4 +1,5 @@
-#include <ATen/program/optimise/Match.h>
+#include <ATen/program/optimise/RecogniseActivations.h>
+
 #include <ATen/program/optimise/Optimise.h>
 
 #include <array>
@@ -25,9 +26,13 @@ struct KnownActivation {
   Polynomial whole;
 };
 
+// There is no such operator, and alone it is a chain. It is known as an epilogue.
+constexpr const char* kQuickGelu = "quick_gelu";
+
 constexpr double kRootOfTwoOverPi = 0.7978845608028654;
 constexpr KnownActivation kKnownActivations[] = {
     {"silu", nullptr, "sigmoid", {0, 1}, {{}, {0, 1}}},
+    {kQuickGelu, nullptr, "sigmoid", {0, 1.702}, {{}, {0, 1}}},
     {"gelu", "none", "erf", {0, 0.7071067811865476}, {{0, 0.5}, {0, 0.5}}},
     {"gelu",
      "tanh",
@@ -148,6 +153,17 @@ std::vector<Slot> possible_arguments(const Editor& editor, const Node& root) {
 
 }  // namespace
 
+Slot take_quick_gelu(Editor& editor, Match& match, const Node& root) {
+  for (const Slot x : possible_arguments(editor, root)) {
+    ActivationReader reader(editor, root, x);
+    const KnownActivation* const known = reader.read(root.result());
+    if (known == nullptr || std::string_view(known->op) != kQuickGelu) continue;
+    match = reader.match();
+    return x;
+  }
+  return kNoSlot;
+}
+
 void recognise_activations(Draft& draft) {
   Editor::run(draft, [](Editor& editor, const Node& root) {
     if (!is_call(root, {"add", "div", "mul"}) || !isFloatingType(editor.dtype(root.result())))
@@ -155,7 +171,9 @@ void recognise_activations(Draft& draft) {
     for (const Slot x : possible_arguments(editor, root)) {
       ActivationReader reader(editor, root, x);
       const KnownActivation* const known = reader.read(root.result());
-      if (known == nullptr || !reader.match().is_closed()) continue;
+      if (known == nullptr || std::string_view(known->op) == kQuickGelu ||
+          !reader.match().is_closed())
+        continue;
       Node call = call_of(known->op, {use(x)});
       if (known->approximation != nullptr) call.operands[1] = {known->approximation};
       const auto is_power = [](const Node* part) { return is_one_of(*part, {"pow"}); };

@@ -20,10 +20,13 @@ bool swallows_scores(double fill, ScalarType dtype) {
 
 class MaskSum {
  public:
-  MaskSum(Editor& editor, const Node& root) : editor_(editor), root_(root) {}
+  MaskSum(Editor& editor, const Node& root, ScalarType scores)
+      : editor_(editor), root_(root), scores_(scores) {}
 
   void apply(const ScoreMask& mask) {
     Operand term = use(mask.slot);
+    if (!mask.fill && scores_ == kFloat && isReducedFloatingType(dtype_of(term)))
+      term = insert("_to_copy", {term, {kFloat}}, kFloat, sizes_of(term));
     if (!mask.fill) {
       sum_ = sum_.is_none()
                  ? term
@@ -32,32 +35,22 @@ class MaskSum {
       return;
     }
     if (mask.fills_where_false) term = insert("logical_not", {term}, kBool, sizes_of(term));
-    const ScalarType dtype = editor_.dtype(root_.result());
-    if (sum_.is_none()) sum_ = insert("zeros_like", {term, {dtype}}, dtype, sizes_of(term));
-    fill(term, swallows_scores(*mask.fill, dtype) ? *mask.fill : kLowestBFloat16);
-    if (std::isfinite(*mask.fill)) faint_.push_back(term);
+    replaced_ = replaced_.is_none()
+                    ? term
+                    : insert("logical_or", {replaced_, term}, kBool, broadcast(replaced_, term));
+    if (sum_.is_none()) sum_ = insert("zeros_like", {term, {scores_}}, scores_, sizes_of(term));
+    fill(term, swallows_scores(*mask.fill, scores_) ? *mask.fill : kLowestBFloat16);
   }
 
-  Operand finish(bool zeroes_hidden_rows) {
-    if (sum_.is_none()) return sum_;
+  MergedMasks finish() {
+    if (sum_.is_none()) return {};
     if (dtype_of(sum_) == kHalf || (dtype_of(sum_) == kFloat && editor_.target().narrow == kHalf)) {
       // Half's lowest swallows a score in a sum of halves. The operator sums in float32.
       sum_ = insert("_to_copy", {sum_, {kFloat}}, kFloat, sizes_of(sum_));
       fill(insert("eq.Scalar", {sum_, {kLowestHalf}}, kBool, sizes_of(sum_)),
            std::numeric_limits<float>::lowest());
     }
-    if (!faint_.empty()) {
-      // A score that was replaced counts for nothing, even a NaN, unless its whole row is as low.
-      const Operand is_firm = insert("gt.Scalar", {sum_, {math::kFirm}}, kBool, sizes_of(sum_));
-      const Operand sees_some = of_each_row("any.dim", is_firm);
-      for (const Operand& term : faint_)
-        fill(insert("logical_and", {term, sees_some}, kBool, broadcast(term, sees_some)),
-             -INFINITY);
-    }
-    // A row that sees no key is zero in the operator, and must stay NaN.
-    if (!zeroes_hidden_rows)
-      fill(of_each_row("all.dim", insert("isneginf", {sum_}, kBool, sizes_of(sum_))), NAN);
-    return sum_;
+    return {sum_, replaced_};
   }
 
  private:
@@ -86,12 +79,6 @@ class MaskSum {
     return editor_.insert(root_, call_of(name, std::move(operands)), result);
   }
 
-  Operand of_each_row(const char* reduction, const Operand& flags) {
-    Sizes sizes = sizes_of(flags);
-    if (sizes) sizes->back() = 1;
-    return insert(reduction, {flags, {-1}, {true}}, kBool, sizes);
-  }
-
   void fill(const Operand& where, double value) {
     sum_ = insert("masked_fill.Scalar", {sum_, where, {value}}, dtype_of(sum_),
                   broadcast(sum_, where));
@@ -99,27 +86,28 @@ class MaskSum {
 
   Editor& editor_;
   const Node& root_;
-  Operand sum_;
-  std::vector<Operand> faint_;  // Where a finite number was filled in.
+  ScalarType scores_;
+  Operand sum_, replaced_;
 };
 
 }  // namespace
 
-bool can_merge(const Editor& editor, ArrayRef<ScoreMask> masks, ScalarType dtype) {
+bool can_merge(const Editor& editor, ArrayRef<ScoreMask> masks, ScoreDtypes dtypes) {
+  const ScalarType dtype = dtypes.scores;
   return std::ranges::all_of(masks, [&](const ScoreMask& mask) {
     const ScalarType its = editor.dtype(mask.slot);
-    if (!mask.fill) return its == dtype || (its == kFloat && dtype != kDouble);
+    if (!mask.fill) return its == dtypes.heads || (its == kFloat && dtype != kDouble);
     // Beside another mask's low numbers, it matters just how low a fill is.
     return its == kBool && (swallows_scores(*mask.fill, dtype) ||
                             (*mask.fill <= kHighestFill && masks.size() == 1 && dtype != kHalf));
   });
 }
 
-Operand merge_masks(Editor& editor, const Node& root, ArrayRef<ScoreMask> masks,
-                    bool zeroes_hidden_rows) {
-  MaskSum sum(editor, root);
+MergedMasks merge_masks(Editor& editor, const Node& root, ArrayRef<ScoreMask> masks,
+                        ScoreDtypes dtypes) {
+  MaskSum sum(editor, root, dtypes.scores);
   for (const ScoreMask& mask : masks) sum.apply(mask);
-  return sum.finish(zeroes_hidden_rows);
+  return sum.finish();
 }
 
 }  // namespace at::inline sconce::program

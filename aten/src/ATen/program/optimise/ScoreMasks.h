@@ -11,13 +11,25 @@ struct ScoreMask {
   /// What a score becomes where the mask is true. With none, the mask is added.
   std::optional<double> fill{};
   bool fills_where_false = false;
+  Slot scores = kNoSlot;  ///< Once it has been applied to them.
 };
 
-/// For attention in `dtype`. The masks are in the model's order.
-bool can_merge(const Editor& editor, ArrayRef<ScoreMask> masks, ScalarType dtype);
+struct ScoreDtypes {
+  ScalarType heads;
+  ScalarType scores;  ///< As the first product makes them.
+};
 
-/// Inserts the calls before `root`, the last product. None if there are no masks.
-Operand merge_masks(Editor& editor, const Node& root, ArrayRef<ScoreMask> masks,
-                    bool zeroes_hidden_rows);
+/// The masks are in the model's order.
+bool can_merge(const Editor& editor, ArrayRef<ScoreMask> masks, ScoreDtypes dtypes);
+
+/// Each is none if there is no such mask.
+struct MergedMasks {
+  Operand sum;
+  Operand replaced;  ///< Where a score was filled in.
+};
+
+/// Inserts the calls before `root`, the last product.
+MergedMasks merge_masks(Editor& editor, const Node& root, ArrayRef<ScoreMask> masks,
+                        ScoreDtypes dtypes);
 
 }  // namespace at::inline sconce::program

@@ -17,6 +17,10 @@ bool views_in_some_layouts(const std::string& name) {
   return kNames.contains(name);
 }
 
+bool needs_exported_operands(const Node& node) {
+  return is_foreign(node) || is_random(node) || reads_layout(node);
+}
+
 class LayoutPass {
  public:
   explicit LayoutPass(Model& model)
@@ -60,8 +64,7 @@ class LayoutPass {
     };
     std::ranges::for_each(main.results, note);
     for_each_node(main, [&](const Node& node) {
-      if (is_foreign(node) || is_random(node) || reads_layout(node))
-        std::ranges::for_each(node.operands, note);
+      if (needs_exported_operands(node)) std::ranges::for_each(node.operands, note);
     });
     // Their layout is the caller's or the file's.
     for (const Slot slot : main.parameters) needs_[aliases_.group_of(slot)] = Need::Nothing;
@@ -97,6 +100,15 @@ class LayoutPass {
     slot = unarranged;
   }
 
+  // Or a returned feature map would take all later convolutions out of their layout.
+  void read_as_computed(std::vector<Operand>& operands) const {
+    for (Operand& operand : operands) {
+      if (const auto found = as_computed_.find(operand.slot); found != as_computed_.end())
+        operand.slot = found->second;
+      read_as_computed(operand.items);
+    }
+  }
+
   void rewrite(Block& block, std::vector<Node> nodes) {
     for (Node& node : block.nodes) {
       for (Block& inner : node.blocks) rewrite(inner, {});
@@ -104,9 +116,13 @@ class LayoutPass {
       const bool is_fresh =
           node.kind == Node::Kind::Chain ||
           (node.kind == Node::Kind::Call && !may_return_operand(node, model_.graph.values));
+      if (is_fresh && !needs_exported_operands(node)) read_as_computed(node.operands);
       for (Result& result : node.results) {
         for (Slot& slot : result.slots) {
-          if (is_fresh || !aliases_.is_written(slot)) arrange(slot, node.origin, after);
+          const Slot exported = slot;
+          const bool is_written = aliases_.is_written(slot);
+          if (is_fresh || !is_written) arrange(slot, node.origin, after);
+          if (slot != exported && !is_written) as_computed_[exported] = slot;
         }
       }
       nodes.push_back(std::move(node));
@@ -118,6 +134,7 @@ class LayoutPass {
   Model& model_;
   const Aliases aliases_;
   std::vector<Need> needs_;
+  std::map<Slot, Slot> as_computed_;  // For each arranged value that nothing writes to.
 };
 
 }  // namespace

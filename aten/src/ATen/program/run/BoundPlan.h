@@ -24,13 +24,14 @@ inline size_t place_in(const Stack& values, const StorageImpl* storage) {
 class BoundPlan {
  public:
   /// `weights` are in the model's order. `state` lists the storages that any program writes to.
-  /// A GPU must have its index.
+  /// Weights that the plan does not read may be on the host. A GPU must have its index.
   BoundPlan(const Plan& its_plan, std::vector<Tensor> weights,
             std::vector<const StorageImpl*> state, Device its_device,
             std::optional<ScalarType> narrow);
 
   /// The weights, and then the plan's constants.
   const std::vector<Tensor>& tensors() const { return tensors_; }
+  bool has_state() const { return !state_.empty(); }
   bool owns(const StorageImpl* storage) const {
     return std::ranges::binary_search(storages_, storage);
   }

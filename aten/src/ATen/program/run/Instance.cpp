@@ -6,47 +6,54 @@
 
 namespace at::inline sconce::program {
 
-std::shared_ptr<const Instance::Bound> Instance::bind(const Memory::Turn& turn) {
-  if (!bound_ || bound_->snapshot != turn.weights()) {
-    std::vector<Tensor> weights;
-    std::vector<const StorageImpl*> state;
-    for (size_t i = 0; i < loaded->sources.size(); ++i) {
-      const WeightSource& source = loaded->sources[i];
-      weights.push_back(turn.weights()->tensor_of(loaded->plain.model.weights[i], source));
-      if (turn.weights()->is_state(source.name)) state.push_back(storage_of(weights.back()));
-    }
-    // Since the load, another program may have made state of a weight, or brought its own.
-    const auto still_holds = [&](const std::pair<size_t, Tensor>& assumed) {
-      const Tensor& weight = weights[assumed.first];
-      return weight.is_alias_of(assumed.second) &&
-             weight.storage_offset() == assumed.second.storage_offset() &&
-             !turn.weights()->is_state(loaded->sources[assumed.first].name);
-    };
-    const auto runner_of = [&](const Plan& plan) {
-      return std::make_shared<Runner>(
-          BoundPlan(plan, weights, state, loaded->device, loaded->narrow));
-    };
-    const std::shared_ptr<Runner> plain = runner_of(loaded->plain);
-    const bool holds =
-        loaded->optimised && std::ranges::all_of(loaded->optimised->assumed, still_holds);
-    bound_ = std::make_shared<Bound>(Bound{turn.weights(), !state.empty(), plain,
-                                           holds ? runner_of(*loaded->optimised) : plain});
-    streams_.clear();
-  }
-  turn.use_on_stream(bound_->fastest->bound.tensors(), streams_);
-  return bound_;
+// Since the load, another program may have made state of a weight, or brought its own.
+bool Instance::suits_optimised_plan(const Weights& weights) const {
+  const auto still_holds = [&](size_t weight) {
+    const WeightSource& source = loaded->sources[weight];
+    return source.name.empty() ||
+           (weights.identity_of(source.name) == source.identity && !weights.is_state(source.name));
+  };
+  return loaded->optimised && std::ranges::all_of(loaded->optimised->assumed, still_holds);
 }
 
-// A mode is there to show the model's own ops. Only a profiler's wants those that really run.
-Runner& Instance::Bound::runner() const {
+BoundPlan Instance::bind(const Plan& plan) const {
+  const std::set<Slot> read = read_from(plan, 0);
+  Weights weights = *snapshot_;
+  std::vector<Tensor> tensors;
+  std::vector<const StorageImpl*> state;
+  for (size_t i = 0; i < loaded->sources.size(); ++i) {
+    const WeightSource& source = loaded->sources[i];
+    const auto find = [&] { return weights.tensor_of(loaded->plain.model.weights[i], source); };
+    if (read.contains(plan.model.weights[i].slot) && find().device() != loaded->device)
+      weights.unpark(loaded->device);
+    tensors.push_back(find());
+    if (weights.is_state(source.name)) state.push_back(storage_of(tensors.back()));
+  }
+  return {plan, std::move(tensors), std::move(state), loaded->device, loaded->narrow};
+}
+
+std::shared_ptr<Runner> Instance::runner(const Memory::Turn& turn) {
+  if (snapshot_ != turn.weights()) {
+    is_optimised_ = suits_optimised_plan(*turn.weights());
+    snapshot_ = turn.weights();
+    plain_ = optimised_ = {};
+  }
+  // A mode is there to show the model's own ops. Only a profiler's wants those that really run.
   const DispatchKeySet modes =
       c10::detail::OperatorEntry::with_modes({}) - DispatchKeySet(DispatchKey::NVTX);
-  return modes.empty() ? *fastest : *plain;
+  const bool is_plain = !is_optimised_ || !modes.empty();
+  Bound& bound = is_plain ? plain_ : optimised_;
+  if (bound.runner == nullptr) {
+    const c10::impl::ExcludeDispatchKeyGuard no_modes(modes);
+    bound.runner = std::make_shared<Runner>(bind(is_plain ? loaded->plain : *loaded->optimised));
+  }
+  turn.use_on_stream(bound.runner->bound.tensors(), bound.streams);
+  return bound.runner;
 }
 
 std::vector<ProgramStep> Instance::steps() {
   const DeviceGuard guard(loaded->device);
-  return steps_of(bind(Memory::Turn(*memory))->runner().bound.plan);
+  return steps_of(runner(Memory::Turn(*memory))->bound.plan);
 }
 
 std::vector<Tensor> Instance::call(ArrayRef<Program::Argument> arguments, CallSite site,
@@ -58,9 +65,9 @@ std::vector<Tensor> Instance::call(ArrayRef<Program::Argument> arguments, CallSi
 
   const DeviceGuard guard(loaded->device);
   std::optional<Memory::Turn> turn(std::in_place, *memory);
-  const std::shared_ptr<const Bound> bound = bind(*turn);
-  if (!bound->has_state) turn.reset();
-  return bound->runner().call(inputs, site, profile);
+  const std::shared_ptr<Runner> chosen = runner(*turn);
+  if (!chosen->bound.has_state()) turn.reset();
+  return chosen->call(inputs, site, profile);
 } catch (...) {
   mark_skipped(loaded->groups);
   throw;

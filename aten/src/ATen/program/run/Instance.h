@@ -33,19 +33,20 @@ class Instance {
   const std::shared_ptr<Memory> memory;
 
  private:
-  // The model's weights, found once in each snapshot of the memory.
+  // A plan on one snapshot of the memory.
   struct Bound {
-    std::shared_ptr<const Weights> snapshot;
-    bool has_state = false;
-    std::shared_ptr<Runner> plain, fastest;
-
-    Runner& runner() const;
+    std::shared_ptr<Runner> runner;
+    std::vector<Stream> streams;
   };
 
-  std::shared_ptr<const Bound> bind(const Memory::Turn& turn);
+  bool suits_optimised_plan(const Weights& weights) const;
+  BoundPlan bind(const Plan& plan) const;
+  std::shared_ptr<Runner> runner(const Memory::Turn& turn);
 
-  std::shared_ptr<const Bound> bound_;  // These two change only in a turn.
-  std::vector<Stream> streams_;
+  // These change only in a turn.
+  std::shared_ptr<const Weights> snapshot_;
+  bool is_optimised_ = false;
+  Bound plain_, optimised_;
 };
 
 }  // namespace at::inline sconce::program

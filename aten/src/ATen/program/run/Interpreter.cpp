@@ -1,5 +1,6 @@
 #include <ATen/program/run/Interpreter.h>
 
+#include <ATen/native/elementwise/AnchoredChains.h>
 #include <ATen/program/graph/Calls.h>
 #include <ATen/program/passes/Traits.h>
 #include <ATen/program/run/Precision.h>
@@ -16,8 +17,9 @@ void Interpreter::run_nodes(const Block& block, size_t first, size_t end) {
   const auto restore = make_scope_exit([outer = current_origin] { current_origin = outer; });
   Stack stack;
   const bool is_timed = stopwatch != nullptr && &block == &graph_.main;
-  for (const Node& node : ArrayRef(block.nodes).slice(first, end - first)) {
-    if (is_timed) stopwatch->mark();
+  for (size_t step = first; step < end; ++step) {
+    const Node& node = block.nodes[step];
+    if (is_timed) stopwatch->mark(step);
     if (!(has_size_values && node.is_size_work)) {
       current_origin = node.origin;
       stack.clear();
@@ -27,7 +29,7 @@ void Interpreter::run_nodes(const Block& block, size_t first, size_t end) {
     }
     for (const Slot slot : node.last_uses) values_[slot] = IValue();
   }
-  if (is_timed) stopwatch->mark();
+  if (is_timed) stopwatch->mark(end);
 }
 
 Stack Interpreter::run_block(const Block& block, size_t first) {
@@ -85,22 +87,28 @@ void Interpreter::run_node(const Node& node, Stack& stack) {
                           graph_.values[node.results[0].slots[0]].order.value(), stack[1].toBool());
       return;
     case Node::Kind::Chain:
-      stack = {run_chain(*node.chain, stack)};
+      stack = run_chain(*node.chain, stack);
       return;
   }
 }
 
-Tensor Interpreter::run_chain(const ElementwiseChain& chain, const Stack& operands) const {
+Stack Interpreter::run_chain(const ElementwiseChain& chain, const Stack& operands) const {
   SmallVector<const Tensor*, 8> tensors;
   for (const IValue& operand : operands) tensors.push_back(&operand.toTensor());
   const auto call = [&](TensorList stand_ins) {
     return Interpreter(chain.graph, narrow_, site_).run(Stack(stand_ins.begin(), stand_ins.end()));
   };
   const auto replay = [](const void* erased, TensorList stand_ins) {
-    return at::detail::FusedResults{
-        (*static_cast<decltype(&call)>(erased))(stand_ins)[0].toTensor()};
+    at::detail::FusedResults results;
+    for (const IValue& result : (*static_cast<decltype(&call)>(erased))(stand_ins))
+      results.push_back(result.toTensor());
+    return results;
   };
-  return std::move(chain.recordings.run(tensors, {}, replay, &call, site_)[0]);
+  at::detail::FusedResults results = chain.anchored != nullptr
+                                         ? chain.anchored->run(tensors, replay, &call, site_)
+                                         : chain.recordings.run(tensors, {}, replay, &call, site_);
+  if (results.empty()) return Interpreter(chain.graph, narrow_, site_).run(operands);
+  return {std::make_move_iterator(results.begin()), std::make_move_iterator(results.end())};
 }
 
 void Interpreter::store(const Result& result, IValue value) {

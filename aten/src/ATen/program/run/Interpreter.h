@@ -33,7 +33,7 @@ class Interpreter {
   Stack run_block(const Block& block, size_t first = 0);
   Stack run_with(const Block& block, ArrayRef<IValue> arguments);
   void run_node(const Node& node, Stack& stack);
-  Tensor run_chain(const ElementwiseChain& chain, const Stack& operands) const;
+  Stack run_chain(const ElementwiseChain& chain, const Stack& operands) const;
   void store(const Result& result, IValue value);
   IValue value_of(const Operand& operand) const;
   bool is_true(const IValue& test) const;

@@ -49,7 +49,9 @@ void Memory::Turn::use_on_stream([[maybe_unused]] ArrayRef<Tensor> tensors,
   if (!memory_.device_.is_cuda()) return;
   const Stream stream = c10::cuda::getCurrentCUDAStream(memory_.device_.index());
   if (std::ranges::find(seen, stream) != seen.end()) return;
-  for (const Tensor& tensor : tensors) tensor.record_stream(stream);
+  for (const Tensor& tensor : tensors) {
+    if (tensor.is_cuda()) tensor.record_stream(stream);
+  }
   seen.push_back(stream);
 #endif
 }

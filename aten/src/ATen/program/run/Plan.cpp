@@ -42,13 +42,25 @@ bool is_read_by(const std::optional<SizeWork>& work, Slot slot) {
   return work && std::ranges::count(work->subgraph.reads, slot) != 0;
 }
 
+std::string name_of_projection(const Node& node) {
+  const auto has = [&](const char* argument) { return !node.operand_named(argument)->is_none(); };
+  const std::string& activation = node.operand_named("activation")->constant.toStringRef();
+  return str(has("norm_weight") ? "rms_norm+" : "", has("scales") ? "quantized_linear" : "linear",
+             has("residual") ? "+add" : "", activation == "none" ? "" : '+' + activation,
+             has("gate") ? "+mul" : "");
+}
+
 std::string name_of(const Node& node) {
   switch (node.kind) {
     case Node::Kind::Call: {
+      if (is_one_of(node, {"_project"})) return name_of_projection(node);
       std::string name = node.op.value().unsafe_entry().display_name;
-      if (!is_one_of(node, {"fused_convolution", "fused_linear", "quantized_linear"})) return name;
+      if (!is_one_of(node, {"fused_convolution", "fused_linear", "projected_convolution",
+                            "quantized_linear"}))
+        return name;
       if (name.starts_with("fused_")) name.erase(0, name.find('_') + 1);
-      if (node.operand_named("residual")->slot != kNoSlot) name += "+add";
+      const Operand* const residual = node.operand_named("residual");
+      if (residual != nullptr && residual->slot != kNoSlot) name += "+add";
       const std::string& activation = node.operand_named("activation")->constant.toStringRef();
       return activation == "none" ? name : name + '+' + activation;
     }
@@ -90,6 +102,10 @@ Plan optimised_plan(Draft draft, TensorList fixed, Device device) {
   }
   draft.evaluate = [&](const Node& node) { return evaluate_node(node, draft, device); };
   specialise(draft);
+#if SCONCE_WITH_CUDA
+  // A kernel may read a constant without waiting for the one before it.
+  if (device.is_cuda()) c10::cuda::getCurrentCUDAStream(device.index()).synchronize();
+#endif
 
   Plan plan;
   std::set<size_t> assumed;
@@ -107,9 +123,18 @@ Plan optimised_plan(Draft draft, TensorList fixed, Device device) {
   plan.size_work = find_size_work(plan.model);
   for (size_t i = 0; i < fixed.size(); ++i) {
     if (assumed.contains(i) || is_read_by(plan.size_work, plan.model.weights[i].slot))
-      plan.assumed.emplace_back(i, fixed[i]);
+      plan.assumed.push_back(i);
   }
   return plan;
+}
+
+std::set<Slot> read_from(const Plan& plan, size_t first) {
+  const Block& block = plan.model.graph.main;
+  std::set<Slot> slots;
+  const auto read = [&](Slot slot) { slots.insert(slot); };
+  for (const Node& node : ArrayRef(block.nodes).slice(first)) node.for_each_read(read);
+  for (const Operand& result : block.results) result.for_each_slot(read);
+  return slots;
 }
 
 std::vector<ProgramStep> steps_of(const Plan& plan) {

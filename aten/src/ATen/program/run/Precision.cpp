@@ -117,8 +117,8 @@ void reconcile(Stack& operands, const FunctionSchema& schema, ScalarType recorde
   for (size_t i = 0; i < operands.size(); ++i) {
     const Argument& argument = schema.arguments()[i];
     // Attention takes a float32 mask as it is.
-    if (argument.is_write() ||
-        (argument.name() == "attn_mask" && name == "aten::scaled_dot_product_attention"))
+    if (argument.is_write() || ((argument.name() == "attn_mask" || argument.name() == "bias") &&
+                                name == "aten::scaled_dot_product_attention"))
       continue;
     IValue& operand = operands[i];
     if (mixture.writes_wide) {

@@ -43,11 +43,15 @@ std::vector<Tensor> Runner::run(const Stack& inputs, CallSite site) {
   }
 #if SCONCE_WITH_CUDA
   if (shortcut->replay != nullptr) {
+    bool may_have_run = false;
     try {
+      shortcut->replay->reserve_results();
+      may_have_run = true;
       if (auto outputs = shortcut->replay->run(inputs, site)) return std::move(*outputs);
     } catch (const c10::OutOfMemoryError&) {
       shortcuts_.drop_replay(shape);
-      if (!bound.lasting(inputs).empty()) throw;  // The graph may have written to it.
+      if (may_have_run && !bound.lasting(inputs).empty())
+        throw;  // The graph may have written to it.
     }
   }
 #endif
@@ -55,14 +59,31 @@ std::vector<Tensor> Runner::run(const Stack& inputs, CallSite site) {
 }
 
 std::vector<Tensor> Runner::run_timed(const Stack& inputs, CallSite site,
-                                      std::vector<ProgramStep>& profile) const {
-  Interpreter interpreter = bound.start(inputs, {}, site);
-  Stopwatch stopwatch(bound.device);
-  interpreter.stopwatch = &stopwatch;
-  std::vector<Tensor> outputs = bound.outputs(interpreter.run_from(0), site);
+                                      std::vector<ProgramStep>& profile) {
+  std::shared_ptr<const Shortcut> shortcut;
+  if (shortcuts_.apply()) shortcut = shortcuts_.find(Shape::of(bound, inputs), inputs);
+  const Stack size_values = shortcut != nullptr ? shortcut->size_values : Stack();
+  const std::unique_ptr<Stopwatch> stopwatch = Stopwatch::on(bound.device);
+  std::optional<std::vector<Tensor>> outputs;
+#if SCONCE_WITH_CUDA
+  // The same graph again, for the stopwatch to learn which step makes each node.
+  std::optional<Replay> replay;
+  if (stopwatch->sees_kernels() && shortcut != nullptr && shortcut->replay != nullptr &&
+      Replay::can_capture_now(bound))
+    replay.emplace(bound, inputs, size_values, shortcut->replay->end(), stopwatch.get());
+#endif
+  stopwatch->start();
+#if SCONCE_WITH_CUDA
+  if (replay) outputs = replay->run(inputs, site);
+#endif
+  if (!outputs) {
+    Interpreter interpreter = bound.start(inputs, size_values, site);
+    interpreter.stopwatch = stopwatch.get();
+    outputs = bound.outputs(interpreter.run_from(0), site);
+  }
   profile = steps_of(bound.plan);
-  for (size_t i = 0; const double lap : stopwatch.laps_ms()) profile[i++].milliseconds = lap;
-  return outputs;
+  stopwatch->stop(profile);
+  return std::move(*outputs);
 }
 
 }  // namespace at::inline sconce::program

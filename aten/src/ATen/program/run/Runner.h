@@ -18,7 +18,7 @@ class Runner {
  private:
   std::vector<Tensor> run(const Stack& inputs, CallSite site);
   std::vector<Tensor> run_timed(const Stack& inputs, CallSite site,
-                                std::vector<ProgramStep>& profile) const;
+                                std::vector<ProgramStep>& profile);
 
   Shortcuts shortcuts_{bound};
 };

@@ -98,11 +98,14 @@ size_t nodes_to_capture(const BoundPlan& bound, const Stack& inputs, const Stack
   // Were the tail to find no memory beside the graph's, it would be too late to run without.
   size_t all_bytes = 0;
   for (const auto& [maker, storage] : by_maker) all_bytes += storage->nbytes();
-  if (all_bytes > kMostCopiedBytes && !bound.lasting(inputs).empty()) return 0;
+  const size_t count = bound.plan.model.graph.main.nodes.size();
+  if (all_bytes > kMostCopiedBytes && !bound.lasting(inputs).empty()) {
+    constexpr size_t kNodesWorthACopy = 16;
+    return all_bytes <= kMostCopiedBytesOfAWriter && count >= kNodesWorthACopy ? count : 0;
+  }
 
   // The host launches a short tail while the graph runs, and that costs the device less than a
   // copy.
-  const size_t count = bound.plan.model.graph.main.nodes.size();
   const size_t short_tail = count - std::min<size_t>(count / 16, 16);
   size_t end = count;
   size_t bytes = 0;

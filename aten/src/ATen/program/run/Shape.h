@@ -7,6 +7,10 @@ namespace at::inline sconce::program {
 /// A replay copies no more than this of a call's inputs, nor of its results. An H200 takes 3 µs.
 inline constexpr size_t kMostCopiedBytes = size_t{4} << 20;
 
+/// It copies this much of the results of a call that writes to its state or inputs: enough for the
+/// logits of 64 tokens.
+inline constexpr size_t kMostCopiedBytesOfAWriter = size_t{64} << 20;
+
 /// All that decides which work a call queues.
 struct Shape {
   struct Hash {

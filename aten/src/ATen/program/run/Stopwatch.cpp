@@ -1,30 +1,34 @@
 #include <ATen/program/run/Stopwatch.h>
 
 #if SCONCE_WITH_CUDA
-#include <c10/cuda/CUDAStream.h>
+#include <ATen/program/run/cuda/GpuStopwatches.h>
 #endif
+
+#include <chrono>
 
 namespace at::inline sconce::program {
+namespace {
 
-void Stopwatch::mark() {
-#if SCONCE_WITH_CUDA
-  if (device_.is_cuda())
-    return events_.emplace_back(cudaEventDefault)
-        .record(c10::cuda::getCurrentCUDAStream(device_.index()));
-#endif
-  times_.push_back(std::chrono::steady_clock::now());
-}
+class HostStopwatch final : public Stopwatch {
+  void mark(size_t /*step*/) override { times_.push_back(std::chrono::steady_clock::now()); }
 
-std::vector<double> Stopwatch::laps_ms() {
-  std::vector<double> laps;
+  void stop(std::vector<ProgramStep>& steps) override {
+    for (size_t i = 0; i < steps.size(); ++i) {
+      steps[i].milliseconds =
+          std::chrono::duration<double, std::milli>(times_[i + 1] - times_[i]).count();
+    }
+  }
+
+  std::vector<std::chrono::steady_clock::time_point> times_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stopwatch> Stopwatch::on([[maybe_unused]] Device device) {
 #if SCONCE_WITH_CUDA
-  if (!events_.empty()) events_.back().synchronize();
-  for (size_t i = 1; i < events_.size(); ++i)
-    laps.push_back(events_[i - 1].elapsed_time(events_[i]));
+  if (device.is_cuda()) return gpu_stopwatch();
 #endif
-  for (size_t i = 1; i < times_.size(); ++i)
-    laps.push_back(std::chrono::duration<double, std::milli>(times_[i] - times_[i - 1]).count());
-  return laps;
+  return std::make_unique<HostStopwatch>();
 }
 
 }  // namespace at::inline sconce::program

@@ -1,32 +1,22 @@
 #pragma once
 
-#include <c10/core/Device.h>
-
-#include <chrono>
-#include <deque>
-#include <vector>
-
-#if SCONCE_WITH_CUDA
-#include <c10/cuda/CUDAEvent.h>
-#endif
+#include <ATen/Program.h>
 
 namespace at::inline sconce::program {
 
-/// Times the stretches between marks: on the host's clock, or on the current stream's.
+/// Times the steps of one call.
 class Stopwatch {
  public:
-  explicit Stopwatch(Device device) : device_(device) {}
+  static std::unique_ptr<Stopwatch> on(Device device);
+  virtual ~Stopwatch() = default;
 
-  void mark();
-  /// Waits for the device.
-  std::vector<double> laps_ms();
-
- private:
-  [[maybe_unused]] Device device_;
-  std::vector<std::chrono::steady_clock::time_point> times_;
-#if SCONCE_WITH_CUDA
-  std::deque<c10::cuda::CUDAEvent> events_;
-#endif
+  /// Then steps may be marked in a capture before start(), and replayed after it.
+  virtual bool sees_kernels() const { return false; }
+  virtual void start() {}
+  /// Before each step, and with their count after the last.
+  virtual void mark(size_t step) = 0;
+  /// Waits for the device, and gives the steps their times.
+  virtual void stop(std::vector<ProgramStep>& steps) = 0;
 };
 
 }  // namespace at::inline sconce::program

@@ -10,6 +10,8 @@ namespace {
 
 using Sharers = std::vector<const Weight*>;
 
+constinit std::atomic<uint64_t> identities = 0;
+
 Tensor elements_of(const Tensor& bytes, ScalarType dtype) {
   const auto width = static_cast<int64_t>(elementSize(dtype));
   return bytes.slice(0, 0, bytes.numel() / width * width).view(dtype);
@@ -151,6 +153,7 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
                                         const ProgramOptions& options,
                                         ArrayRef<std::vector<Slot>> siblings) {
   check_no_state_is_quantized(archive, model);
+  unpark(options.device);
   std::map<std::string, const Weight*> named;
   for (const Weight& weight : model.weights) {
     if (!weight.is_numbered()) named.emplace(weight.member, &weight);
@@ -212,7 +215,7 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
       if (source.name == weight->name) views_[weight->name] = {allocations_.size(), tensor};
     }
     if (!sources[sharers[0] - model.weights.data()].name.empty())
-      allocations_.push_back({bytes, narrow});
+      allocations_.push_back({bytes, narrow, ++identities});
   }
   for (const QuantizedWeight* weight : to_quantize)
     read_quantized(archive, *weight, views_.at(weight->values.name).tensor,
@@ -221,6 +224,7 @@ std::vector<WeightSource> Weights::load(const io::Archive& archive, const Model&
   std::set<size_t> written;
   for (size_t i = 0; i < sources.size(); ++i) {
     const std::string& name = sources[i].name;
+    if (!name.empty()) sources[i].identity = identity_of(name);
     if (model.weights[i].written && !is_state(name)) written.insert(views_.at(name).allocation);
   }
   // Clones may be reading what was a weight until now.
@@ -274,10 +278,12 @@ void Weights::make_state(const std::set<size_t>& which) {
   }
 }
 
-void Weights::copy_allocations(const std::set<size_t>& which) {
+void Weights::copy_allocations(const std::set<size_t>& which, std::optional<Device> to) {
   std::map<size_t, Tensor> old_bytes;
-  for (const size_t index : which)
-    old_bytes[index] = std::exchange(allocations_[index].bytes, allocations_[index].bytes.clone());
+  for (const size_t index : which) {
+    Tensor& bytes = allocations_[index].bytes;
+    old_bytes[index] = std::exchange(bytes, to ? bytes.to(*to) : bytes.clone());
+  }
   for (auto& [name, view] : views_) {
     if (!which.contains(view.allocation)) continue;
     const Tensor& old = view.tensor;
@@ -287,13 +293,30 @@ void Weights::copy_allocations(const std::set<size_t>& which) {
   }
 }
 
-Weights Weights::with_own_state() const {
-  std::set<size_t> state;
+std::set<size_t> Weights::allocations_that(
+    const std::function<bool(const Allocation&)>& test) const {
+  std::set<size_t> which;
   for (size_t i = 0; i < allocations_.size(); ++i) {
-    if (allocations_[i].is_state) state.insert(i);
+    if (test(allocations_[i])) which.insert(i);
   }
+  return which;
+}
+
+void Weights::park_all_but(const std::set<const StorageImpl*>& read) {
+  for (Allocation& allocation : allocations_)
+    allocation.is_read |= read.contains(allocation.bytes.storage().unsafeGetStorageImpl());
+  copy_allocations(
+      allocations_that([](const Allocation& it) { return !it.is_read && !it.is_state; }), kCPU);
+}
+
+void Weights::unpark(Device device) {
+  copy_allocations(
+      allocations_that([&](const Allocation& it) { return it.bytes.device() != device; }), device);
+}
+
+Weights Weights::with_own_state() const {
   Weights copy = *this;
-  copy.copy_allocations(state);
+  copy.copy_allocations(allocations_that(&Allocation::is_state));
   return copy;
 }
 
@@ -313,6 +336,10 @@ const Tensor* Weights::find(const std::string& name) const {
 bool Weights::is_state(const std::string& name) const {
   const auto found = views_.find(name);
   return found != views_.end() && allocations_[found->second.allocation].is_state;
+}
+
+uint64_t Weights::identity_of(const std::string& name) const {
+  return allocations_[views_.at(name).allocation].identity;
 }
 
 std::vector<std::string> Weights::state_names() const {

@@ -78,7 +78,7 @@ class TileAttender {
     }
     for (int row = 0; row < rows; ++row) {
       Sum* const sums = line(sums_, row, p_.value_size);
-      const Sum share = rows_[row].total == 0 ? 0 : 1 / rows_[row].total;
+      const Sum share = rows_[row].total == 0 ? p_.rules.blind : 1 / rows_[row].total;
       for (int i = 0; i < p_.value_size; ++i) sums[i] *= share;
       Writer<Sum>(p_.out.data, p_.dtype).write(offset(p_.out, row), p_.value_size, sums);
     }

@@ -1,4 +1,5 @@
-#include <ATen/native/cuda/attention/AttentionPolicy.h>
+#include <ATen/native/cuda/attention/AppendToCache.h>
+#include <ATen/native/cuda/attention/DecodePolicy.h>
 #include <ATen/native/cuda/common/CurrentDevice.h>
 #include <ATen/native/cuda/matmul/TensorMaps.h>
 
@@ -27,14 +28,31 @@ HopperAttentionArgs with_maps(const AttentionArgs& a) {
       a};
 }
 
+AttentionCard attention_card(const CurrentDevice& device) {
+  return {device.card, is_hopper(),
+          static_cast<int64_t>(device.properties.sharedMemPerMultiprocessor)};
+}
+
 }  // namespace
+
+bool try_run(const CachedAttentionProblem& problem) {
+  const CurrentDevice device;
+  std::optional<DecodePlan> plan =
+      moves_in_vectors(problem) ? plan_decode(problem, attention_card(device)) : std::nullopt;
+  const at::cuda::jit::Kernel* const kernel = plan ? device.if_ready(plan->variant) : nullptr;
+  if (!plan || kernel == nullptr) return false;
+  plan->config.withheld = problem.begin_writes();
+  c10::cuda::launch(*kernel, plan->config, plan->args);
+  return true;
+}
 
 void run(const AttentionProblem& problem) {
   const CurrentDevice device;
-  const AttentionCard card{device.card, is_hopper(),
-                           static_cast<int64_t>(device.properties.sharedMemPerMultiprocessor)};
+  const AttentionCard card = attention_card(device);
   // The first call pays for them all, so that no later length waits for the compiler.
   device.wait_for_all(variants_for_any_length(problem, card));
+  if (const std::optional<DecodePlan> decode = plan_decode(problem, card))
+    return device.launch(decode->variant, decode->config, decode->args);
 
   AttentionPlan plan = plan_attention(problem, card);
   const DataPtr lists = plan.survey ? CurrentDevice::workspace(plan.list_bytes, 1) : DataPtr();

@@ -1,5 +1,6 @@
 #include <ATen/native/cuda/attention/AttentionPolicy.h>
 
+#include <ATen/native/cuda/attention/DecodePolicy.h>
 #include <ATen/native/cuda/common/Sizing.h>
 
 namespace at::inline sconce::native::cuda {
@@ -13,7 +14,7 @@ constexpr int64_t kMostClusterBlocks = 8;
 // The keys and values of a section of tasks: a third of an H100's L2.
 constexpr int64_t kSectionBytes = 16 << 20;
 // With fewer keys a survey's launch costs more than it could skip.
-constexpr int kFewestSurveyedKeys = 257;
+constexpr int kFewestSurveyedKeys = math::kFewestKeysToSkip;
 constexpr int kMostSurveyedTiles = 32 << 10;
 // The lists have an entry for each pair of tiles. This bounds them by the queries and the keys.
 constexpr int64_t kMostListEntriesPerRow = 16;
@@ -30,20 +31,6 @@ struct AttentionTiling {
 };
 
 int64_t sum_bytes(ScalarType dtype) { return dtype == kDouble ? 8 : 4; }
-
-bool has_aligned_rows(const AttentionProblem& p) {
-  return p.head_size > 0 &&
-         std::ranges::all_of(std::array{&p.query, &p.key, &p.value}, [&](auto* heads) {
-           const int size = heads == &p.value ? p.value_size : p.head_size;
-           const int rows = heads == &p.query ? p.queries : p.keys;
-           // A lone row is judged by the stride that it would have, so that its length picks no
-           // kernel.
-           const int64_t row_stride = rows > 1 ? heads->row_stride : size;
-           return heads->column_stride == 1 && row_stride != 0 &&
-                  common_alignment(heads->data, 2 * heads->batch_stride, 2 * heads->head_stride,
-                                   2 * row_stride) == kVectorBytes;
-         });
-}
 
 bool fits_tensor_cores(const AttentionProblem& p) {
   return isReducedFloatingType(p.dtype) &&
@@ -192,6 +179,20 @@ Splits choose_splits(const AttentionProblem& p, const AttentionCard& card,
 
 }  // namespace
 
+bool has_aligned_rows(const AttentionProblem& p) {
+  return p.head_size > 0 &&
+         std::ranges::all_of(std::array{&p.query, &p.key, &p.value}, [&](auto* heads) {
+           const int size = heads == &p.value ? p.value_size : p.head_size;
+           const int rows = heads == &p.query ? p.queries : p.keys;
+           // A lone row is judged by the stride that it would have, so that its length picks no
+           // kernel.
+           const int64_t row_stride = rows > 1 ? heads->row_stride : size;
+           return heads->column_stride == 1 && row_stride != 0 &&
+                  common_alignment(heads->data, 2 * heads->batch_stride, 2 * heads->head_stride,
+                                   2 * row_stride) == kVectorBytes;
+         });
+}
+
 AttentionPlan plan_attention(const AttentionProblem& p, const AttentionCard& card) {
   const AttentionTiling tiling = choose_tiling(p, card);
   const bool persistent = tiling.variant.kernel == AttentionKernel::Hopper;
@@ -236,12 +237,13 @@ AttentionPlan plan_attention(const AttentionProblem& p, const AttentionCard& car
   return plan;
 }
 
-SmallVector<AttentionVariant, 4> variants_for_any_length(const AttentionProblem& p,
+SmallVector<AttentionVariant, 5> variants_for_any_length(const AttentionProblem& p,
                                                          const AttentionCard& card) {
-  SmallVector<AttentionVariant, 4> variants{attention_tiling(p, card, true).variant,
+  SmallVector<AttentionVariant, 5> variants{attention_tiling(p, card, true).variant,
                                             attention_tiling(p, card, false).variant,
                                             merge_variant(p)};
   if (p.mask.data != nullptr) variants.push_back(survey_variant(p));
+  if (const auto decode = decode_variant(p, card)) variants.push_back(*decode);
   return variants;
 }
 

@@ -8,7 +8,7 @@
 
 namespace at::inline sconce::native::cuda {
 
-enum class AttentionKernel : uint8_t { Plain, Mma, Hopper, Survey, Merge };
+enum class AttentionKernel : uint8_t { Plain, Mma, Hopper, Survey, Merge, Decode, AppendAndDecode };
 
 /// No length is part of it.
 struct AttentionVariant {
@@ -42,10 +42,13 @@ struct AttentionPlan {
   int64_t partial_bytes = 0;
 };
 
+/// Whether the queries, keys and values, which are in 16 bits, have rows of aligned vectors.
+bool has_aligned_rows(const AttentionProblem& problem);
+
 AttentionPlan plan_attention(const AttentionProblem& problem, const AttentionCard& card);
 
 /// Every kernel that a problem like this one may need at other lengths.
-SmallVector<AttentionVariant, 4> variants_for_any_length(const AttentionProblem& problem,
+SmallVector<AttentionVariant, 5> variants_for_any_length(const AttentionProblem& problem,
                                                          const AttentionCard& card);
 
 }  // namespace at::inline sconce::native::cuda

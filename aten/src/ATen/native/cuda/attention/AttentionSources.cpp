@@ -25,6 +25,15 @@ KernelSource kernel_source(const AttentionVariant& variant) {
                                mask, variant.head_size, variant.value_size));
     case AttentionKernel::Survey:
       return source("MaskSurvey", "survey_mask", mask);
+    case AttentionKernel::Decode:
+    case AttentionKernel::AppendAndDecode: {
+      const bool appends = variant.kernel == AttentionKernel::AppendAndDecode;
+      KernelSource decode =
+          source("DecodeAttention", "decode_attention", packed_format(variant.dtype),
+                 c10::detail::cpp_name(variant.dtype), variant.head_size, appends);
+      decode.can_assert = appends;
+      return decode;
+    }
     case AttentionKernel::Merge:
       break;
   }

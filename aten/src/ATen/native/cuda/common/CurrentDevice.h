@@ -44,6 +44,15 @@ struct CurrentDevice {
     c10::cuda::launch(at::cuda::jit::get_kernel(index, variant), config, args);
   }
 
+  /// For an op that has another way. Null while the kernel compiles, unless the op must wait.
+  template <class Variant>
+  const at::cuda::jit::Kernel* if_ready(const Variant& variant) const {
+    namespace jit = at::cuda::jit;
+    if (const jit::Kernel* const kernel = jit::recent_kernel(index, variant)) return kernel;
+    return jit::may_stand_in() ? jit::specialised_if_ready({index, variant}, {})
+                               : &jit::wait_for({index, variant});
+  }
+
   /// Compiles them side by side, if any is missing.
   template <class Variants>
   void wait_for_all(const Variants& variants) const {

@@ -13,6 +13,9 @@ namespace at::inline sconce::native::cuda::sizing {
 
 inline constexpr int64_t kWarp = C10_WARP_SIZE;
 
+/// For a size that its route has checked to fit.
+constexpr int small(int64_t n) { return static_cast<int>(n); }
+
 constexpr int64_t power_at_least(int64_t n) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(n)));
 }

@@ -10,6 +10,8 @@
 namespace at::inline sconce::native::cuda {
 namespace {
 
+using sizing::small;
+
 constexpr int64_t kMostDepthwiseTaps = 81;
 constexpr int64_t kLongestDepthwiseSide = 11;
 
@@ -22,7 +24,6 @@ DepthwiseShape depthwise_shape(const ConvProblem& p) {
       common_alignment(s.groups * bytes, p.input, p.weight, p.output, p.bias, p.residual) / bytes;
   const int64_t lanes = s.channels_last ? std::min(most, aligned) : 1;
   const int64_t across = (s.taps() > 9 && s.taps() <= 25 ? 2 : 4) / s.width.stride;
-  const auto small = [](int64_t value) { return static_cast<int>(value); };
   return {small(lanes),          small(across),          small(s.height.filter),
           small(s.width.filter), small(s.height.stride), small(s.width.stride),
           s.channels_last,       p.residual != nullptr};
@@ -57,7 +58,6 @@ Runner<ConvProblem> build_depthwise(const KernelSource& source, DepthwiseShape s
   const int64_t band_rows = depthwise_band_rows(s, s.batch * groups * strips, *kernel);
   const int64_t bands = ceil_div(s.height.out, band_rows);
   const int64_t sharing = s.channels_last ? 1 : strips * bands;
-  const auto small = [](int64_t value) { return static_cast<int>(value); };
   const DepthwiseArgs unbound{
       .input = nullptr,
       .weight = nullptr,

@@ -1,4 +1,5 @@
 #include <ATen/cuda/jit/Kernel.h>
+#include <ATen/native/cuda/common/Sizing.h>
 #include <ATen/native/cuda/conv/KernelSources.h>
 #include <ATen/native/cuda/conv/Routes.h>
 #include <ATen/native/cuda/matmul/TensorMaps.h>
@@ -11,6 +12,8 @@
 namespace at::inline sconce::native::cuda {
 namespace {
 
+using sizing::small;
+
 constexpr int kLargestFilter = 11;
 constexpr int kSharedPerMultiprocessor = 228 * 1024;
 
@@ -19,11 +22,14 @@ int64_t patches_of(const ConvShape& s, int rows) {
 }
 
 Runner<ConvProblem> build_few_channels(ScalarType dtype, const Expression* activation,
-                                       const ConvShape& s, int rows) {
-  const auto small = [](int64_t value) { return static_cast<int>(value); };
-  const FewChannelsShape shape{small(s.in_channels),  small(s.height.filter),
-                               small(s.width.filter), small(s.height.stride),
-                               small(s.width.stride), rows};
+                                       const ConvShape& s, int rows, bool planar) {
+  const FewChannelsShape shape{small(s.in_channels),
+                               small(s.height.filter),
+                               small(s.width.filter),
+                               small(s.height.stride),
+                               small(s.width.stride),
+                               rows,
+                               planar};
   const FewChannelsArgs unbound{
       .out_map =
           tiled_map(s.out_channels, {{s.width.out, s.out_channels, 64},
@@ -61,9 +67,7 @@ Runner<ConvProblem> build_few_channels(ScalarType dtype, const Expression* activ
       });
 }
 
-}  // namespace
-
-Candidates<ConvProblem> few_channels_candidates(const ConvProblem& p, PlanOptions options) {
+Candidates<ConvProblem> few_channels_for(const ConvProblem& p, PlanOptions options, bool planar) {
   const ConvShape& s = p.shape;
   const auto fits = [](const ConvAxis& axis) {
     return axis.filter <= kLargestFilter && axis.stride <= 2 && axis.dilation == 1 &&
@@ -82,9 +86,22 @@ Candidates<ConvProblem> few_channels_candidates(const ConvProblem& p, PlanOption
   // Taller patches reload less of the image, if there are enough of them to go round.
   const bool plenty = patches_of(s, 4) >= 2 * c10::cuda::device_properties().multiProcessorCount;
   const int rows = plenty ? 4 : 2;
-  return {{fmt::format("{} rows", rows), [dtype = p.dtype, activation = p.activation, s, rows] {
-             return build_few_channels(dtype, activation, s, rows);
-           }}};
+  return {
+      {fmt::format("{} rows", rows), [dtype = p.dtype, activation = p.activation, s, rows, planar] {
+         return build_few_channels(dtype, activation, s, rows, planar);
+       }}};
+}
+
+}  // namespace
+
+Candidates<ConvProblem> few_channels_candidates(const ConvProblem& p, PlanOptions options) {
+  return few_channels_for(p, options, /*planar=*/false);
+}
+
+Candidates<PlanarInputProblem> few_planes_candidates(const PlanarInputProblem& p,
+                                                     PlanOptions options) {
+  return translated<PlanarInputProblem>(few_channels_for(p.rest, options, /*planar=*/true),
+                                        [](const PlanarInputProblem& q) { return q.rest; });
 }
 
 }  // namespace at::inline sconce::native::cuda

@@ -25,7 +25,8 @@ KernelSource few_channels_source(ScalarType dtype, const Expression* activation,
                                  FewChannelsShape shape) {
   return for_hopper(packed_kernel("conv/kernels/FewChannelsConv.cuh", "few_channels_conv", dtype,
                                   activation, shape.channels, shape.filter_height,
-                                  shape.filter_width, shape.stride_y, shape.stride_x, shape.rows));
+                                  shape.filter_width, shape.stride_y, shape.stride_x, shape.rows,
+                                  shape.planar));
 }
 
 KernelSource generic_conv_source(ScalarType dtype, ConvPass pass) {

@@ -5,6 +5,7 @@
 #include <ATen/native/conv/Reach.h>
 #include <ATen/native/cuda/conv/KernelSources.h>
 #include <ATen/native/cuda/conv/Repair.h>
+#include <ATen/native/cuda/plan/DeviceViews.h>
 #include <ATen/native/cuda/plan/Probe.h>
 #include <ATen/native/matmul/Activation.h>
 #include <c10/cuda/CUDAFunctions.h>
@@ -35,7 +36,11 @@ std::optional<Census> census_after(const Runner<ConvProblem>& run, ConvProblem p
   return probe(p.dtype, result.count, [&](ProbeScratch& scratch, void* results) {
     for (const auto& [field, count] : p.operands()) {
       if (p.*field == nullptr || field == result.field) continue;
-      p.*field = scratch.filled(count, field == filter ? filling.filter : filling.image);
+      const double value = field == filter ? filling.filter : filling.image;
+      // Each result reads its own term of the residual, which so needs no memory of its own.
+      p.*field = field == &ConvProblem::residual
+                     ? raw_data(flat_view(results, count, p.dtype).fill_(value))
+                     : scratch.filled(count, value);
     }
     p.*result.field = results;
     run(p);

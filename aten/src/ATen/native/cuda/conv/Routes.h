@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/native/conv/ConvProblem.h>
+#include <ATen/native/cuda/matmul/ImplicitGemm.h>
 #include <ATen/native/cuda/plan/Planner.h>
 
 namespace at::inline sconce::native::cuda {
@@ -25,8 +26,11 @@ Candidates<ConvProblem> pointwise_candidates(const ConvProblem& problem, PlanOpt
 Candidates<ConvProblem> patch_candidates(const ConvProblem& problem, PlanOptions options);
 
 /// Sconce's own kernels for the 16-bit formats on Hopper.
+std::optional<ImplicitGemmLayout> hopper_layout(const ConvProblem& problem);
 Candidates<ConvProblem> hopper_candidates(const ConvProblem& problem, PlanOptions options);
 Candidates<ConvProblem> few_channels_candidates(const ConvProblem& problem, PlanOptions options);
+Candidates<PlanarInputProblem> few_planes_candidates(const PlanarInputProblem& problem,
+                                                     PlanOptions options);
 
 /// These restate the problem as an easier one, which gets a plan of its own.
 Candidates<ConvProblem> aligned_candidates(const ConvProblem& problem, PlanOptions options);

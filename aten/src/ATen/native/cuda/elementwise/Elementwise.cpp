@@ -27,20 +27,10 @@ uint32_t body_id(const Computation& computation) {
          uint32_t{computation.rounded} << 20 | uint32_t{computation.checked} << 28;
 }
 
-// Equal bodies share an id, and so their kernels, however often they are made anew.
 uint32_t body_id(const ElementwiseBody& body) {
-  constexpr size_t kMaxRemembered = 4096;
-  struct Ids {
-    std::mutex mutex;
-    c10::detail::BoundedCache<std::string, uint32_t, kMaxRemembered> by_text;
-    uint32_t next = 0;
-  };
-  static Ids& ids = *new Ids;
-  std::string text = str(body.name, ' ', body.outputs, ' ', body.statements.size(), ' ',
-                         body.statements, body.functions ? body.functions->text : "");
-  const std::scoped_lock lock(ids.mutex);
-  if (ids.by_text.find_and_renew(text) == nullptr) ids.by_text.add(std::move(text), ids.next++);
-  return kCustomBody | ids.by_text.newest();
+  return kCustomBody |
+         id_of_body(str(body.name, ' ', body.outputs, ' ', body.statements.size(), ' ',
+                        body.statements, body.functions ? body.functions->text : ""));
 }
 
 namespace jit = at::cuda::jit;
@@ -148,6 +138,19 @@ void run_into_new(uint32_t body, ArrayRef<Operand> inputs, ArrayRef<ScalarType> 
 }
 
 }  // namespace
+
+uint32_t id_of_body(std::string text) {
+  constexpr size_t kMaxRemembered = 4096;
+  struct Ids {
+    std::mutex mutex;
+    c10::detail::BoundedCache<std::string, uint32_t, kMaxRemembered> by_text;
+    uint32_t next = 0;
+  };
+  static Ids& ids = *new Ids;
+  const std::scoped_lock lock(ids.mutex);
+  if (ids.by_text.find_and_renew(text) == nullptr) ids.by_text.add(std::move(text), ids.next++);
+  return ids.by_text.newest();
+}
 
 void run(const ElementwiseProblem& problem) {
   Computation computation = problem.computation;

@@ -5,6 +5,9 @@
 
 namespace at::inline sconce::native::cuda {
 
+/// Equal bodies share an id, and so their kernels, however often they are made anew.
+uint32_t id_of_body(std::string text);
+
 /// A body that is not one built-in functor: a fused chain, or a user's source.
 class CustomElementwise {
  public:

@@ -61,6 +61,16 @@ std::string store_statement(size_t slot, std::string_view value) {
   return fmt::format("x{0} = math::cast<X{0}>({1});\n", slot, value);
 }
 
+std::string slot_declaration(size_t slot, ScalarType dtype, Access access, bool is_linear,
+                             bool is_output) {
+  constexpr const char* kAccessNames[] = {"Number", "Position", "Aligned",    "Shifted",
+                                          "Splat",  "Strided",  "Transposed", "TransposedShifted"};
+  return fmt::format(
+      "using X{0} = {1};\nstruct Slot{0} : Operand<{0}, {5}, Access::{2}, {3}, {4}> {{}};\n", slot,
+      cpp_name(dtype), kAccessNames[static_cast<int>(access)], is_linear, is_output,
+      is_output ? cpp_name(dtype) : stored_name(dtype));
+}
+
 ElementwiseBody functor_body(const Computation& computation, size_t inputs) {
   std::vector<std::string> names;
   for (size_t i = 1; i <= inputs; ++i) names.push_back(fmt::format("x{}", i));
@@ -71,17 +81,12 @@ ElementwiseBody functor_body(const Computation& computation, size_t inputs) {
 
 at::cuda::jit::KernelSource elementwise_source(const ElementwiseVariant& variant,
                                                const ElementwiseBody& body) {
-  constexpr const char* kAccessNames[] = {"Number", "Position", "Aligned",    "Shifted",
-                                          "Splat",  "Strided",  "Transposed", "TransposedShifted"};
   std::string aliases;
   std::vector<std::string> parameters;
   std::vector<std::string> operands;
   for (size_t i = 0; i < variant.operands; ++i) {
     const ElementwiseVariant::Slot slot = variant.slot(i);
-    aliases += fmt::format(
-        "using X{0} = {1};\nstruct Slot{0} : Operand<{0}, {5}, Access::{2}, {3}, {4}> {{}};\n", i,
-        cpp_name(slot.dtype()), kAccessNames[static_cast<int>(slot.access())], slot.linear(),
-        i < body.outputs, i < body.outputs ? cpp_name(slot.dtype()) : stored_name(slot.dtype()));
+    aliases += slot_declaration(i, slot.dtype(), slot.access(), slot.linear(), i < body.outputs);
     parameters.push_back(fmt::format("X{0}{1} x{0}", i, i < body.outputs ? "&" : ""));
     operands.push_back(fmt::format("at::native::cuda::Slot{}", i));
   }

@@ -35,6 +35,10 @@ ExpressionText text_of(const Expression& expression, ArrayRef<std::string> input
 /// A statement that casts `value` into the output `slot`.
 std::string store_statement(size_t slot, std::string_view value);
 
+/// Declares the types X and Slot, with that number, of an operand.
+std::string slot_declaration(size_t slot, ScalarType dtype, Access access, bool is_linear,
+                             bool is_output);
+
 ElementwiseBody functor_body(const Computation& computation, size_t inputs);
 
 at::cuda::jit::KernelSource elementwise_source(const ElementwiseVariant& variant,

@@ -3,6 +3,20 @@
 #include <ATen/native/cuda/matmul/TensorMaps.h>
 
 namespace at::inline sconce::native::cuda {
+namespace {
+
+// cuBLASLt is hard to beat until the activation would cost it a second pass, or a result's rows are
+// unaligned, which takes it off wgmma, or the product is so short that its start counts: Sconce's
+// kernels fetch their weights while the one before runs, and split a sum with no second kernel.
+bool should_beat_cublaslt(const GemmProblem& p, bool aligned_out) {
+  constexpr int64_t kMostShortRows = 128;
+  constexpr int64_t kMostShortWeights = 3 << 20;  // Level with it at 4 million, on an H200.
+  if (!cublaslt_takes(p.activation)) return true;
+  return aligned_out ? p.m <= kMostShortRows && p.n * p.k <= kMostShortWeights
+                     : p.m * p.n >= (1 << 18);
+}
+
+}  // namespace
 
 Candidates<GemmProblem> hopper_candidates(const GemmProblem& p, PlanOptions options) {
   if (!isReducedFloatingType(p.dtype) || !is_hopper() || p.batch != 1 || p.a.column_major ||
@@ -17,10 +31,7 @@ Candidates<GemmProblem> hopper_candidates(const GemmProblem& p, PlanOptions opti
         alignment_of(p.addend, p.dtype) == 16)) {
     return {};
   }
-  // cuBLASLt is hard to beat until a result's rows are unaligned, which takes it off wgmma, or
-  // until the activation would cost it a second pass.
-  if (!options.timed && cublaslt_takes(p.activation) && (aligned_out || p.m * p.n < (1 << 18)))
-    return {};
+  if (!options.timed && !should_beat_cublaslt(p, aligned_out)) return {};
   const ConvShape shape{.batch = p.m, .in_channels = p.k, .out_channels = p.n};
   return translated<GemmProblem>(
       implicit_gemm_candidates({p.dtype, shape, p.a.line_stride, p.b.line_stride, p.out.line_stride,

@@ -13,10 +13,14 @@
 namespace at::inline sconce::native::cuda {
 namespace {
 
-// Of ten tile shapes tried on an H100, these were the fastest for some layer.
-constexpr TileShape kTiles[] = {{2, 1, 2, 128}, {2, 1, 2, 64},  {2, 1, 1, 128},
-                                {1, 2, 1, 256}, {1, 3, 1, 128}, {1, 2, 1, 128}};
-constexpr int kSplitColumns[] = {32, 64};
+// Of some twenty tiles tried on an H100 or an H200, these were the fastest for some layer. Pairs
+// take 13% off the best time of 366 layers.
+constexpr TileShape kTiles[] = {
+    {2, 1, 2, 128},    {2, 1, 2, 64},     {2, 1, 1, 128},    {1, 3, 1, 128},    {1, 2, 1, 128},
+    {2, 1, 2, 128, 2}, {2, 1, 2, 64, 2},  {1, 2, 1, 256, 2}, {1, 3, 1, 128, 2}, {1, 2, 1, 128, 2},
+    {1, 2, 1, 192, 2}, {1, 3, 1, 192, 2}, {2, 1, 1, 256, 2}, {2, 1, 2, 192, 2}};
+constexpr TileShape kSplitTiles[] = {
+    {1, 1, 1, 32}, {1, 1, 1, 64}, {1, 1, 1, 32, 2}, {1, 1, 1, 64, 2}};
 
 double groups_in(double count, double size) { return std::ceil(count / size); }
 
@@ -50,27 +54,27 @@ struct ProductExtent {
 Cost tiled_cost(const ProductExtent& e, TileShape tile) {
   const double height = tile.rows();
   const double width = tile.columns;
-  const double tiles = e.tiles(height, width);
+  const double tiles = e.tiles(height * tile.blocks, width) * tile.blocks;
   const double waves = groups_in(tiles, e.multiprocessors);
   const double steps = waves * e.steps;
   const double results = waves * height * width;
   return {CostModel::Tiled,
           {1, waves, steps * height * width, steps * (height + width),
-           tiles * e.steps * (height + width), steps * height * e.ragged_in * e.gathers,
-           steps * width * e.ragged_in, results * (2 - tile.teams), results * (tile.teams - 1),
-           results * e.ragged_out, height * width, e.elements,
-           e.curved * (tile.teams == 1 ? results : height * width),
+           tiles * e.steps * (height + width / tile.blocks),
+           steps * height * e.ragged_in * e.gathers, steps * width * e.ragged_in,
+           results * (2 - tile.teams), results * (tile.teams - 1), results * e.ragged_out,
+           height * width, e.elements, e.curved * (tile.teams == 1 ? results : height * width),
            e.curved * results * (tile.teams - 1)}};
 }
 
 Cost split_cost(const ProductExtent& e, TileShape tile, double split) {
-  const double blocks = e.tiles(tile.rows(), tile.columns) * split;
+  const double blocks = e.tiles(tile.rows() * tile.blocks, tile.columns) * tile.blocks * split;
   // Clusters do not pack the card evenly: some blocks share a multiprocessor well before it is
   // full.
   const double waves =
       groups_in(blocks, split > 1 ? e.multiprocessors * 5 / 6 + 1 : e.multiprocessors);
   const double steps = groups_in(e.steps, split);
-  const double loads = blocks * steps * (tile.rows() + tile.columns);
+  const double loads = blocks * steps * (tile.rows() + 1.0 * tile.columns / tile.blocks);
   return {CostModel::Split,
           {1, split > 1 ? 1.0 : 0.0, split, steps, waves * steps, waves * tile.columns, loads,
            loads * e.ragged_in, e.elements, e.curved * waves * tile.columns / split}};
@@ -94,28 +98,36 @@ double Cost::microseconds() const {
 std::string HopperVariant::name() const {
   if (cost.model == CostModel::Thin) return "thin";
   const std::string size = fmt::format("{}x{}", tile.rows(), tile.columns);
-  if (split != 0) return fmt::format("{} split {}", size, split);
-  return size + (tile.teams == 2 ? " alternating" : " together");
+  const char* const pairs = tile.blocks == 2 ? " in pairs" : "";
+  if (split != 0) return fmt::format("{} split {}{}", size, split, pairs);
+  return size + (tile.teams == 2 ? " alternating" : " together") + pairs;
 }
 
-std::vector<HopperVariant> rank_hopper_variants(const ConvShape& shape,
-                                                const Expression* activation, bool aligned_out,
+std::vector<HopperVariant> rank_hopper_variants(const ImplicitGemmLayout& layout,
                                                 int multiprocessors) {
-  const ProductExtent extent(shape, activation, multiprocessors);
+  const ConvShape& shape = layout.shape;
+  const bool aligned_out = layout.aligned_out;
+  ProductExtent extent(shape, layout.activation, multiprocessors);
+  if (layout.projection) {
+    const ProductExtent second(*layout.projection, nullptr, multiprocessors);
+    extent.steps += second.steps;
+    extent.elements += (second.rows + second.columns) * second.channels;
+  }
   std::vector<HopperVariant> variants;
   for (const TileShape tile : kTiles) {
     // Unaligned rows are slow to store, so the other team must keep the tensor cores busy
     // meanwhile.
     if (aligned_out || tile.teams == 2) variants.push_back({tile, 0, tiled_cost(extent, tile)});
   }
-  for (const int columns : kSplitColumns) {
-    const TileShape tile{1, 1, 1, columns};
-    for (int split = 1; aligned_out && split <= 8 && split <= extent.steps; split *= 2) {
-      if (extent.tiles(tile.rows(), columns) * split > 2 * multiprocessors) break;
+  for (const TileShape tile : kSplitTiles) {
+    for (int split = 1; aligned_out && split * tile.blocks <= 8 && split <= extent.steps;
+         split *= 2) {
+      if (extent.tiles(tile.rows(), tile.columns) * split > 2 * multiprocessors) break;
       variants.push_back({tile, split, split_cost(extent, tile, split)});
     }
   }
-  if (aligned_out && shape.is_pointwise() && shape.in_channels <= kMostThinChunks * kThinSide)
+  if (aligned_out && !layout.projection && shape.is_pointwise() &&
+      shape.in_channels <= kMostThinChunks * kThinSide)
     variants.push_back({{}, 0, thin_cost(extent)});
   const auto time = [](const HopperVariant& variant) { return variant.cost.microseconds(); };
   std::ranges::stable_sort(variants, {}, time);

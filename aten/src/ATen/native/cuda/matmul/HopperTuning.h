@@ -3,15 +3,16 @@
 // Estimates of time, in microseconds. Each is a weighted sum of terms, and benchmarks/routes fits
 // the weights.
 
-#include <ATen/math/ConvShape.h>
-#include <ATen/math/Expression.h>
-#include <ATen/native/cuda/matmul/kernels/HopperArgs.h>
+#include <ATen/native/cuda/matmul/ImplicitGemm.h>
 
 #include <array>
 #include <string>
 #include <vector>
 
 namespace at::inline sconce::native::cuda {
+
+/// Estimates are off by about this much, and the library gets the benefit of the doubt.
+inline constexpr double kEstimateMargin = 1.1;
 
 enum class CostModel : uint8_t { Tiled, Split, Thin, LibraryProduct, LibraryConvolution };
 
@@ -33,9 +34,8 @@ struct HopperVariant {
   std::string name() const;
 };
 
-/// Those that take the shape, fastest estimate first. A product is a pointwise convolution.
-std::vector<HopperVariant> rank_hopper_variants(const ConvShape& shape,
-                                                const Expression* activation, bool aligned_out,
+/// Those that take the shape, fastest estimate first.
+std::vector<HopperVariant> rank_hopper_variants(const ImplicitGemmLayout& layout,
                                                 int multiprocessors);
 
 /// Of the first choice of cuDNN, with a second pass for any activation but ReLU.

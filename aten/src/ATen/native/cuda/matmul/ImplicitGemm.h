@@ -8,6 +8,8 @@
 #include <ATen/native/cuda/plan/Route.h>
 #include <c10/core/ScalarType.h>
 
+#include <optional>
+
 namespace at::inline sconce::native::cuda {
 
 /// A product is a pointwise convolution whose operands may have gaps between their rows.
@@ -18,10 +20,15 @@ struct ImplicitGemmLayout {
   bool aligned_out;
   const Expression* activation;
   bool adds_residual;
+  /// A second, dense convolution with the same results, which is added in the same sums.
+  std::optional<ConvShape> projection{};
 
   int64_t rows() const { return shape.batch * shape.out_pixels(); }
-  int64_t steps_per_tap() const { return ceil_div(shape.in_channels, kBoxWidth); }
 };
+
+inline int64_t steps_of(const ConvShape& shape) {
+  return ceil_div(shape.in_channels, kBoxWidth) * shape.taps();
+}
 
 struct ImplicitGemmAddresses {
   void* input;
@@ -29,7 +36,11 @@ struct ImplicitGemmAddresses {
   void* bias;
   void* residual;
   void* out;
+  void* projected_input = nullptr;
+  void* projection = nullptr;
 };
+
+bool should_beat_library(const ImplicitGemmLayout& layout);
 
 Candidates<ImplicitGemmAddresses> implicit_gemm_candidates(const ImplicitGemmLayout& layout,
                                                            PlanOptions options);

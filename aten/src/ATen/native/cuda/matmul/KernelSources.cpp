@@ -54,12 +54,12 @@ KernelSource tiled_source(ScalarType dtype, const Expression* activation, TileSh
                           bool aligned_out) {
   return for_hopper(packed_kernel("matmul/kernels/TiledGemm.cuh", "tiled_gemm", dtype, activation,
                                   shape.teams, shape.groups, shape.slabs, shape.columns,
-                                  aligned_out));
+                                  shape.blocks, aligned_out));
 }
 
 KernelSource split_source(ScalarType dtype, const Expression* activation, SplitShape shape) {
   return for_hopper(packed_kernel("matmul/kernels/SplitGemm.cuh", "split_gemm", dtype, activation,
-                                  shape.columns));
+                                  shape.columns, shape.blocks));
 }
 
 KernelSource thin_source(ScalarType dtype, const Expression* activation, int chunks,

@@ -12,7 +12,8 @@
 namespace at::inline sconce::native::cuda {
 namespace {
 
-constexpr int64_t kMostDecodingRows = 64;
+// Each block reads all of the input, so with more rows expanding the weight is quicker.
+constexpr int64_t kMostDecodingRows = 32;
 constexpr int64_t kLongestQuantizedSide = 1 << 30;
 constexpr int64_t kSlabElements = 1 << 25;
 

@@ -152,9 +152,13 @@ std::vector<NormalizeVariant> companions(const NormalizeVariant& general) {
 }
 
 KernelSource kernel_source(const NormalizeVariant& variant) {
+  return kernel_source(variant, {cpp_name(variant.input), cpp_name(variant.result)});
+}
+
+KernelSource kernel_source(const NormalizeVariant& variant, EndTypes ends) {
   using at::cuda::jit::instantiate;
-  const std::string types = fmt::format("at::math::{}, {}, {}", normalizer_of(variant),
-                                        cpp_name(variant.input), cpp_name(variant.result));
+  const std::string types =
+      fmt::format("at::math::{}, {}, {}", normalizer_of(variant), ends.input, ends.result);
   const std::string width = std::to_string(variant.width);
   if (variant.skeleton == NormalizeSkeleton::Columns) {
     return instantiate("norm/kernels/Normalize.cuh", "normalize_columns", {types, width});
@@ -187,11 +191,23 @@ StandardizePlan plan_standardization(const StandardizeProblem& problem, const Ca
           pieces};
 }
 
+// An image of one pixel has its channels last.
+std::vector<StandardizeVariant> companions(const StandardizeVariant& general) {
+  StandardizeVariant turned = general;
+  turned.channels_last = !general.channels_last;
+  return {turned};
+}
+
 KernelSource kernel_source(const StandardizeVariant& variant) {
+  return kernel_source(variant, {cpp_name(variant.type), cpp_name(variant.type)});
+}
+
+KernelSource kernel_source(const StandardizeVariant& variant, EndTypes ends) {
   return at::cuda::jit::instantiate(
       "norm/kernels/Standardize.cuh", "standardize",
-      {cpp_name(variant.type), cpp_name(variant.statistic), cpp_name(variant.parameter),
-       std::to_string(variant.width), fmt::to_string(variant.channels_last)});
+      {cpp_name(variant.type), ends.result, cpp_name(variant.statistic),
+       cpp_name(variant.parameter), std::to_string(variant.width),
+       fmt::to_string(variant.channels_last)});
 }
 
 }  // namespace at::inline sconce::native::cuda

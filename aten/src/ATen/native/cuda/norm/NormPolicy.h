@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/common/Card.h>
+#include <ATen/native/cuda/common/EndTypes.h>
 #include <ATen/native/norm/NormProblem.h>
 
 namespace at::inline sconce::native::cuda {
@@ -31,6 +32,7 @@ struct NormalizePlan {
 NormalizePlan plan_normalization(const NormalizeProblem& problem, const Card& card);
 std::vector<NormalizeVariant> companions(const NormalizeVariant& general);
 KernelSource kernel_source(const NormalizeVariant& variant);
+KernelSource kernel_source(const NormalizeVariant& variant, EndTypes ends);
 
 struct StandardizeVariant {
   ScalarType type;
@@ -47,6 +49,9 @@ struct StandardizePlan {
 };
 
 StandardizePlan plan_standardization(const StandardizeProblem& problem, const Card& card);
+std::vector<StandardizeVariant> companions(const StandardizeVariant& general);
 KernelSource kernel_source(const StandardizeVariant& variant);
+/// Its input is always in memory.
+KernelSource kernel_source(const StandardizeVariant& variant, EndTypes ends);
 
 }  // namespace at::inline sconce::native::cuda

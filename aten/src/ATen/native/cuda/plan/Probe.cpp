@@ -19,6 +19,8 @@ namespace at::inline sconce::native::cuda {
 namespace {
 
 constexpr int64_t kMostCensusBlocks = 1024;
+// Returning memory waits for the whole device, which less than this is not worth.
+constexpr size_t kLargeScratchBytes = size_t{16} << 20;
 
 // Nothing runs on a stream that is being captured, and any pool stream might be.
 c10::cuda::CUDAStream stream_for_probes() {
@@ -69,6 +71,7 @@ std::optional<Census> probe(ScalarType dtype, int64_t count,
   const auto give_back = c10::make_scope_exit([&] {
     if (is_spare) c10::cuda::detail::release_memory_cached_for(stream);
   });
+  const c10::cuda::detail::PassingMemory second_set_of_operands(kLargeScratchBytes);
   try {
     ProbeScratch scratch(dtype);
     void* const results = scratch.filled(count, 0);

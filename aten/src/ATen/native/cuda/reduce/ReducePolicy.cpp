@@ -191,13 +191,18 @@ std::vector<ReduceVariant> companions(const ReduceVariant& general) {
 }
 
 KernelSource kernel_source(const ReduceVariant& variant) {
+  const bool merges = variant.input == ScalarType::Undefined;
+  return kernel_source(variant, {merges ? "at::native::cuda::Partials" : stored_name(variant.input),
+                                 cpp_name(variant.result)});
+}
+
+KernelSource kernel_source(const ReduceVariant& variant, EndTypes ends) {
   const std::string index =
       fmt::format(", int{}_t, {}", variant.wide_index ? 64 : 32, variant.group);
-  const bool merges = variant.input == ScalarType::Undefined;
   return at::cuda::jit::instantiate(
       "reduce/kernels/Reduce.cuh", variant.along_rows ? "reduce_rows" : "reduce_columns",
       {fmt::format("at::math::{}<{}>", info_of(variant.op).name, cpp_name(variant.value)),
-       merges ? "at::native::cuda::Partials" : stored_name(variant.input), cpp_name(variant.result),
+       ends.input, cpp_name(variant.result),
        fmt::format("{}{}", variant.width, variant.along_rows ? index : ""),
        fmt::format("at::math::Term::{}", name_of(variant.term))});
 }

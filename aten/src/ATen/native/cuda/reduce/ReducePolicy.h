@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/common/Card.h>
+#include <ATen/native/cuda/common/EndTypes.h>
 #include <ATen/native/reduce/ReductionProblem.h>
 
 namespace at::inline sconce::native::cuda {
@@ -31,6 +32,8 @@ ReducePlan plan_merge(const ReductionProblem& problem, const ReducePlan& first, 
 int64_t state_bytes(const ReduceVariant& variant);
 std::vector<ReduceVariant> companions(const ReduceVariant& general);
 KernelSource kernel_source(const ReduceVariant& variant);
+/// Its result is always in memory.
+KernelSource kernel_source(const ReduceVariant& variant, EndTypes ends);
 
 struct ScanVariant {
   ScalarType input;

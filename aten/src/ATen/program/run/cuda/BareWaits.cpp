@@ -33,9 +33,9 @@ bool names_a_wait(const dl_phdr_info& object) {
 }
 
 bool waits_only_when_told(std::string_view path) {
-  constexpr std::array kPrefixes{"libsconce_", "libcuda.",    "libcudart.", "libcublas",
-                                 "libcudnn",   "libcufile",   "libnccl",    "libnvrtc",
-                                 "libnvidia-", "libnvJitLink"};
+  constexpr std::array kPrefixes{"libsconce_", "libcuda.",     "libcudart.", "libcublas",
+                                 "libcudnn",   "libcufile",    "libnccl",    "libnvrtc",
+                                 "libnvidia-", "libnvJitLink", "libcupti"};
   const std::string_view name = path.substr(path.rfind('/') + 1);
   return std::ranges::any_of(kPrefixes,
                              [&](const char* prefix) { return name.starts_with(prefix); });

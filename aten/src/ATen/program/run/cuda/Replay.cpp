@@ -2,6 +2,7 @@
 
 #include <ATen/cuda/JitCache.h>
 #include <ATen/native/common/Allocate.h>
+#include <ATen/program/run/Peers.h>
 #include <ATen/program/run/Shape.h>
 #include <ATen/program/run/cuda/BareWaits.h>
 #include <c10/core/internal/failure/FailureChain.h>
@@ -15,6 +16,7 @@
 #include <c10/util/internal/Settings.h>
 
 #include <list>
+#include <numeric>
 
 namespace at::inline sconce::program {
 namespace {
@@ -25,6 +27,42 @@ using c10::detail::FailureChain;
 // No capture survives another thread's bare wait for the device, and that wait fails too.
 constinit std::atomic<bool> captures_meet_waits = false;
 
+bool must_assemble(const Plan& plan) {
+  return captures_meet_waits || (plan.spares_bare_waits && may_meet_bare_waits());
+}
+
+void capture_into(c10::cuda::CUDAGraph& graph, const std::function<void()>& body,
+                  MempoolId_t pool) try {
+  graph.capture(body, pool);
+} catch (const c10::CUDADriverError& error) {
+  if (error.report().code == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED &&
+      !captures_meet_waits.exchange(true)) {
+    TORCH_WARN(
+        "programs will capture no more graphs: another thread spoiled a capture, as "
+        "cudaDeviceSynchronize() does. Call c10::cuda::device_synchronize() instead");
+  }
+  throw;
+}
+
+void assemble_into(c10::cuda::CUDAGraph& graph, const std::function<void()>& body, MempoolId_t pool,
+                   const Plan& plan) try {
+  TORCH_CHECK_NOT_IMPLEMENTED(groups_of(plan.model.graph).empty(),
+                              "a collective cannot be assembled into a graph");
+  graph.assemble(body, pool);
+} catch (const c10::NotImplementedError&) {
+  if (!captures_meet_waits) {
+    TORCH_WARN_ONCE(
+        "a program is not replayed as a graph, which makes small calls slower. It uses cuBLASLt, "
+        "cuDNN or NCCL, "
+        "whose kernels only a stream capture can record, and this process has code that names "
+        "cudaDeviceSynchronize() or cuCtxSynchronize(), which fail during one. If no other thread "
+        "calls those "
+        "while the program runs, load it with {.replay = true}; otherwise {.replay = false} "
+        "silences this");
+  }
+  throw;
+}
+
 // A new storage, so that no earlier call's failure is on it. It owns nothing, and yet does not
 // count as exposed.
 Storage storage_at(void* address, size_t bytes, Device device) {
@@ -32,11 +70,6 @@ Storage storage_at(void* address, size_t bytes, Device device) {
   StorageImpl borrowed(bytes, DataPtr(address, device), nullptr);
   storage->swap_data(borrowed);
   return storage;
-}
-
-Tensor laid_out_like(const Tensor& model, Storage storage, int64_t offset) {
-  return Tensor(make_intrusive<TensorImpl>(std::move(storage), model.scalar_type(), model.sizes(),
-                                           model.strides(), offset));
 }
 
 Tensor without_repeats(const Tensor& tensor) {
@@ -55,15 +88,18 @@ void move_out_of_pool(const Storage& storage, CallSite site) {
   storage.unsafeGetStorageImpl()->swap_data(*storage_of(own));
 }
 
-std::set<Slot> read_from(const Block& block, size_t first) {
-  std::set<Slot> slots;
-  const auto read = [&](Slot slot) { slots.insert(slot); };
-  for (const Node& node : ArrayRef(block.nodes).slice(first)) node.for_each_read(read);
-  for (const Operand& result : block.results) result.for_each_slot(read);
-  return slots;
-}
-
 }  // namespace
+
+Replay::Layout::Layout(const Tensor& of)
+    : dtype(of.scalar_type()),
+      sizes(of.sizes()),
+      strides(of.strides()),
+      offset(of.storage_offset()) {}
+
+Tensor Replay::Layout::on(Storage storage, int64_t shift) const {
+  return Tensor(
+      make_intrusive<TensorImpl>(std::move(storage), dtype, sizes, strides, offset + shift));
+}
 
 bool Replay::is_callers_capture_under_way() {
   return c10::cuda::detail::this_thread_captures() ||
@@ -71,15 +107,18 @@ bool Replay::is_callers_capture_under_way() {
 }
 
 bool Replay::can_capture_now(const BoundPlan& bound) {
-  return !captures_meet_waits && !c10::detail::settings().launch_blocking &&
-         c10::cuda::CUDACachingAllocator::isEnabled() &&
-         c10::cuda::detail::is_gate_idle(bound.device.index()) &&
-         !at::cuda::compiles_are_pending() &&
-         !(bound.plan.spares_bare_waits && may_meet_bare_waits());
+  return !c10::detail::settings().launch_blocking && c10::cuda::CUDACachingAllocator::isEnabled() &&
+         !at::cuda::compiles_are_pending() && !c10::cuda::detail::capture_in_progress() &&
+         (must_assemble(bound.plan) || c10::cuda::detail::is_gate_idle(bound.device.index()));
 }
 
-Replay::Replay(const BoundPlan& bound, const Stack& inputs, const Stack& size_values, size_t end)
-    : bound_(bound), end_(end), has_size_values_(!size_values.empty()), inputs_(inputs.size()) {
+Replay::Replay(const BoundPlan& bound, const Stack& inputs, const Stack& size_values, size_t end,
+               Stopwatch* stopwatch)
+    : bound_(bound),
+      end_(end),
+      stopwatch_(stopwatch),
+      has_size_values_(!size_values.empty()),
+      inputs_(inputs.size()) {
   const auto is_copied = copied_inputs(bound.plan.model.signature, inputs);
   Stack captured = inputs;
   stand_in_for_large_inputs(captured, is_copied);
@@ -100,21 +139,12 @@ Replay::Replay(const BoundPlan& bound, const Stack& inputs, const Stack& size_va
     }
     // With no line of its own, a failure takes that of each replay.
     Interpreter interpreter = bound.start(captured, size_values, CallSite::unknown());
+    interpreter.stopwatch = stopwatch;
     interpreter.run_until(end);
     note_live_values(interpreter, captured, size_values);
   };
-  try {
-    graph_.capture(body, pool->id);
-  } catch (const c10::CUDADriverError& error) {
-    if (error.report().code == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED &&
-        !captures_meet_waits.exchange(true)) {
-      TORCH_WARN(
-          "programs will capture no more graphs: another thread spoiled a capture, as "
-          "cudaDeviceSynchronize() does. Call c10::cuda::device_synchronize() instead, or load "
-          "with {.replay = false}");
-    }
-    throw;
-  }
+  must_assemble(bound.plan) ? assemble_into(graph_, body, pool->id, bound.plan)
+                            : capture_into(graph_, body, pool->id);
 }
 
 void Replay::stand_in_for_large_inputs(Stack& inputs, ArrayRef<bool> is_copied) {
@@ -126,15 +156,14 @@ void Replay::stand_in_for_large_inputs(Stack& inputs, ArrayRef<bool> is_copied) 
     if (!stand_in)
       inputs_[i].stand_in = stand_in =
           storage_at(storage->mutable_data(), storage->nbytes(), bound_.device);
-    inputs[i] =
-        laid_out_like(inputs[i].toTensor(), stand_in, inputs[i].toTensor().storage_offset());
+    inputs[i] = Layout(inputs[i].toTensor()).on(stand_in);
   }
 }
 
 void Replay::note_live_values(const Interpreter& interpreter, const Stack& inputs,
                               const Stack& size_values) {
   Stack made;
-  for (const Slot slot : read_from(bound_.plan.model.graph.main, end_)) {
+  for (const Slot slot : read_from(bound_.plan, end_)) {
     const IValue& value = interpreter.get(slot);
     StorageImpl* const storage = storage_of(value);
     if (storage == nullptr || storage->device() != bound_.device || bound_.owns(storage) ||
@@ -142,7 +171,6 @@ void Replay::note_live_values(const Interpreter& interpreter, const Stack& input
       if (!value.isNone()) live_.push_back({.slot = slot, .value = value});
       continue;
     }
-    const Tensor& tensor = value.toTensor();
     const size_t input = place_in(inputs, storage);
     const bool is_input = input < inputs.size();
     const size_t which = is_input ? input : place_in(made, storage);
@@ -154,10 +182,7 @@ void Replay::note_live_values(const Interpreter& interpreter, const Stack& input
                      is_input ? Live::Home::Input : Live::Home::Pool,
                      {},
                      which,
-                     tensor.scalar_type(),
-                     DimVector(tensor.sizes()),
-                     DimVector(tensor.strides()),
-                     tensor.storage_offset()});
+                     Layout(value.toTensor())});
   }
 }
 
@@ -166,7 +191,9 @@ void Replay::copy_in(const Stack& inputs, CallSite site) const {
     const auto [address, bytes] = inputs_[i].copy;
     if (bytes == 0) continue;
     const Tensor input = without_repeats(inputs[i].toTensor());
-    laid_out_like(input, storage_at(address, bytes, bound_.device), 0).copy_(input, false, site);
+    Layout(input)
+        .on(storage_at(address, bytes, bound_.device), -input.storage_offset())
+        .copy_(input, false, site);
   }
 }
 
@@ -180,21 +207,26 @@ void Replay::launch(const Stack& inputs, CallSite site) {
 }
 
 Tensor Replay::view_of(const Live& live, const Stack& inputs, ArrayRef<Storage> made) const {
-  const auto view = [&](const Storage& storage, int64_t offset) {
-    return Tensor(
-        make_intrusive<TensorImpl>(storage, live.dtype, live.sizes, live.strides, offset));
-  };
-  if (live.home == Live::Home::Pool) return view(made[live.which], live.offset);
+  const Layout& layout = live.layout;
+  if (live.home == Live::Home::Pool) return layout.on(made[live.which]);
   const Tensor& input = inputs[live.which].toTensor();
   const bool is_copied = inputs_[live.which].copy.address != nullptr;
   const int64_t start = is_copied ? input.storage_offset() * input.element_size() : 0;
   const Tensor tensor =
-      view(input.storage(), live.offset + start / static_cast<int64_t>(elementSize(live.dtype)));
+      layout.on(input.storage(), start / static_cast<int64_t>(elementSize(layout.dtype)));
   // An export may end by copying an input to itself, which is free only if it is the same Tensor.
-  const bool is_input = live.dtype == input.scalar_type() && tensor.sizes() == input.sizes() &&
+  const bool is_input = layout.dtype == input.scalar_type() && tensor.sizes() == input.sizes() &&
                         tensor.strides() == input.strides() &&
                         tensor.storage_offset() == input.storage_offset();
   return is_input ? input : tensor;
+}
+
+void Replay::reserve_results() const {
+  if (end_ != bound_.plan.model.graph.main.nodes.size()) return;
+  const auto add = [](size_t sum, const Extent& extent) { return sum + extent.bytes; };
+  if (std::accumulate(made_.begin(), made_.end(), size_t{0}, add) <= kMostCopiedBytes) return;
+  SmallVector<DataPtr, 4> room;
+  for (const Extent& extent : made_) room.push_back(GetAllocator(kCUDA)->allocate(extent.bytes));
 }
 
 std::optional<std::vector<Tensor>> Replay::run(const Stack& inputs, CallSite site) {
@@ -219,6 +251,7 @@ std::optional<std::vector<Tensor>> Replay::run(const Stack& inputs, CallSite sit
     interpreter.set(live.slot, tensor);
   }
   interpreter.has_size_values = has_size_values_;
+  interpreter.stopwatch = stopwatch_;
   std::vector<Tensor> outputs = bound_.outputs(interpreter.run_from(end_), site);
   for (const Storage& storage : made) {
     const auto views_it = [&](const Tensor& output) {

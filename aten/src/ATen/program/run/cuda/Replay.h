@@ -17,9 +17,13 @@ class Replay {
   static bool can_capture_now(const BoundPlan& bound);
 
   /// Captures the nodes before `end`, and runs nothing. Throws if they cannot be captured.
-  Replay(const BoundPlan& bound, const Stack& inputs, const Stack& size_values, size_t end);
+  Replay(const BoundPlan& bound, const Stack& inputs, const Stack& size_values, size_t end,
+         Stopwatch* stopwatch = nullptr);
 
+  size_t end() const { return end_; }
   bool has_lost_its_memory() const { return pool_.expired(); }
+  /// Leaves the allocator with room for the copies of large results, or throws.
+  void reserve_results() const;
   /// A whole call, inside its FailureChain. Nothing is done if it has lost its memory.
   std::optional<std::vector<Tensor>> run(const Stack& inputs, CallSite site);
 
@@ -32,6 +36,16 @@ class Replay {
     Extent copy{};       // Where the graph reads a copy of it...
     Storage stand_in{};  // ...or else what it was captured on, at the caller's own address.
   };
+  // A tensor without its storage.
+  struct Layout {
+    Layout() = default;
+    explicit Layout(const Tensor& of);
+    Tensor on(Storage storage, int64_t shift = 0) const;
+
+    ScalarType dtype = ScalarType::Undefined;
+    DimVector sizes, strides;
+    int64_t offset = 0;
+  };
   // A value that the later nodes or the results need.
   struct Live {
     enum class Home : uint8_t { Elsewhere, Input, Pool };
@@ -40,9 +54,7 @@ class Replay {
     Home home = Home::Elsewhere;
     IValue value{};    // If it is elsewhere. Otherwise, a view...
     size_t which = 0;  // ...of this input, or this of made_.
-    ScalarType dtype = ScalarType::Undefined;
-    DimVector sizes{}, strides{};
-    int64_t offset = 0;
+    Layout layout{};
   };
 
   void stand_in_for_large_inputs(Stack& inputs, ArrayRef<bool> is_copied);
@@ -54,6 +66,7 @@ class Replay {
 
   const BoundPlan& bound_;
   size_t end_;
+  Stopwatch* stopwatch_;
   bool has_size_values_;
   std::weak_ptr<c10::cuda::detail::ScratchPool> pool_;
   c10::cuda::CUDAGraph graph_;

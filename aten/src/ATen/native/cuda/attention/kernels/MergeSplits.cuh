@@ -2,6 +2,7 @@
 
 #include <ATen/math/Reducers.h>
 #include <ATen/native/cuda/attention/kernels/AttentionTask.cuh>
+#include <ATen/native/cuda/common/kernels/Cluster.cuh>
 #include <ATen/native/cuda/common/kernels/Collective.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
 
@@ -39,7 +40,7 @@ __device__ __forceinline__ Sum merged_feature(const AttentionArgs& args, int col
 #pragma unroll
     for (int i = 0; i < 32; ++i) sum += __shfl_sync(~0U, weight, i) * sums[i];
   }
-  return total == 0 ? 0 : sum / total;
+  return total == 0 ? args.rules.blind : sum / total;
 }
 
 // Finishes a row of the result for each blockIdx.x. A warp takes 32 features.
@@ -59,22 +60,6 @@ __global__ void __launch_bounds__(32) merge_splits(const c10::cuda::LaunchContex
     args.out.row<T>(batch, head, query)[column] = math::cast<T>(feature);
 }
 
-// Before Hopper a cluster is one block.
-inline __device__ void sync_cluster() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
-#else
-  __syncthreads();
-#endif
-}
-
-inline __device__ const float* shared_of_block([[maybe_unused]] int block, const float* own) {
-#if __CUDA_ARCH__ >= 900
-  asm("mapa.u64 %0, %0, %1;" : "+l"(own) : "r"(block));
-#endif
-  return own;
-}
-
 // For a tile whose splits are the warps of one cluster, each of which has left its rows in shared
 // memory, kWarpBytes apart. That spares a launch. Blocks are full unless there is only one.
 template <class Format, int kValueSize, int kWarpBytes>
@@ -82,20 +67,20 @@ __device__ __forceinline__ void merge_in_cluster(const AttentionArgs& args, cons
                                                  int own_split, const unsigned char* shared) {
   constexpr int kParts = ceil_div(kValueSize, 32);
   constexpr int kWarps = MmaShape{1, 0, 0}.most_tasks();
-  sync_cluster();
+  cluster::sync();
   for (int part = own_split; part < args.tile_rows * kParts; part += args.splits) {
     const int row = part / kParts;
     const int column = part % kParts * 32 + threadIdx.x;
     if (!tile.has(args, row)) break;
     const float feature = merged_feature<float>(args, column, [&](unsigned split) {
       const auto* const rows = reinterpret_cast<const float*>(shared + split % kWarps * kWarpBytes);
-      return shared_of_block(split / kWarps, rows + row * (kValueSize + 2));
+      return cluster::in_block(split / kWarps, rows + row * (kValueSize + 2));
     });
     const QueryRow at = tile.row(args, row);
     if (column < kValueSize)
       args.out.row<uint16_t>(tile.batch, at.head, at.query)[column] = Format::pack(feature, 0);
   }
-  sync_cluster();  // A block's memory must outlast its peers' loads.
+  cluster::sync();  // A block's memory must outlast its peers' loads.
 }
 
 }  // namespace at::inline sconce::native::cuda

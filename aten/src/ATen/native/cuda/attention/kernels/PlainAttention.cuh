@@ -114,7 +114,9 @@ __global__ void __launch_bounds__(PlainShape::kThreads, sizeof(T) < 8 ? 2 : 1)
                 task.batch, at.head, at.query)[key * args.mask.column_stride]);
           }
         }
-        scores[row][0][i] = math::biased(scores[row][0][i] * static_cast<Sum>(args.scale), bias);
+        scores[row][0][i] =
+            math::biased(scores[row][0][i] * static_cast<Sum>(args.scale), bias,
+                         key < args.key_limit(at.query) ? Sum(args.rules.replacing) : hidden);
         peak = fmax(peak, scores[row][0][i]);
       }
 #pragma unroll
@@ -154,7 +156,7 @@ __global__ void __launch_bounds__(PlainShape::kThreads, sizeof(T) < 8 ? 2 : 1)
     const QueryRow at = task.row(args, first_row + row);
     T* const out = args.out.row<T>(task.batch, at.head, at.query);
     Sum* const partial = partial_of<Sum>(args, task.batch, at.head, at.query, task.split);
-    const Sum share = total == 0 ? 0 : 1 / total;
+    const Sum share = total == 0 ? args.rules.blind : 1 / total;
 #pragma unroll
     for (int i = 0; i < kColumns / 16; ++i) {
       const int column = first_column + i / 4 * 64 + own_column + i % 4;

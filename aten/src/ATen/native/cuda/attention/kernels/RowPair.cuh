@@ -101,7 +101,7 @@ class RowPair {
       const bool exists = task_.has(args_, row_ + 8 * half);
       if (args_.splits == 1) {
         store_row<kValueSize>(
-            sums, half, total == 0 ? 0 : __frcp_rn(total),
+            sums, half, total == 0 ? args_.rules.blind : __frcp_rn(total),
             exists ? args_.out.row<uint16_t>(task_.batch, at.head, at.query) : nullptr);
       } else if (exists) {
         float* const partial =
@@ -130,8 +130,9 @@ class RowPair {
 
   __device__ __forceinline__ void add_biases(Scores& scores, int first_key) const {
     const int first = first_key + own_column();
+    const float replacing = sizeof(Mask) == 1 ? -math::infinity<float>() : args_.rules.replacing;
     const auto add = [&](int i, Mask element) {
-      scores[i] = math::biased(scores[i], math::mask_bias<float>(element));
+      scores[i] = math::biased(scores[i], math::mask_bias<float>(element), replacing);
     };
     const uint64_t addresses =
         reinterpret_cast<uint64_t>(masks_[0]) | reinterpret_cast<uint64_t>(masks_[1]);

@@ -25,6 +25,16 @@ inline __device__ uint4 load_if(bool wanted, const void* from, Keep keep) {
   return value;
 }
 
+// For data that no thread reads again. It passes the L1 by, and has the L2 fetch the whole line.
+inline __device__ uint4 load_once(const void* from) {
+  uint4 value;
+  asm volatile(
+      "ld.global.L1::no_allocate.L2::cache_hint.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4], %5;"
+      : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+      : "l"(from), "l"(policy(Keep::Briefly)));
+  return value;
+}
+
 // Starts to bring a line into the L2, at the cost of no register.
 inline __device__ void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/common/kernels/CachePolicy.cuh>
+#include <ATen/native/cuda/common/kernels/Cluster.cuh>
 #include <ATen/native/cuda/common/kernels/SharedAddress.cuh>
 #include <ATen/native/cuda/common/kernels/TensorMap.h>
 
@@ -18,6 +19,11 @@ struct Barrier {
   }
   __device__ void arrive() const {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
+  }
+  __device__ void arrive_in_block(unsigned block) const {
+    asm volatile(
+        "mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(cluster::in_block(block, address))
+        : "memory");
   }
   __device__ void arrive_expecting(int bytes) const {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
@@ -40,6 +46,15 @@ inline __device__ void publish_shared() {
 
 namespace tma {
 
+// True in one lane of a whole warp. Chosen any other way, it would issue each copy from a loop over
+// the lanes that might be active.
+inline __device__ bool elect() {
+  unsigned is_chosen;
+  asm volatile("{.reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p;}"
+               : "=r"(is_chosen));
+  return is_chosen != 0;
+}
+
 inline __device__ void prefetch_map(const TensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
@@ -49,6 +64,12 @@ inline __device__ void prefetch(const TensorMap& map, int x, int y, int z) {
   asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(x),
                "r"(y), "r"(z)
                : "memory");
+}
+
+// The same for adjacent bytes, in multiples of 16.
+inline __device__ void prefetch(const void* from, int bytes, Keep keep) {
+  asm volatile("cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, %2;" ::"l"(from),
+               "r"(bytes), "l"(policy(keep)));
 }
 
 inline __device__ void load(unsigned to, Barrier barrier, const TensorMap& map, int x, int y, int z,
@@ -67,6 +88,18 @@ inline __device__ void load(unsigned to, Barrier barrier, const TensorMap& map, 
       " [%0], [%1, {%3, %4, %5, %6}], [%2], %7;" ::"r"(to),
       "l"(&map), "r"(barrier.address), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.w),
       "l"(policy(keep))
+      : "memory");
+}
+
+// To the same place in this block and its neighbour in the cluster, each of whose barriers is told.
+inline __device__ void load_for_pair(unsigned to, Barrier barrier, const TensorMap& map, int x,
+                                     int y, int z) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::"
+      "cluster"
+      " [%0], [%1, {%3, %4, %5}], [%2], %6;" ::"r"(to),
+      "l"(&map), "r"(barrier.address), "r"(x), "r"(y), "r"(z),
+      "h"(static_cast<unsigned short>(3 << (cluster::rank() & ~1)))
       : "memory");
 }
 

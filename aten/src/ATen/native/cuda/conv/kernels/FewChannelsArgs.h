@@ -23,7 +23,8 @@ struct FewChannelsShape {
   int channels;
   int filter_height, filter_width;
   int stride_y, stride_x;
-  int rows;  // Of output per patch, each 64 pixels wide.
+  int rows;             // Of output per patch, each 64 pixels wide.
+  bool planar = false;  // The input alone.
 
   constexpr int filter_cells() const { return ceil_div(filter_width, 2 * stride_x) * 2; }
   constexpr int patch_rows() const { return (rows - 1) * stride_y + filter_height; }

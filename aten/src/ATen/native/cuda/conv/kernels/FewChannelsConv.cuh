@@ -5,14 +5,14 @@
 #include <ATen/native/cuda/matmul/kernels/HopperPipeline.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
 
-// Convolution of a channels-last image with up to 8 / stride channels, for Hopper. With pixels
+// Convolution of an image with up to 8 / stride channels, for Hopper. With pixels
 // padded in shared memory so that neighbouring windows start 16 bytes apart, a row of the image
 // already is the matrix of its windows: the tensor cores read it in place, with overlapping rows.
 namespace at::inline sconce::native::cuda {
 
 // Fills a block's shared memory with kCount padded pixels. source(i) is null for a pixel of zeros.
 template <int kCount, int kChannels, int kWords, typename Source>
-__device__ void stage_pixels(unsigned char* to, Source source) {
+__device__ void stage_pixels(unsigned char* to, int channel_stride, Source source) {
   struct alignas(4 * kWords) Pixel {
     unsigned words[kWords];
   };
@@ -27,7 +27,7 @@ __device__ void stage_pixels(unsigned char* to, Source source) {
       const unsigned short* from = index < kCount ? source(index) : nullptr;
 #pragma unroll
       for (int channel = 0; channel < kChannels; ++channel) {
-        if (from != nullptr) values[i][channel] = from[channel];
+        if (from != nullptr) values[i][channel] = from[channel * channel_stride];
       }
     }
 #pragma unroll
@@ -73,7 +73,7 @@ __device__ void sum_tap_by_tap(float (&sums)[32], const unsigned short* pixels,
 
 // blockIdx.y picks 64 output channels; blocks stride over the patches along x.
 template <typename Activation, typename Format, int kChannels, int kFilterHeight, int kFilterWidth,
-          int kStrideY, int kStrideX, int kRows>
+          int kStrideY, int kStrideX, int kRows, bool kPlanar>
 __global__ void __launch_bounds__(kGroupThreads, 4)
     few_channels_conv(const c10::cuda::LaunchContext context,
                       const __grid_constant__ FewChannelsArgs args) {
@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(kGroupThreads, 4)
     const bool present = args.bias != nullptr && channel < args.out_channels;
     bias[threadIdx.x] = present ? Format::unpack(args.bias[channel]).x : 0.0F;
   }
-  stage_pixels<kWeightBytes / (4 * kWords), kChannels, kWords>(weights, [&](unsigned index) {
+  stage_pixels<kWeightBytes / (4 * kWords), kChannels, kWords>(weights, 1, [&](unsigned index) {
     const int cell = index / (64 * kStrideX);
     const int channel = first_channel + index / kStrideX % 64;
     const int x = cell % kFilterCells * kStrideX + index % kStrideX;
@@ -113,12 +113,14 @@ __global__ void __launch_bounds__(kGroupThreads, 4)
     const int out_y = index / args.strips % args.bands * kRows;
     const int image = index / args.strips / args.bands;
     const unsigned short* pixels = args.input + 1LL * image * args.height * args.width * kChannels;
-    stage_pixels<kPatchPixels, kChannels, kWords>(patch, [&](unsigned pixel) {
-      const unsigned x = out_x * kStrideX - args.pad_x + pixel % kPatchWidth;
-      const unsigned y = out_y * kStrideY - args.pad_y + pixel / kPatchWidth;
-      return x < args.width && y < args.height ? pixels + (y * args.width + x) * kChannels
-                                               : nullptr;
-    });
+    stage_pixels<kPatchPixels, kChannels, kWords>(
+        patch, kPlanar ? args.height * args.width : 1, [&](unsigned pixel) {
+          const unsigned x = out_x * kStrideX - args.pad_x + pixel % kPatchWidth;
+          const unsigned y = out_y * kStrideY - args.pad_y + pixel / kPatchWidth;
+          return x < args.width && y < args.height
+                     ? pixels + (y * args.width + x) * (kPlanar ? 1 : kChannels)
+                     : nullptr;
+        });
     publish_shared();
     __syncthreads();
 

@@ -1,6 +1,7 @@
 #pragma once
 
 // Walks the output in memory order, a vector at a time. With `kRagged`, a vector may span two rows.
+#include <ATen/native/cuda/common/kernels/Release.cuh>
 #include <ATen/native/cuda/elementwise/kernels/ElementwiseOperand.cuh>
 
 namespace at::inline sconce::native::cuda {
@@ -60,6 +61,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
     elementwise(const c10::cuda::LaunchContext context,
                 const ElementwiseArgs<kRank, sizeof...(Operands)> args) {
   context.begin();
+  release_if_small(context);
   if (context.is_withheld()) return;
   Body body{{context}};
   body.start();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/cuda/Atomic.cuh>
+#include <ATen/native/cuda/common/kernels/Release.cuh>
 #include <ATen/native/cuda/index/kernels/BadRows.cuh>
 #include <ATen/native/cuda/index/kernels/IndexArgs.h>
 
@@ -215,7 +216,7 @@ template <class T, class Args, IndexShape kShape>
 __global__ __maxnreg__(most_registers(kShape)) void index_loop(
     const c10::cuda::LaunchContext context, const __grid_constant__ Args args) {
   context.begin();
-  if constexpr (kShape.step == IndexStep::Check) context.release_dependents();
+  kShape.step == IndexStep::Check ? context.release_dependents() : release_if_small(context);
   [[maybe_unused]] const bool found = !move_elements<T, Args, kShape>(context, args);
 #ifndef SCONCE_UNCHECKED
   IndexCursor<kShape, Args>::fail_if(found, context, args);

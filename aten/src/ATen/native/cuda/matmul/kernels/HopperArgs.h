@@ -20,19 +20,27 @@ struct Window {
   int filter_width;
 };
 
-// out[rows, columns] = activation(input * transpose(weight) + bias + residual). A row of the input
-// is a row of a matrix or, when `gathers`, the pixels under the filter at one output position.
+// input * transpose(weight). A row of the input is a row of a matrix or, when `gathers`, the pixels
+// under the filter at one output position.
+struct Factors {
+  TensorMap input_map, weight_map;
+  int steps_per_tap;  // A step multiplies kBoxWidth channels.
+  int steps;
+  int step_bytes;  // Less than a stage if all the rows fill less than a tile.
+  Window window;
+  bool gathers;
+};
+
+// out[rows, columns] = activation(one product or the sum of two + bias + residual).
 struct ImplicitGemmArgs {
-  TensorMap input_map, weight_map, out_map, residual_map;
+  Factors products[2];  // The second may have no steps.
+  TensorMap out_map, residual_map;
   const unsigned short* bias;      // Or null.
   const unsigned short* residual;  // Or null. Laid out as `out` is.
   unsigned short* out;
   long long out_stride;
   int rows, columns;
-  int steps_per_tap;  // A step multiplies kBoxWidth channels.
-  int steps;
-  Window window;
-  bool gathers;
+  int steps;       // Of both products.
   bool backwards;  // Visit the tiles from last to first.
 };
 
@@ -43,9 +51,16 @@ struct TileShape {
   int groups;  // Per team, stacked along the rows.
   int slabs;   // Of 64 rows, per warpgroup.
   int columns;
+  // Of a cluster: 1, or 2 with one tile above the other. Then each fetches half of the weights for
+  // both, since the L2 cannot keep up with the tensor cores.
+  int blocks = 1;
 
   constexpr int rows() const { return groups * slabs * 64; }
-  constexpr int threads() const { return teams * groups * kGroupThreads + 32; }
+  // The sums then need the registers of the loading warp, which only a whole warpgroup can give up.
+  constexpr bool moves_registers() const { return slabs * columns > 256; }
+  constexpr int threads() const {
+    return teams * groups * kGroupThreads + (moves_registers() ? kGroupThreads : 32);
+  }
   constexpr int stage_bytes() const { return (rows() + columns) * kBoxRowBytes; }
   constexpr int staging_bytes() const { return teams * rows() * columns * 2; }
   constexpr int bias_bytes() const { return teams * groups * columns * 4; }
@@ -61,6 +76,7 @@ struct TileShape {
 // launch can move in and fetch its weights while this one runs.
 struct SplitShape {
   int columns;
+  int blocks = 1;  // As in TileShape.
 
   constexpr int stage_bytes() const { return (64 + columns) * kBoxRowBytes; }
   constexpr int inbox_pitch() const { return columns + 8; }  // In floats; staggers the banks.

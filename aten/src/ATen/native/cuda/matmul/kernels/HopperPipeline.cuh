@@ -13,7 +13,8 @@ inline __device__ void sync_warpgroup(int group) {
 
 // A ring of stages in shared memory, each one step of an input tile and of a weight tile. One
 // thread fills them and warpgroups multiply them. Every thread keeps its own position in the ring.
-template <int kRows, int kColumns, int kStages>
+// With two kBlocks, which lie along x, the rings have the same weights and turn together.
+template <int kRows, int kColumns, int kStages, int kBlocks = 1>
 class Pipeline {
  public:
   static constexpr int kBarriers = 2 * kStages;
@@ -24,7 +25,7 @@ class Pipeline {
   __device__ void init(int warpgroups_per_stage) const {
     for (int stage = 0; stage < kStages; ++stage) {
       full_[stage].init(1);
-      empty_[stage].init(4 * warpgroups_per_stage);
+      empty_[stage].init(4 * warpgroups_per_stage * kBlocks);
     }
   }
 
@@ -35,33 +36,24 @@ class Pipeline {
 
   // Loads steps [first, last) of the tile whose corner is at `row` and `column`.
   __device__ void fill(const ImplicitGemmArgs& args, int row, int column, int first, int last) {
-    const Window& window = args.window;
-    const int line = row / window.out_width;
-    const tma::Pixel corner{row % window.out_width * window.stride_x - window.pad_x,
-                            line % window.out_height * window.stride_y - window.pad_y,
-                            line / window.out_height};
-    int part = first % args.steps_per_tap;
-    int tap = first / args.steps_per_tap;
-    int tap_x = tap % window.filter_width;
-    int tap_y = tap / window.filter_width;
-    for (int step = first; step < last; ++step, next()) {
-      empty_[stage_].wait(lap_ - 1);
-      const Barrier full = full_[stage_];
-      full.arrive_expecting(kStageBytes);
-      if (args.gathers) {
-        tma::gather(input(), full, args.input_map, part * kBoxWidth, corner,
-                    tap_x * window.dilation_x, tap_y * window.dilation_y);
-      } else {
-        tma::load(input(), full, args.input_map, part * kBoxWidth, row, 0);
+    // A pair's second tile may lie beyond the end, and zeros arrive slower than data.
+    if (row >= args.rows) row = 0;
+#pragma unroll 1
+    for (const Factors& factors : args.products) {
+      const int end = min(last, factors.steps);
+      if (first < end) {
+        factors.gathers ? gather(factors, row, column, first, end)
+                        : load(factors, row, column, first, end);
       }
-      tma::load(weight(), full, args.weight_map, part * kBoxWidth, tap, column);
-      if (++part < args.steps_per_tap) continue;
-      part = 0;
-      ++tap;
-      if (++tap_x < window.filter_width) continue;
-      tap_x = 0;
-      ++tap_y;
+      first = max(first - factors.steps, 0);
+      last -= factors.steps;
     }
+  }
+
+  // After the last fill. A block must outlast the other's signals to it.
+  __device__ void outlast_readers() {
+#pragma unroll 1
+    for (int stage = 0; stage < kStages; ++stage, next()) empty_[stage_].wait(lap_ - 1);
   }
 
   // Multiplies the next `steps` stages, at least one, for the slabs of 64 rows from `first_slab`
@@ -69,7 +61,6 @@ class Pipeline {
   template <typename Format, int kSlabs, typename Callback>
   __device__ void multiply(float (&sums)[kSlabs][kColumns / 2], int first_slab, int steps,
                            Callback issued) {
-    const bool leads_warp = threadIdx.x % 32 == 0;
     int previous = 0;
 #pragma unroll
     for (auto& slab : sums) wgmma::pin(slab);
@@ -89,18 +80,70 @@ class Pipeline {
       }
       wgmma::commit();
       wgmma::wait<1>();
-      if (step > 0 && leads_warp) empty_[previous].arrive();
+      if (step > 0) release(previous);
       previous = stage_;
     }
     issued();
     wgmma::wait<0>();
 #pragma unroll
     for (auto& slab : sums) wgmma::pin(slab);
-    if (leads_warp) empty_[previous].arrive();
+    release(previous);
   }
 
  private:
   static constexpr int kStageBytes = (kRows + kColumns) * kBoxRowBytes;
+
+  // Claims the next stage and asks for its weights. The caller asks for its input.
+  __device__ Barrier start_stage(const Factors& factors, int channel, int tap, int column) const {
+    empty_[stage_].wait(lap_ - 1);
+    const Barrier full = full_[stage_];
+    full.arrive_expecting(factors.step_bytes);
+    if constexpr (kBlocks == 1) {
+      tma::load(weight(), full, factors.weight_map, channel, tap, column);
+    } else {
+      const int half = blockIdx.x % 2 * (kColumns / 2);
+      tma::load_for_pair(weight() + half * kBoxRowBytes, full, factors.weight_map, channel, tap,
+                         column + half);
+    }
+    return full;
+  }
+
+  __device__ void load(const Factors& factors, int row, int column, int first, int last) {
+#pragma unroll 1
+    for (int channel = first * kBoxWidth; channel < last * kBoxWidth; channel += kBoxWidth, next())
+      tma::load(input(), start_stage(factors, channel, 0, column), factors.input_map, channel, row,
+                0);
+  }
+
+  __device__ void gather(const Factors& factors, int row, int column, int first, int last) {
+    const Window window = factors.window;
+    const int steps_per_tap = factors.steps_per_tap;
+    const int line = row / window.out_width;
+    const tma::Pixel corner{row % window.out_width * window.stride_x - window.pad_x,
+                            line % window.out_height * window.stride_y - window.pad_y,
+                            line / window.out_height};
+    int part = first % steps_per_tap;
+    int tap = first / steps_per_tap;
+    int tap_x = tap % window.filter_width;
+    int tap_y = tap / window.filter_width;
+#pragma unroll 1
+    for (int step = first; step < last; ++step, next()) {
+      tma::gather(input(), start_stage(factors, part * kBoxWidth, tap, column), factors.input_map,
+                  part * kBoxWidth, corner, tap_x * window.dilation_x, tap_y * window.dilation_y);
+      if (++part < steps_per_tap) continue;
+      part = 0;
+      ++tap;
+      if (++tap_x < window.filter_width) continue;
+      tap_x = 0;
+      ++tap_y;
+    }
+  }
+
+  __device__ void release(int stage) const {
+    const unsigned lane = threadIdx.x % 32;
+    if (lane >= kBlocks) return;
+    kBlocks == 1 ? empty_[stage].arrive() : empty_[stage].arrive_in_block(cluster::rank() ^ lane);
+  }
 
   __device__ unsigned input() const { return stages_ + stage_ * kStageBytes; }
   __device__ unsigned weight() const { return input() + kRows * kBoxRowBytes; }
@@ -119,9 +162,13 @@ class Pipeline {
 // Starts steps [first, last) of a weight tile on their way to the L2, shared among a warp's lanes.
 inline __device__ void prefetch_weights(const ImplicitGemmArgs& args, int column, int first,
                                         int last) {
+#pragma unroll 1
   for (int step = first + threadIdx.x % 32; step < last; step += 32) {
-    tma::prefetch(args.weight_map, step % args.steps_per_tap * kBoxWidth, step / args.steps_per_tap,
-                  column);
+    const bool is_second = step >= args.products[0].steps;
+    const Factors& factors = args.products[is_second];
+    const int own = is_second ? step - args.products[0].steps : step;
+    tma::prefetch(factors.weight_map, own % factors.steps_per_tap * kBoxWidth,
+                  own / factors.steps_per_tap, column);
   }
 }
 

@@ -1,58 +1,21 @@
 #pragma once
 
 #include <ATen/native/cuda/common/kernels/CachePolicy.cuh>
-#include <ATen/native/cuda/common/kernels/Packed16.cuh>
 #include <ATen/native/cuda/matmul/kernels/QuantizedArgs.h>
+#include <ATen/native/cuda/matmul/kernels/QuantizedRun.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
 
-// As SkinnyGemm.cuh, but the 16 bytes that a thread loads are 16 or 32 weights, which become
-// fragments in its registers. No conversion instruction is used, since those run at a sixteenth of
-// the speed: a small integer is or-ed into a float whose last bit counts 1, which is then taken
-// away.
+// As SkinnyGemm.cuh, but the 16 bytes that a thread loads are 16 or 32 weights.
 namespace at::inline sconce::native::cuda {
-
-// Both take pairs of integers below 256, in which only `b` may have the top bit.
-template <typename Format>
-__device__ unsigned exact_difference(unsigned a, unsigned b) {
-  constexpr unsigned kUnitLast = Format::kIsBrain ? 0x43004300 : 0x64006400;
-  constexpr unsigned kMinusOne = Format::kIsBrain ? 0xbf80bf80 : 0xbc00bc00;
-  return Format::fma(b | kUnitLast, kMinusOne, a | kUnitLast);
-}
-
-// One load of a row of the weight.
-template <typename Format, int kBits>
-struct QuantizedRun {
-  static constexpr int kValues = 128 / kBits;
-
-  uint4 words;
-  unsigned scales;  // In 4 bits: the step, and the offset above it.
-
-  // Values 4 * index and the three after it. In 8 bits they are yet to be scaled.
-  __device__ uint2 four(int index) const { return {pair(2 * index), pair(2 * index + 1)}; }
-
- private:
-  __device__ unsigned pair(int index) const {
-    const unsigned all[] = {words.x, words.y, words.z, words.w};
-    const unsigned word = all[index * kBits / 16];
-    if constexpr (kBits == 8) {
-      const unsigned bytes = __byte_perm(word, 0, index % 2 == 0 ? 0x4140 : 0x4342);
-      return exact_difference<Format>(bytes & 0x007f007f, bytes & 0x00800080);
-    } else {
-      const unsigned codes = exact_difference<Format>(
-          word >> math::int4_shift(2 * index) & 0x000f000f, math::kInt4Zero * 0x00010001);
-      return Format::fma(codes, __byte_perm(scales, 0, 0x1010), __byte_perm(scales, 0, 0x3232));
-    }
-  }
-};
 
 // Takes up to 8 * kOctets rows, and 16 columns for each tile. The block's warps share the depth.
 template <typename Activation, typename Format, int kBits, int kOctets>
-__global__ void __launch_bounds__(32 * kQuantizedWarps, kOctets > 4 ? 1 : 2)
+__global__ void __launch_bounds__(32 * kQuantizedWarps, 2)
     quantized_gemm(const c10::cuda::LaunchContext context, const QuantizedGemmArgs args) {
   using Run = QuantizedRun<Format, kBits>;
   constexpr int kTiles = quantized_tiles(kOctets);
   constexpr int kColumns = 16 * kTiles;
-  constexpr int kInFlight = kOctets > 4 ? 1 : 4 / kTiles;
+  constexpr int kInFlight = 4 / kTiles;
   __shared__ float partial[kQuantizedWarps][8][kColumns + 4];
 
   const int warp = threadIdx.x / 32;

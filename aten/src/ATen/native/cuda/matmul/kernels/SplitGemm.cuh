@@ -9,14 +9,12 @@
 // reproducible.
 namespace at::inline sconce::native::cuda {
 
-inline __device__ void cluster_arrive() { asm volatile("barrier.cluster.arrive;" ::: "memory"); }
-inline __device__ void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
-
-inline __device__ void send(const float* to, int block, float x, float y) {
+// A cluster barrier in place of `delivered` would also flush the L1.
+inline __device__ void send(const float* to, Barrier delivered, int block, float2 sums) {
   asm volatile(
-      "{.reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;"
-      "st.shared::cluster.v2.f32 [there], {%2, %3};}" ::"r"(shared_address(to)),
-      "r"(block), "f"(x), "f"(y)
+      "st.async.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [%0], {%1, %2}, [%3];" ::"r"(
+          cluster::in_block(block, shared_address(to))),
+      "f"(sums.x), "f"(sums.y), "r"(cluster::in_block(block, delivered.address))
       : "memory");
 }
 
@@ -31,8 +29,8 @@ __device__ void add_packed(float (&totals)[8], uint4 packed) {
   }
 }
 
-// The grid is (column tiles, row tiles, blocks per cluster).
-template <typename Activation, typename Format, int kColumns>
+// The grid is (row tiles, column tiles, parts), and a cluster (kBlocks, 1, parts).
+template <typename Activation, typename Format, int kColumns, int kBlocks>
 __global__ void __launch_bounds__(kGroupThreads + 32)
     split_gemm(const c10::cuda::LaunchContext context,
                const __grid_constant__ ImplicitGemmArgs args) {
@@ -45,32 +43,37 @@ __global__ void __launch_bounds__(kGroupThreads + 32)
 
   extern __shared__ __align__(1024) unsigned char shared[];
   float* inbox = reinterpret_cast<float*>(shared + kInboxAt);
-  Pipeline<64, kColumns, kShape.stages()> ring(shared_address(shared),
-                                               {shared_address(inbox + 64 * kPitch)});
+  using Ring = Pipeline<64, kColumns, kShape.stages(), kBlocks>;
+  const Barrier barriers{shared_address(inbox + 64 * kPitch)};
+  const Barrier delivered = barriers[Ring::kBarriers];
+  Ring ring(shared_address(shared), barriers);
   const int split = gridDim.z;
+  const int split_bits = __ffs(split) - 1;
   const int rank = blockIdx.z;
-  const int first = args.steps * rank / split;
-  const int last = args.steps * (rank + 1) / split;
-  const int tile_row = blockIdx.y * 64;
-  const int tile_column = blockIdx.x * kColumns;
+  const int first = args.steps * rank >> split_bits;
+  const int last = args.steps * (rank + 1) >> split_bits;
+  const int tile_row = blockIdx.x * 64;
+  const int tile_column = blockIdx.y * kColumns;
   const int rows = min(64, args.rows - tile_row);
   const int own_column = threadIdx.x % (kColumns / 8) * 8;
   const bool loads = __shfl_sync(~0U, threadIdx.x / kGroupThreads, 0) == 1;
   const bool finishes = !loads && tile_column + own_column < args.columns;
 
-  if (loads) {
-    if (threadIdx.x == kGroupThreads) {
-      tma::prefetch_map(args.input_map);
-      ring.init(1);
-      publish_shared();
-    }
-    prefetch_weights(args, tile_column, first, min(last, first + (blockIdx.y == 0 ? 32 : 1)));
-  } else if (finishes && args.bias != nullptr) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(args.bias + tile_column + own_column));
+  if (threadIdx.x == kGroupThreads) {
+    tma::prefetch_map(args.products[0].input_map);
+    ring.init(1);
+    delivered.init(1);
+    delivered.arrive_expecting(((max(rows, 0) + split - 1 - rank) & -split) * kColumns * 4);
+    publish_shared();
   }
   // No block may be sent anything before it has started.
-  cluster_arrive();
-  cluster_wait();
+  cluster::arrive_with_barriers(threadIdx.x == kGroupThreads);
+  if (threadIdx.x < 32) {
+    prefetch_weights(args, tile_column + blockIdx.x % kBlocks * (kColumns / kBlocks), first,
+                     min(last, first + (blockIdx.x < kBlocks ? 32 : 1)));
+  }
+  if (finishes && args.bias != nullptr) prefetch(args.bias + tile_column + own_column);
+  cluster::wait();
   context.begin();
   context.release_dependents();
 
@@ -81,47 +84,50 @@ __global__ void __launch_bounds__(kGroupThreads + 32)
   const auto offset = [&](int row) {
     return (tile_row + row) * args.out_stride + tile_column + own_column;
   };
+  if (loads) {
+    if (!tma::elect()) return;
+    ring.fill(args, tile_row, tile_column, first, last);
+    if constexpr (kBlocks > 1) ring.outlast_readers();
+    return;
+  }
+
   uint4 bias{};
   uint4 residuals[kMostRounds] = {};
-  if (loads) {
-    if (threadIdx.x == kGroupThreads) ring.fill(args, tile_row, tile_column, first, last);
-    __syncwarp();
-  } else {
-    if (finishes && args.bias != nullptr)
-      bias = *reinterpret_cast<const uint4*>(args.bias + tile_column + own_column);
+  if (finishes && args.bias != nullptr)
+    bias = *reinterpret_cast<const uint4*>(args.bias + tile_column + own_column);
 #pragma unroll
-    for (int round = 0; round < kMostRounds; ++round) {
-      if (finishes && args.residual != nullptr && own_row(round) < rows) {
-        residuals[round] = *reinterpret_cast<const uint4*>(args.residual + offset(own_row(round)));
-      }
-    }
-    float sums[1][kColumns / 2] = {};
-    ring.template multiply<Format>(sums, 0, last - first, [] {});
+  for (int round = 0; round < kMostRounds; ++round) {
+    if (finishes && args.residual != nullptr && own_row(round) < rows)
+      residuals[round] = *reinterpret_cast<const uint4*>(args.residual + offset(own_row(round)));
+  }
+  float sums[1][kColumns / 2] = {};
+  ring.template multiply<Format>(sums, 0, last - first, [] {});
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const int row = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4 + half * 8;
-      if (row >= rows) continue;
-      const int owner = row & (split - 1);
-      const float* to = inbox + (row - owner + rank) * kPitch + threadIdx.x % 4 * 2;
+  for (int half = 0; half < 2; ++half) {
+    const int row = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4 + half * 8;
+    if (row >= rows) continue;
+    const int owner = row & (split - 1);
+    float* const to = inbox + (row - owner + rank) * kPitch + threadIdx.x % 4 * 2;
 #pragma unroll
-      for (int run = 0; run < kColumns / 8; ++run) {
-        send(to + run * 8, owner, sums[0][run * 4 + half * 2], sums[0][run * 4 + half * 2 + 1]);
+    for (int run = 0; run < kColumns / 8; ++run) {
+      const float2 pair{sums[0][run * 4 + half * 2], sums[0][run * 4 + half * 2 + 1]};
+      if (split == 1) {
+        *reinterpret_cast<float2*>(to + run * 8) = pair;
+      } else {
+        send(to + run * 8, delivered, owner * kBlocks + blockIdx.x % kBlocks, pair);
       }
     }
   }
-  if (split == 1) {
-    __syncthreads();
-  } else {
-    cluster_arrive();
-    cluster_wait();
-  }
+  split == 1 ? sync_warpgroup(0) : delivered.wait(0);
   if (!finishes) return;
 
-#pragma unroll
+  // These loops stay rolled: the kernel is over so soon that fetching its code takes much of it.
+#pragma unroll 1
   for (int round = 0; round < kMostRounds; ++round) {
     const int row = own_row(round);
     if (row >= rows) break;
     float totals[8] = {};
+#pragma unroll 1
     for (int part = 0; part < split; ++part) {
       const auto* from =
           reinterpret_cast<const float4*>(inbox + (row - rank + part) * kPitch + own_column);
@@ -135,7 +141,9 @@ __global__ void __launch_bounds__(kGroupThreads + 32)
       }
     }
     add_packed<Format>(totals, bias);
-    add_packed<Format>(totals, residuals[round]);
+    add_packed<Format>(totals, residuals[0]);
+#pragma unroll
+    for (int i = 1; i < kMostRounds; ++i) residuals[i - 1] = residuals[i];
     const auto pair = [&](int i) {
       return Format::pack(Activation::apply(totals[i]), Activation::apply(totals[i + 1]));
     };

@@ -13,47 +13,82 @@ struct TileCorner {
 };
 
 // Blocks that run together share tiles of the larger operand, which then comes from memory once.
-template <int kRows, int kColumns>
+// It counts the tiles of clusters, and gives the corner of this block's part.
+template <int kRows, int kColumns, int kBlocks>
 struct TileOrder {
   int down, across;
   bool backwards;
 
   __device__ explicit TileOrder(const ImplicitGemmArgs& args)
-      : down(ceil_div(args.rows, kRows)),
+      : down(ceil_div(args.rows, kRows * kBlocks)),
         across(ceil_div(args.columns, kColumns)),
         backwards(args.backwards) {}
   __device__ int count() const { return down * across; }
   __device__ TileCorner operator[](int tile) const {
     if (backwards) tile = count() - 1 - tile;
-    if (down * kRows < across * kColumns) return {tile % down * kRows, tile / down * kColumns};
-    return {tile / across * kRows, tile % across * kColumns};
+    const auto corner = [](int y, int x) {
+      return TileCorner{(y * kBlocks + static_cast<int>(blockIdx.x % kBlocks)) * kRows,
+                        x * kColumns};
+    };
+    if (down * kBlocks * kRows < across * kColumns) return corner(tile % down, tile / down);
+    return corner(tile / across, tile % across);
   }
 };
 
 // Writes a staged slab to rows of any alignment, which the copy engine cannot do. Each warp writes
-// the 16 rows that it staged.
+// the 16 rows that it staged: their aligned cells of 16 bytes, and then the ends.
 template <int kColumns>
 __device__ void store_unaligned(const ImplicitGemmArgs& args, const unsigned char* boxes,
                                 TileCorner corner) {
+  constexpr int kCells = kColumns / 8;
   const int first_row = threadIdx.x % kGroupThreads / 32 * 16;
+  const int lane = threadIdx.x % 32;
+  const int rows = args.rows - corner.row;
+  const int columns = min(kColumns, args.columns - corner.column);
+  const auto start_of = [&](int row) {
+    return args.out + (corner.row + row) * args.out_stride + corner.column;
+  };
+  const auto lead_of = [&](int row) {
+    return static_cast<int>(-reinterpret_cast<unsigned long long>(start_of(row)) % 16 / 2);
+  };
+  const auto cell_at = [&](int row, int cell) {
+    return boxes + cell / 8 * kBoxBytes + row * kBoxRowBytes + ((cell ^ row) % 8) * 16;
+  };
+
 #pragma unroll 4
-  for (int row = first_row; row < first_row + 16; ++row) {
-    if (corner.row + row >= args.rows) break;
-    unsigned short* out = args.out + (corner.row + row) * args.out_stride + corner.column;
+  for (int round = 0; round < kCells / 2; ++round) {
+    const int row = first_row + (round * 32 + lane) / kCells;
+    const int cell = (round * 32 + lane) % kCells;
+    const int lead = lead_of(row);
+    const uint4 low = *reinterpret_cast<const uint4*>(cell_at(row, cell));
+    const uint4 high = *reinterpret_cast<const uint4*>(cell_at(row, (cell + 1) % kCells));
+    unsigned words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
 #pragma unroll
-    for (int run = 0; run < kColumns / 32; ++run) {
-      const int column = run * 32 + threadIdx.x % 32;
-      const int cell = (column % 64 / 8) ^ (row % 8);
-      const unsigned char* from = boxes + run / 2 * kBoxBytes + row * kBoxRowBytes + cell * 16;
-      if (corner.column + column < args.columns) {
-        out[column] = reinterpret_cast<const unsigned short*>(from)[column % 8];
-      }
-    }
+    for (int i = 0; i < 6; ++i) words[i] = (lead & 4) != 0 ? words[i + 2] : words[i];
+#pragma unroll
+    for (int i = 0; i < 5; ++i) words[i] = (lead & 2) != 0 ? words[i + 1] : words[i];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) words[i] = __funnelshift_r(words[i], words[i + 1], lead % 2 * 16);
+    if (row < rows && lead + cell * 8 + 8 <= columns)
+      *reinterpret_cast<uint4*>(start_of(row) + lead + cell * 8) = {words[0], words[1], words[2],
+                                                                    words[3]};
+  }
+#pragma unroll
+  for (int round = 0; round < 4; ++round) {
+    const int row = first_row + round * 4 + lane / 8;
+    const int lead = min(lead_of(row), columns);
+    const auto store = [&](int column) {
+      start_of(row)[column] =
+          reinterpret_cast<const unsigned short*>(cell_at(row, column / 8))[column % 8];
+    };
+    const int late = lead + (columns - lead) / 8 * 8 + lane % 8;
+    if (row < rows && lane % 8 < lead) store(lane % 8);
+    if (row < rows && late < columns) store(late);
   }
 }
 
 template <typename Activation, typename Format, int kTeams, int kGroups, int kSlabs, int kColumns,
-          bool kAlignedOut>
+          int kBlocks, bool kAlignedOut>
 __global__ void __launch_bounds__(TileShape{kTeams, kGroups, kSlabs, kColumns}.threads(), 1)
     tiled_gemm(const c10::cuda::LaunchContext context,
                const __grid_constant__ ImplicitGemmArgs args) {
@@ -63,43 +98,50 @@ __global__ void __launch_bounds__(TileShape{kTeams, kGroups, kSlabs, kColumns}.t
   constexpr int kStagingAt = kShape.stages() * kShape.stage_bytes();
   constexpr int kBiasAt = kStagingAt + kShape.staging_bytes();
   constexpr int kBarriersAt = kBiasAt + kShape.bias_bytes();
-  using Ring = Pipeline<kRows, kColumns, kShape.stages()>;
+  using Ring = Pipeline<kRows, kColumns, kShape.stages(), kBlocks>;
 
   extern __shared__ __align__(1024) unsigned char shared[];
   const Barrier barriers{shared_address(shared + kBarriersAt)};
   const Barrier turn_over = barriers[Ring::kBarriers];  // One per team.
   const Barrier residual_loaded = turn_over[kTeams];    // One per warpgroup.
   Ring ring(shared_address(shared), barriers);
-  const TileOrder<kRows, kColumns> tiles(args);
-  const int group = __shfl_sync(~0U, threadIdx.x / kGroupThreads, 0);
+  const TileOrder<kRows, kColumns, kBlocks> tiles(args);
+  const int first_tile = blockIdx.x / kBlocks;
+  const int clusters = gridDim.x / kBlocks;
+  const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
+  const int group = warp / 4;
   const bool loads = group == kTeams * kGroups;
   const bool leads = threadIdx.x % kGroupThreads == 0;
 
   if (loads) {
     if (leads) {
-      tma::prefetch_map(args.input_map);
+      tma::prefetch_map(args.products[0].input_map);
       ring.init(kGroups);
       for (int team = 0; team < kTeams; ++team) turn_over[team].init(kGroups);
       for (int i = 0; i < kTeams * kGroups; ++i) residual_loaded[i].init(1);
       publish_shared();
     }
-    prefetch_weights(args, tiles[blockIdx.x].column, 0, min(args.steps, 2));
+    prefetch_weights(args, tiles[first_tile].column + blockIdx.x % kBlocks * (kColumns / kBlocks),
+                     0, min(args.steps, 2));
   } else if (kAlignedOut && threadIdx.x == 0) {
     tma::prefetch_map(args.out_map);
   }
-  __syncthreads();
+  kBlocks == 1 ? __syncthreads() : cluster::sync();
   context.begin();
   context.release_dependents();
 
   if (loads) {
-    if (!leads) return;
-    for (int tile = blockIdx.x; tile < tiles.count(); tile += gridDim.x) {
+    if constexpr (kShape.moves_registers()) asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+    if (warp % 4 != 0 || !tma::elect()) return;
+    for (int tile = first_tile; tile < tiles.count(); tile += clusters) {
       const TileCorner corner = tiles[tile];
       ring.fill(args, corner.row, corner.column, 0, args.steps);
     }
+    if constexpr (kBlocks > 1) ring.outlast_readers();
     return;
   }
 
+  if constexpr (kShape.moves_registers()) asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
   const int team = group / kGroups;
   const int first_slab = group % kGroups * kSlabs;
   unsigned char* staging = shared + kStagingAt + group * kSlabs * kSlabBytes;
@@ -109,8 +151,8 @@ __global__ void __launch_bounds__(TileShape{kTeams, kGroups, kSlabs, kColumns}.t
 
   ring.skip(team * args.steps);
   int round = 0;
-  for (int tile = blockIdx.x + team * gridDim.x; tile < tiles.count();
-       tile += kTeams * gridDim.x, ++round) {
+  for (int tile = first_tile + team * clusters; tile < tiles.count();
+       tile += kTeams * clusters, ++round) {
     TileCorner corner = tiles[tile];
     corner.row += first_slab * 64;
     const auto for_each_box = [&](auto copy) {

@@ -48,10 +48,12 @@ __device__ void pin(float (&sums)[kCount]) {
   SCONCE_SLOTS_32                                                    \
   ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47" \
   ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define SCONCE_SLOTS_96                                              \
+  SCONCE_SLOTS_64                                                    \
+  ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79" \
+  ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"
 #define SCONCE_SLOTS_128                                                         \
-  SCONCE_SLOTS_64                                                                \
-  ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79"             \
-  ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"             \
+  SCONCE_SLOTS_96                                                                \
   ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" \
   ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
 #define SCONCE_SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
@@ -59,6 +61,7 @@ __device__ void pin(float (&sums)[kCount]) {
   SCONCE_SUMS_4(i), SCONCE_SUMS_4(i + 4), SCONCE_SUMS_4(i + 8), SCONCE_SUMS_4(i + 12)
 #define SCONCE_SUMS_32(i) SCONCE_SUMS_16(i), SCONCE_SUMS_16(i + 16)
 #define SCONCE_SUMS_64(i) SCONCE_SUMS_32(i), SCONCE_SUMS_32(i + 32)
+#define SCONCE_SUMS_96(i) SCONCE_SUMS_64(i), SCONCE_SUMS_32(i + 64)
 #define SCONCE_SUMS_128(i) SCONCE_SUMS_64(i), SCONCE_SUMS_64(i + 64)
 
 #define SCONCE_WGMMA_OF(N, TYPE, COUNT, OPERANDS, ...)                         \
@@ -83,6 +86,7 @@ __device__ void pin(float (&sums)[kCount]) {
 SCONCE_DEFINE_MULTIPLY(32, 16, "%16, %17, %18")
 SCONCE_DEFINE_MULTIPLY(64, 32, "%32, %33, %34")
 SCONCE_DEFINE_MULTIPLY(128, 64, "%64, %65, %66")
+SCONCE_DEFINE_MULTIPLY(192, 96, "%96, %97, %98")
 SCONCE_DEFINE_MULTIPLY(256, 128, "%128, %129, %130")
 
 // A is in registers, as pairs laid out like 16 columns of sums. B comes from swizzled_columns().

@@ -19,15 +19,11 @@ class ClusterMerge {
         arrived(call).init(1);
         arrived(call).arrive_expecting(sizeof(Value) * warps() * gridDim.y);
       }
-      asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
-    __syncwarp();
-    asm volatile("barrier.cluster.arrive.relaxed.aligned;");
+    cluster::arrive_with_barriers(threadIdx.x == 0);
   }
 
-  static __device__ __forceinline__ void wait_for_peers() {
-    asm volatile("barrier.cluster.wait;" ::: "memory");
-  }
+  static __device__ __forceinline__ void wait_for_peers() { cluster::wait(); }
 
   template <class Reducer, int kCall>
   static __device__ __forceinline__ Value merge(Value value) {
@@ -35,8 +31,9 @@ class ClusterMerge {
     const unsigned lane = threadIdx.x % C10_WARP_SIZE;
     value = merge_warp<Reducer>(value);
     if (lane < gridDim.y) {
-      post(value, in_block(lane, shared_address(slots + blockIdx.y * warps() + threadIdx.x / 32)),
-           in_block(lane, arrived(kCall).address));
+      post(value,
+           cluster::in_block(lane, shared_address(slots + blockIdx.y * warps() + threadIdx.x / 32)),
+           cluster::in_block(lane, arrived(kCall).address));
     }
     arrived(kCall).wait(0);
     value = Reducer::identity();
@@ -65,11 +62,6 @@ class ClusterMerge {
   }
 
   static __device__ __forceinline__ unsigned warps() { return blockDim.x / C10_WARP_SIZE; }
-
-  static __device__ __forceinline__ unsigned in_block(unsigned block, unsigned address) {
-    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(block));
-    return address;
-  }
 
 #define SCONCE_POST(Type, suffix, constraint)                                                \
   static __device__ __forceinline__ void post(Type value, unsigned slot, unsigned barrier) { \

@@ -24,6 +24,9 @@ constexpr int max_row_threads(int value_bytes_per_thread) {
   return value_bytes_per_thread <= 128 ? 1024 : 512;
 }
 
+/// With a prologue or an epilogue, whose operands need registers too.
+inline constexpr int kMostStagedThreads = 512;
+
 inline constexpr int kLargestCluster = 8;
 
 struct StandardizeArgs {

@@ -2,6 +2,7 @@
 
 // What a row of a norm reads and writes besides its elements.
 
+#include <ATen/native/cuda/common/kernels/CachePolicy.cuh>
 #include <ATen/native/cuda/norm/kernels/NormArgs.h>
 #include <ATen/native/cuda/reduce/kernels/ReduceLoops.cuh>
 
@@ -36,6 +37,17 @@ __device__ __forceinline__ Vector<T, kWidth> load_by_channel(const T* channels, 
   return parameters;
 }
 
+/// A model's come from memory, and would be asked for only once the row's statistics are known.
+template <class Param>
+__device__ __forceinline__ void prefetch_parameters(const void* parameters, int64_t count) {
+  constexpr int kPerSector = 32 / sizeof(Param);
+  if (blockIdx.x != 0) return;
+#pragma unroll 1
+  for (int i = (threadIdx.y * blockDim.x + threadIdx.x) * kPerSector; i < count;
+       i += blockDim.x * blockDim.y * kPerSector)
+    prefetch(static_cast<const Param*>(parameters) + i);
+}
+
 /// kWeighted and kBiased say whether there are weights and biases.
 template <class Norm, class Param, bool kWeighted, bool kBiased>
 class NormRow {
@@ -47,10 +59,11 @@ class NormRow {
         row_(row),
         first_parameter_(Norm::kByChannel ? args.groups.first_channel(row) : 0) {}
 
-  /// Writes the results for the elements from `position` on.
-  template <bool kAligned, class Out, int kWidth>
-  __device__ __forceinline__ void store(Out* output, int64_t position, Vector<Value, kWidth> kept,
-                                        Value scale) const {
+  /// The results for the elements from `position` on.
+  template <bool kAligned, int kWidth>
+  __device__ __forceinline__ Vector<Value, kWidth> finish(int64_t position,
+                                                          Vector<Value, kWidth> kept,
+                                                          Value scale) const {
     Loaded<Param, kWidth> weights;
     Loaded<Param, kWidth> biases;
     if constexpr (kWeighted) weights = load<kWidth, kAligned>(args_.weight, position);
@@ -61,13 +74,13 @@ class NormRow {
       if constexpr (kWeighted) kept[j] *= math::cast<Value>(weights[j]);
       if constexpr (kBiased) kept[j] += math::cast<Value>(biases[j]);
     }
-    store_vector(output + position, cast_vector<Out>(kept));
+    return kept;
   }
 
-  template <class Out>
-  __device__ __forceinline__ void store_one(Out* output, int64_t position, Value kept,
+  template <class Out, class Target>
+  __device__ __forceinline__ void store_one(Target output, int64_t position, Value kept,
                                             Value scale) const {
-    store<true>(output, position, Vector<Value, 1>{kept}, scale);
+    write_vector<Out>(output + position, finish<true>(position, Vector<Value, 1>{kept}, scale));
   }
 
   /// For one of the row's threads to call.
@@ -81,14 +94,14 @@ class NormRow {
   }
 
   /// After an overflow: each of the row's threads finds the statistics alone, and writes its share.
-  template <class In, class Out>
-  __device__ __forceinline__ void normalize_large(const In* input, Out* output, int64_t length,
+  template <class Out, class Source, class Target>
+  __device__ __forceinline__ void normalize_large(Source input, Target output, int64_t length,
                                                   unsigned lane, unsigned lanes) const {
     const math::LargeLine<Norm> line(input, length, Value(args_.epsilon));
     if (lane == 0 && length > 0) store_statistics(line.mean(), line.inverse_deviation());
 #pragma unroll 1
     for (int64_t i = lane; i < length; i += lanes) {
-      store_one(output, i, line.keep(math::cast<Value>(input[i])), line.scale());
+      store_one<Out>(output, i, line.keep(math::cast<Value>(input[i])), line.scale());
     }
   }
 

@@ -20,45 +20,63 @@ __device__ __forceinline__ Value merge_row(Value value) {
 /// Reads each row once and holds it in registers: up to kVectors vectors for each threadIdx.x, in
 /// each block of a cluster. Unless kAligned, the first threads also hold an edge element each.
 template <class Norm, class In, class Out, class Param, bool kWeighted, bool kBiased, int kWidth,
-          int kVectors, int kGroup, bool kAligned, bool kClustered>
-__global__ void __launch_bounds__(max_row_threads(sizeof(typename Norm::Value) * kWidth * kVectors))
-    normalize_held_rows(const c10::cuda::LaunchContext context, const NormalizeArgs args) {
+          int kVectors, int kGroup, bool kAligned, bool kClustered, class... StageArgs>
+__global__ void __launch_bounds__(sizeof...(StageArgs) > 0
+                                      ? kMostStagedThreads
+                                      : max_row_threads(sizeof(typename Norm::Value) * kWidth *
+                                                        kVectors))
+    normalize_held_rows(const c10::cuda::LaunchContext context, const NormalizeArgs args,
+                        const StageArgs... stages) {
   using Value = typename Norm::Value;
   using Centering = typename Norm::Centering;
   using Sum = math::Sum<Value>;
   using Cluster = ClusterMerge<Value>;
+  using Source = End<In>;
+  using Target = End<Out>;
+  if constexpr (!Norm::kByChannel && !kClustered) {
+    if constexpr (kWeighted) prefetch_parameters<Param>(args.weight, args.lines.length);
+    if constexpr (kBiased) prefetch_parameters<Param>(args.bias, args.lines.length);
+  }
   context.begin();
   context.release_dependents();
   if constexpr (kClustered) Cluster::announce();
   const int64_t row = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
   const int length = row < args.lines.outer ? static_cast<int>(args.lines.length) : 0;
-  const In* const input = static_cast<const In*>(args.input) + row * length;
-  const RowParts<kWidth, int> parts(kAligned ? 0 : element_number(input), length);
+  const auto input = Source::at(args.input, stages...) + row * length;
+  const RowParts<kWidth, int> parts(kAligned ? 0 : Source::number(input), length);
   const unsigned lane = (kClustered ? blockIdx.y * blockDim.x : 0) + threadIdx.x;
   const bool has_edge = !kAligned && lane < parts.edges;
   // Each kGroup threads hold one stretch, so that a thread's vectors are a constant apart.
   const int first_vector = lane / kGroup * (kGroup * kVectors) + lane % kGroup;
   const int64_t first = parts.vector_position(first_vector);
+  const auto holds = [&](int k) { return k * kGroup < parts.vectors - first_vector; };
   const auto for_each_held = [&](const auto& body) {
 #pragma unroll
     for (int k = 0; k < kVectors; ++k) {
-      if (k * kGroup < parts.vectors - first_vector) body(k, first + k * kGroup * kWidth);
+      if (holds(k)) body(k, first + k * kGroup * kWidth);
     }
   };
 
-  Loaded<In, kWidth> loaded[kVectors] = {};
-  for_each_held(
-      [&](int k, int64_t position) { loaded[k] = load_vector<kWidth>(input + position); });
-  const In loaded_edge = has_edge ? input[parts.edge_position(lane)] : In{};
+  decltype(Source::template begin_read<kWidth>(input)) pending[kVectors] = {};
+  for_each_held([&](int k, int64_t position) {
+    pending[k] = Source::template begin_read<kWidth>(input + position);
+  });
+  const auto at_edge = input + parts.edge_position(lane);
+  decltype(Source::template begin_read<1>(input)) pending_edge = {};
+  if (has_edge) pending_edge = Source::template begin_read<1>(at_edge);
   // Or the assembler waits for the pivot before it issues the last load, which costs a fifth.
   if constexpr (Norm::kPivoted) __syncwarp();
   const Value pivot = math::pivot<Norm>(input, length);
   if constexpr (kClustered) Cluster::wait_for_peers();
-  Value edge = math::cast<Value>(loaded_edge) - pivot;
+  Value edge = Source::template end_read<1>(at_edge, pending_edge, has_edge)[0] - pivot;
   Vector<Value, kWidth> held[kVectors];
 #pragma unroll
-  for (int i = 0; i < kVectors * kWidth; ++i)
-    held[i / kWidth][i % kWidth] = loaded[i / kWidth][i % kWidth] - pivot;
+  for (int k = 0; k < kVectors; ++k) {
+    const auto loaded = Source::template end_read<kWidth>(input + (first + k * kGroup * kWidth),
+                                                          pending[k], holds(k));
+#pragma unroll
+    for (int j = 0; j < kWidth; ++j) held[k][j] = loaded[j] - pivot;
+  }
 
   Value center = 0;
   if constexpr (Norm::kCentered) {
@@ -80,17 +98,23 @@ __global__ void __launch_bounds__(max_row_threads(sizeof(typename Norm::Value) *
   });
   sum = merge_row<Sum, kGroup, 1, kClustered>(sum);
 
-  Out* const output = static_cast<Out*>(args.output) + row * length;
+  const auto output = Target::at(args.output, stages...) + row * length;
   const NormRow<Norm, Param, kWeighted, kBiased> writer(args, row);
   if (math::overflowed<Norm>(sum, Value(args.epsilon))) {
-    return writer.normalize_large(input, output, length, lane, gridDim.y * blockDim.x);
+    return writer.template normalize_large<Out>(input, output, length, lane,
+                                                gridDim.y * blockDim.x);
   }
   const Value scale = Norm::scale(sum, length, args.epsilon);
   if (lane == 0 && length > 0) writer.store_statistics(pivot + center, scale);
+  decltype(Target::template begin_write<kWidth>(output)) operands[kVectors];
   for_each_held([&](int k, int64_t position) {
-    writer.template store<kAligned>(output, position, held[k], scale);
+    operands[k] = Target::template begin_write<kWidth>(output + position);
   });
-  if (has_edge) writer.store_one(output, parts.edge_position(lane), edge, scale);
+  for_each_held([&](int k, int64_t position) {
+    Target::end_write(output + position, operands[k],
+                      writer.template finish<kAligned>(position, held[k], scale));
+  });
+  if (has_edge) writer.template store_one<Out>(output, parts.edge_position(lane), edge, scale);
 }
 
 /// For rows too long to hold, and as the general kernel: a block reads its row three times.
@@ -108,7 +132,7 @@ __global__ void __launch_bounds__(1024)
   const Value pivot = math::pivot<Norm>(input, length);
   Value center = 0;
   if constexpr (Norm::kCentered) {
-    const Value merged = reduce_row<Centering, Keep::Normally, kWidth>(
+    const Value merged = reduce_row<Centering, Keep::Normally, kWidth, In>(
         input, length, 1, threadIdx.x, blockDim.x,
         [&](auto element, int64_t /*position*/) { return math::cast<Value>(element) - pivot; });
     center = Norm::center(merge_along_x<Centering, C10_WARP_SIZE, 0>(merged), length);
@@ -116,18 +140,18 @@ __global__ void __launch_bounds__(1024)
   const auto keep = [&](auto element) {
     return Norm::keep(math::cast<Value>(element) - pivot - center);
   };
-  const Value share = reduce_row<Sum, Keep::Normally, kWidth>(
+  const Value share = reduce_row<Sum, Keep::Normally, kWidth, In>(
       input, length, 1, threadIdx.x, blockDim.x,
       [&](auto element, int64_t /*position*/) { return Norm::term(keep(element)); });
   const Value sum = merge_along_x<Sum, C10_WARP_SIZE, 1>(share);
   const NormRow<Norm, Param, kWeighted, kBiased> writer(args, blockIdx.x);
   if (math::overflowed<Norm>(sum, Value(args.epsilon))) {
-    return writer.normalize_large(input, output, length, threadIdx.x, blockDim.x);
+    return writer.template normalize_large<Out>(input, output, length, threadIdx.x, blockDim.x);
   }
   const Value scale = Norm::scale(sum, length, args.epsilon);
   if (threadIdx.x == 0) writer.store_statistics(pivot + center, scale);
 
-  const RowParts<kWidth, int64_t> parts(element_number(input), length);
+  const RowParts<kWidth, int64_t> parts(End<In>::number(input), length);
   for (int64_t i = threadIdx.x; i < parts.vectors; i += blockDim.x) {
     const Loaded<In, kWidth> loaded = load_vector<kWidth>(input + parts.vector_position(i));
     Vector<Value, kWidth> kept;
@@ -135,11 +159,12 @@ __global__ void __launch_bounds__(1024)
     for (int j = 0; j < kWidth; ++j) {
       kept[j] = keep(loaded[j]);
     }
-    writer.template store<false>(output, parts.vector_position(i), kept, scale);
+    const int64_t position = parts.vector_position(i);
+    write_vector<Out>(output + position, writer.template finish<false>(position, kept, scale));
   }
   if (threadIdx.x < parts.edges) {
     const int64_t position = parts.edge_position(threadIdx.x);
-    writer.store_one(output, position, keep(input[position]), scale);
+    writer.template store_one<Out>(output, position, keep(input[position]), scale);
   }
 }
 
@@ -159,8 +184,8 @@ __global__ void __launch_bounds__(max_column_threads(sizeof(typename Norm::Value
     for (Value& total : totals) {
       total = Reducer::identity();
     }
-    reduce_columns_into<Reducer, Keep::Normally>(totals, input, rows, threadIdx.y, blockDim.y,
-                                                 lift);
+    reduce_columns_into<Reducer, Keep::Normally, In>(totals, input, rows, threadIdx.y, blockDim.y,
+                                                     lift);
     const Value* const merged = merge_along_y<Reducer>(totals);
 #pragma unroll
     for (int j = 0; j < kWidth; ++j) {

@@ -1,14 +1,16 @@
 #pragma once
 
-#include <ATen/native/cuda/common/kernels/Vector.cuh>
+#include <ATen/native/cuda/common/kernels/Ends.cuh>
 #include <ATen/native/cuda/norm/kernels/NormArgs.h>
 #include <c10/cuda/detail/LaunchContext.h>
 
 namespace at::inline sconce::native::cuda {
 
 /// A thread takes several vectors of the same channels, and so makes their coefficients once.
-template <class T, class Statistic, class Parameter, int kWidth, bool kChannelsLast>
-__global__ void standardize(const c10::cuda::LaunchContext context, const StandardizeArgs args) {
+template <class T, class Out, class Statistic, class Parameter, int kWidth, bool kChannelsLast,
+          class... StageArgs>
+__global__ void standardize(const c10::cuda::LaunchContext context, const StandardizeArgs args,
+                            const StageArgs... stages) {
   using Value = math::opmath_t<T>;
   constexpr int kChannels = kChannelsLast ? kWidth : 1;
   context.begin();
@@ -49,11 +51,12 @@ __global__ void standardize(const c10::cuda::LaunchContext context, const Standa
     steps[j] = args.parameters.of<Value, Statistic, Parameter>(image, channel + j);
   }
   for_each_vector([&](int k, int64_t offset) {
+    Vector<Value, kWidth> results;
 #pragma unroll
     for (int j = 0; j < kWidth; ++j) {
-      vectors[k][j] = math::cast<T>(steps[j % kChannels](math::cast<Value>(vectors[k][j])));
+      results[j] = steps[j % kChannels](math::cast<Value>(vectors[k][j]));
     }
-    store_vector(static_cast<T*>(args.output) + offset, vectors[k]);
+    write_vector<Out>(End<Out>::at(args.output, stages...) + offset, results);
   });
 }
 

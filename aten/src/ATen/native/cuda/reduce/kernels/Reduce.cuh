@@ -50,9 +50,10 @@ struct Partials;
 
 template <class Reducer, math::Term kTerm, class In>
 struct Input {
-  using Element = In;
+  using Source = In;
   using Value = typename Reducer::Value;
-  static __device__ __forceinline__ auto lift(const ReduceArgs& args, math::opmath_t<In> element,
+  static __device__ __forceinline__ auto lift(const ReduceArgs& args,
+                                              math::opmath_t<typename End<In>::Element> element,
                                               int64_t index) {
     return Reducer::lift(math::term_of<kTerm, Value>(math::cast<Value>(element), args.finish.order),
                          index);
@@ -61,25 +62,27 @@ struct Input {
 
 template <class Reducer, math::Term kTerm>
 struct Input<Reducer, kTerm, Partials> {
-  using Element = typename Reducer::State;
-  static __device__ __forceinline__ Element lift(const ReduceArgs& /*args*/, Element state,
-                                                 int64_t /*index*/) {
+  using Source = typename Reducer::State;
+  static __device__ __forceinline__ Source lift(const ReduceArgs& /*args*/, Source state,
+                                                int64_t /*index*/) {
     return state;
   }
 };
 
 /// Each threadIdx.y makes one result. gridDim.y shares out the runs and gridDim.z the segments.
-template <class Reducer, class In, class Out, int kWidth, class Index, int kGroup, math::Term kTerm>
+template <class Reducer, class In, class Out, int kWidth, class Index, int kGroup, math::Term kTerm,
+          class... StageArgs>
 __global__ void __launch_bounds__(1024)
-    reduce_rows(const c10::cuda::LaunchContext context, const ReduceArgs args) {
+    reduce_rows(const c10::cuda::LaunchContext context, const ReduceArgs args,
+                const StageArgs... stages) {
   context.begin();
   const math::ReductionShape& shape = args.shape;
   const int64_t number = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
   const int shift = args.length_lanes_log2;
   auto state = Reducer::identity();
   if (number < shape.results()) {
-    const In* const row =
-        static_cast<const In*>(args.input) + ResultPosition(shape, number).input_offset(shape);
+    const auto row =
+        End<In>::at(args.input, stages...) + ResultPosition(shape, number).input_offset(shape);
     const int lane = (blockIdx.y << shift) + (threadIdx.x & ((1 << shift) - 1));
     const int segment_lanes = blockDim.x >> shift;
 #pragma unroll 1
@@ -90,7 +93,7 @@ __global__ void __launch_bounds__(1024)
                                                segment * shape.length.size + position);
       };
       state =
-          Reducer::merge(state, reduce_row<Reducer, Keep::Briefly, kWidth>(
+          Reducer::merge(state, reduce_row<Reducer, Keep::Briefly, kWidth, In>(
                                     row + segment * shape.segments.stride, Index(shape.length.size),
                                     shape.length.stride, lane, gridDim.y << shift, lift));
     }
@@ -103,10 +106,11 @@ __global__ void __launch_bounds__(1024)
 
 /// Each threadIdx.x makes kWidth results. threadIdx.y and gridDim.y share out the rows, and
 /// gridDim.z the segments.
-template <class Reducer, class In, class Out, int kWidth, math::Term kTerm>
+template <class Reducer, class In, class Out, int kWidth, math::Term kTerm, class... StageArgs>
 __global__ void __launch_bounds__(max_column_threads(sizeof(typename Reducer::State) * kWidth))
-    reduce_columns(const c10::cuda::LaunchContext context, const ReduceArgs args) {
-  using Element = typename Input<Reducer, kTerm, In>::Element;
+    reduce_columns(const c10::cuda::LaunchContext context, const ReduceArgs args,
+                   const StageArgs... stages) {
+  using Source = typename Input<Reducer, kTerm, In>::Source;
   context.begin();
   const math::ReductionShape& shape = args.shape;
   const int64_t block_start = int64_t{blockIdx.x} * blockDim.x * kWidth;
@@ -117,22 +121,24 @@ __global__ void __launch_bounds__(max_column_threads(sizeof(typename Reducer::St
     state = Reducer::identity();
   }
   if (number < shape.results()) {
-    const Element* const top =
-        static_cast<const Element*>(args.input) + ResultPosition(shape, number).input_offset(shape);
+    const auto top =
+        End<Source>::at(args.input, stages...) + ResultPosition(shape, number).input_offset(shape);
     const int lane = blockIdx.y * blockDim.y + threadIdx.y;
     for (int64_t segment = blockIdx.z; segment < shape.segments.size; segment += gridDim.z) {
       const auto lift = [&](auto element, int64_t row, int /*column*/) {
         return Input<Reducer, kTerm, In>::lift(args, element, segment * shape.length.size + row);
       };
-      reduce_columns_into<Reducer, Keep::Briefly>(states, top + segment * shape.segments.stride,
-                                                  shape.length, lane, gridDim.y * blockDim.y, lift);
+      reduce_columns_into<Reducer, Keep::Briefly, Source>(
+          states, top + segment * shape.segments.stride, shape.length, lane, gridDim.y * blockDim.y,
+          lift);
     }
     if (lane == 0 && number < args.extra_columns) {
-      const Element* const extra = top + shape.length.size * shape.length.stride;
+      const auto extra = top + shape.length.size * shape.length.stride;
 #pragma unroll
       for (int j = 0; j < kWidth; ++j) {
         if (number + j < args.extra_columns) {
-          states[j] = Reducer::merge(states[j], Input<Reducer, kTerm, In>::lift(args, extra[j], 0));
+          states[j] = Reducer::merge(
+              states[j], Input<Reducer, kTerm, In>::lift(args, read_one<Source>(extra + j), 0));
         }
       }
     }

@@ -20,6 +20,9 @@ struct ReduceArgs {
 /// How many loads a thread issues before it uses the first.
 constexpr int loads_in_flight(int vector_bytes) { return vector_bytes >= 16 ? 4 : 8; }
 
+/// What a thread of the largest block has room for, of the operands of a prologue.
+inline constexpr int kMostPendingBytes = 128;
+
 /// Keeps a block's states within the registers and the 48 KiB of shared memory that it may have.
 constexpr int max_column_threads(int state_bytes_per_thread) {
   return state_bytes_per_thread <= 32 ? 1024 : 256;

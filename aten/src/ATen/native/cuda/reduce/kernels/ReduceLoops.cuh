@@ -2,59 +2,19 @@
 
 // One thread's share of a row or of some columns, for the reductions and the normalisations.
 
-#include <ATen/native/cuda/common/kernels/CachePolicy.cuh>
-#include <ATen/native/cuda/common/kernels/Vector.cuh>
+#include <ATen/native/cuda/common/kernels/Ends.cuh>
 #include <ATen/native/cuda/reduce/kernels/ReduceArgs.h>
 
 namespace at::inline sconce::native::cuda {
 
-template <class To, class From, int kWidth>
-__device__ __forceinline__ Vector<To, kWidth> cast_vector(const Vector<From, kWidth>& from) {
-  Vector<To, kWidth> to;
-#if __CUDA_ARCH__ >= 800
-  if constexpr (math::is_reduced<To> && math::is_same<From, float> && kWidth > 1) {
-    Vector<uint32_t, kWidth / 2> pairs;  // One instruction rounds and packs two.
-#pragma unroll
-    for (int j = 0; j < kWidth / 2; ++j) {
-      if constexpr (math::is_same<To, Half>) {
-        asm("cvt.rn.f16x2.f32 %0, %1, %2;"
-            : "=r"(pairs[j])
-            : "f"(from[2 * j + 1]), "f"(from[2 * j]));
-      } else {
-        asm("cvt.rn.bf16x2.f32 %0, %1, %2;"
-            : "=r"(pairs[j])
-            : "f"(from[2 * j + 1]), "f"(from[2 * j]));
-      }
-    }
-    return c10::detail::reinterpret_bits<Vector<To, kWidth>>(pairs);
+/// Fewer if each takes many registers, as a prologue's operands do.
+template <class In, int kWidth>
+__device__ constexpr int loads_for() {
+  int loads = loads_in_flight(sizeof(typename End<In>::Element) * kWidth);
+  if constexpr (!math::is_same<In, typename End<In>::Element>) {
+    while (loads > 1 && loads * End<In>::kLoadedBytes * kWidth > kMostPendingBytes) loads /= 2;
   }
-#endif
-#pragma unroll
-  for (int j = 0; j < kWidth; ++j) {
-    to[j] = math::cast<To>(from[j]);
-  }
-  return to;
-}
-
-/// A reduction writes little, so keeping its input briefly spares it the eviction of dirty lines.
-template <Keep kKeep, int kWidth, class T>
-__device__ __forceinline__ Loaded<T, kWidth> load_keeping(const T* source) {
-#if __CUDA_ARCH__ >= 800
-  if constexpr (kKeep != Keep::Normally && sizeof(T) * kWidth == 16) {
-    Loaded<T, kWidth> loaded;
-    Vector<uint32_t, 4>& words = loaded.words;
-    asm volatile("ld.global.L2::cache_hint.v4.b32 {%0, %1, %2, %3}, [%4], %5;"
-                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                 : "l"(source), "l"(policy(kKeep)));
-    return loaded;
-  }
-#endif
-  return load_vector<kWidth>(source);
-}
-
-template <class T>
-__device__ __forceinline__ unsigned element_number(const T* address) {
-  return static_cast<unsigned>(reinterpret_cast<uint64_t>(address)) / sizeof(T);
+  return loads;
 }
 
 /// A row of any length and alignment: aligned vectors, and up to kWidth - 1 edges at either end.
@@ -78,64 +38,74 @@ struct RowParts {
 
 /// Merges lift(element, position) over the part of a row that falls to one of `lanes` threads.
 /// `stride` is 1 unless kWidth is.
-template <class Reducer, Keep kKeep, int kWidth, class T, class Index, class Lift>
-__device__ __forceinline__ typename Reducer::State reduce_row(const T* row, Index length,
+template <class Reducer, Keep kKeep, int kWidth, class In, class Pointer, class Index, class Lift>
+__device__ __forceinline__ typename Reducer::State reduce_row(Pointer row, Index length,
                                                               int64_t stride, int lane, int lanes,
                                                               const Lift& lift) {
-  constexpr int kLoads = loads_in_flight(sizeof(T) * kWidth);
-  const RowParts<kWidth, Index> parts(element_number(row), length);
+  using Source = End<In>;
+  constexpr int kLoads = loads_for<In, kWidth>();
+  const RowParts<kWidth, Index> parts(Source::number(row), length);
   const int64_t pitch = kWidth == 1 ? stride : 1;
   const int64_t step = lanes * kWidth * pitch;
-  const T* next = row + parts.vector_position(lane) * pitch;
+  Pointer next = row + parts.vector_position(lane) * pitch;
   // The first edge is loaded early, so that its latency hides behind that of the vectors.
-  T edge{};
+  decltype(Source::template begin_read<1>(row)) edge{};
   if (lane < parts.edges) {
-    edge = row[parts.edge_position(lane)];
+    edge = Source::template begin_read<1>(row + parts.edge_position(lane));
   }
   auto state = Reducer::identity();
 #pragma unroll 1
   for (Index i = lane; i < parts.vectors; i += kLoads * lanes) {
     const Index remaining = parts.vectors - i;
     const Index first = parts.vector_position(i);
-    Loaded<T, kWidth> vectors[kLoads];
+    decltype(Source::template begin_read<kWidth>(row)) pending[kLoads];
 #pragma unroll
     for (int k = 0; k < kLoads; ++k, next += step) {
       if (k * lanes < remaining) {
-        vectors[k] = load_keeping<kKeep, kWidth>(next);
+        pending[k] = Source::template begin_read<kWidth, kKeep>(next);
       }
     }
 #pragma unroll
     for (int k = 0; k < kLoads; ++k) {
       if (k * lanes < remaining) {
-        state = Reducer::merge(state, math::merge_run<Reducer, kWidth>([&](int j) {
-                                 return lift(vectors[k][j], first + k * lanes * kWidth + j);
-                               }));
+        const Index position = first + k * lanes * kWidth;
+        const auto vector = Source::template end_read<kWidth>(row + position * pitch, pending[k]);
+        state = Reducer::merge(state, math::merge_run<Reducer, kWidth>(
+                                          [&](int j) { return lift(vector[j], position + j); }));
       }
     }
   }
 #pragma unroll 1
   for (int i = lane; i < parts.edges; i += lanes) {
     const Index position = parts.edge_position(i);
-    state = Reducer::merge(state, lift(i == lane ? edge : row[position], position));
+    if (i != lane) edge = Source::template begin_read<1>(row + position);
+    state = Reducer::merge(state,
+                           lift(Source::template end_read<1>(row + position, edge)[0], position));
   }
   return state;
 }
 
 /// Merges lift(element, row, column) into the states of kWidth neighbouring columns, over the rows
 /// that fall to one of `lanes` threads.
-template <class Reducer, Keep kKeep, int kWidth, class T, class Lift>
+template <class Reducer, Keep kKeep, class In, int kWidth, class Pointer, class Lift>
 __device__ __forceinline__ void reduce_columns_into(typename Reducer::State (&states)[kWidth],
-                                                    const T* top, math::Axis rows, int lane,
+                                                    Pointer top, math::Axis rows, int lane,
                                                     int lanes, const Lift& lift) {
-  constexpr int kLoads = loads_in_flight(sizeof(T) * kWidth);
+  using Source = End<In>;
+  constexpr int kLoads = loads_for<In, kWidth>();
   const int64_t step = lanes * rows.stride;
-  const T* next = top + lane * rows.stride;
-  Loaded<T, kWidth> vectors[kLoads];
+  Pointer next = top + lane * rows.stride;
+  decltype(Source::template begin_read<kWidth>(top)) pending[kLoads];
   int64_t row = lane;
   for (; row + (kLoads - 1) * lanes < rows.size; row += kLoads * lanes, next += kLoads * step) {
 #pragma unroll
     for (int k = 0; k < kLoads; ++k) {
-      vectors[k] = load_keeping<kKeep, kWidth>(next + k * step);
+      pending[k] = Source::template begin_read<kWidth, kKeep>(next + k * step);
+    }
+    Loaded<typename Source::Element, kWidth> vectors[kLoads];
+#pragma unroll
+    for (int k = 0; k < kLoads; ++k) {
+      vectors[k] = Source::template end_read<kWidth>(next + k * step, pending[k]);
     }
 #pragma unroll
     for (int j = 0; j < kWidth; ++j) {
@@ -147,15 +117,16 @@ __device__ __forceinline__ void reduce_columns_into(typename Reducer::State (&st
 #pragma unroll
   for (int k = 0; k < kLoads - 1; ++k) {
     if (row + k * lanes < rows.size) {
-      vectors[k] = load_keeping<kKeep, kWidth>(next + k * step);
+      pending[k] = Source::template begin_read<kWidth, kKeep>(next + k * step);
     }
   }
 #pragma unroll
   for (int k = 0; k < kLoads - 1; ++k) {
     if (row + k * lanes < rows.size) {
+      const auto vector = Source::template end_read<kWidth>(next + k * step, pending[k]);
 #pragma unroll
       for (int j = 0; j < kWidth; ++j) {
-        states[j] = Reducer::merge(states[j], lift(vectors[k][j], row + k * lanes, j));
+        states[j] = Reducer::merge(states[j], lift(vector[j], row + k * lanes, j));
       }
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/native/cuda/common/kernels/Release.cuh>
 #include <ATen/native/cuda/common/kernels/Vector.cuh>
 #include <ATen/native/cuda/tensor/kernels/JoinArgs.h>
 #include <c10/cuda/detail/LaunchContext.h>
@@ -75,6 +76,7 @@ __global__ __launch_bounds__(kJoinThreads) void join(
     const c10::cuda::LaunchContext context, const JoinArgs args,
     const __grid_constant__ HeldPieces<kAxes, kHeldBytes> held) {
   context.begin();
+  release_if_small(context);
   const auto own_of = [&](const JoinPiece<kAxes>* pieces) {
     int found = 0;
 #pragma unroll 1
