@@ -41,7 +41,8 @@ def vision(name: str, architecture: str, batch: int) -> Model:
 
 def text(name: str, family: str, sizes: tuple[int, int], **settings: Any) -> Model:
     config = transformers.AutoConfig.for_model(family, use_cache=False, **settings)
-    kind = transformers.AutoModel if family == "bert" else transformers.AutoModelForCausalLM
+    is_encoder = family in ("bert", "electra")
+    kind = transformers.AutoModel if is_encoder else transformers.AutoModelForCausalLM
     return Model(f"{name}, {sizes[0]} x {sizes[1]}", partial(kind.from_config, config), sizes)
 
 
@@ -66,6 +67,7 @@ def models_for(device: str) -> list[Model]:
             vision("ConvNeXt-T", "convnext_tiny", 2),
         ]
     llama = shape(2048, 8192, 16, 32) | {"num_key_value_heads": 8, "vocab_size": 1000}
+    qwen = shape(896, 4864, 24, 14) | {"num_key_value_heads": 2, "vocab_size": 1000}
     return [
         *(text("BERT-base", "bert", (batch, 128)) for batch in (32, 1)),
         vision("ViT-B/16", "vit_base_patch16_224", 64),
@@ -75,6 +77,12 @@ def models_for(device: str) -> list[Model]:
         vision("MobileNetV3-L", "mobilenetv3_large_100", 64),
         vision("EfficientNet-B0", "efficientnet_b0", 64),
         vision("ConvNeXt-T", "convnext_tiny", 64),
+        # Nothing is tuned on these, so they show what another model can expect.
+        text("Held out: ELECTRA-small", "electra", (16, 256)),
+        text("Held out: Qwen2.5-0.5B's layers", "qwen2", (4, 384), **qwen),
+        vision("Held out: DeiT-S/16", "deit_small_patch16_224", 32),
+        vision("Held out: ResNet-26d", "resnet26d", 48),
+        vision("Held out: MnasNet-A1", "semnasnet_100", 96),
     ]
 
 

@@ -43,6 +43,19 @@ void add_linear(int64_t m, int64_t n, int64_t k) {
   if (!BENCH_LIBTORCH) bench::add_row(name + "@timed plans", row(true));
 }
 
+// In 8-bit floats, with a scale for each row of both factors.
+void time_scaled_product(bench::State& state) {
+  constexpr int64_t kSide = 4096;
+  const auto factor = [] { return at::randn({kSide, kSide}, at::kCUDA).to(at::kFloat8_e4m3fn); };
+  const at::Tensor x = factor();
+  const at::Tensor weight = factor().t();
+  const at::Tensor rows = at::rand({kSide, 1}, at::kCUDA);
+  const at::Tensor columns = at::rand({1, kSide}, at::kCUDA);
+  bench::set_flops(state, 2.0 * kSide * kSide * kSide);
+  time_with_peak(state, false,
+                 [&] { return at::_scaled_mm(x, weight, rows, columns, {}, {}, at::kBFloat16); });
+}
+
 struct Layer {
   int64_t in, out, filter, stride, side;
   bool residual = false;
@@ -102,6 +115,7 @@ void add_resnet50_layers() {
 }
 
 const bool kAdded = [] {
+  bench::add_row("scaled_mm/4096x4096x4096", time_scaled_product);
   add_linear(8192, 8192, 8192);
   add_linear(4096, 4096, 4096);
   add_linear(2048, 3072, 768);

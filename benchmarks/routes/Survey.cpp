@@ -28,7 +28,7 @@ void report(const std::string& layer, const cuda::Cost& cost, const std::functio
 
 void time_routes(const std::string& layer, const ConvProblem& p, const at::Tensor& result) {
   const int multiprocessors = c10::cuda::device_properties().multiProcessorCount;
-  const auto variants = cuda::rank_hopper_variants(p.shape, p.activation, true, multiprocessors);
+  const auto variants = cuda::rank_hopper_variants(cuda::hopper_layout(p).value(), multiprocessors);
   for (size_t i = 0;
        const auto& candidate : cuda::hopper_candidates(p, {.timed = true, .exhaustive = true}))
     report(layer, variants[i++].cost, [&p, run = candidate.build()] { run(p); });

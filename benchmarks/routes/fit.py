@@ -6,6 +6,7 @@
 
 import argparse
 import csv
+import re
 import statistics
 import sys
 from collections import defaultdict
@@ -19,7 +20,9 @@ from scipy.optimize import nnls
 HEADER = Path(__file__).parents[2] / "aten/src/ATen/native/cuda/matmul/CostWeights.h"
 MODELS = 5
 FIRST_LIBRARY_MODEL = 3
-MARGIN = 1.1  # as in conv/HopperRoute.cpp
+MARGIN = float(
+    re.findall(r"kEstimateMargin = (.*);", HEADER.with_name("HopperTuning.h").read_text())[0]
+)
 FOLDS = 4
 HOPELESS = 2  # times the best of a layer's own kernels
 
