@@ -1,8 +1,7 @@
 #pragma once
 
 #include <ATen/native/cuda/attention/kernels/DecodeArgs.h>
-#include <ATen/native/cuda/common/kernels/Cluster.cuh>
-#include <ATen/native/cuda/common/kernels/Tma.cuh>
+#include <ATen/native/cuda/common/kernels/Send.cuh>
 
 namespace at::inline sconce::native::cuda {
 
@@ -37,8 +36,9 @@ class DecodeMerge {
       for_own_vectors([&](int head, int vector) {
         const Merged own = merged(rows_, kDecodeWarps, head, vector);
         float4* const row = inbox + (blockIdx.x * heads_ + head) * kRow;
-        send_to_first_block(row + vector, own.sums);
-        if (vector == 0) send_to_first_block(row + kVectors, {own.peak, own.total, 0, 0});
+        cluster::send(own.sums, 0, row + vector, delivered_);
+        if (vector == 0)
+          cluster::send(float4{own.peak, own.total, 0, 0}, 0, row + kVectors, delivered_);
       });
       if (blockIdx.x != 0) return;
       delivered_.wait(0);
@@ -84,15 +84,6 @@ class DecodeMerge {
       all.total = fmaf(weight, parts[i].total, all.total);
     }
     return all;
-  }
-
-  __device__ void send_to_first_block(const float4* to, float4 vector) const {
-    asm volatile(
-        "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, "
-        "[%5];" ::"r"(cluster::in_block(0U, shared_address(to))),
-        "f"(vector.x), "f"(vector.y), "f"(vector.z), "f"(vector.w),
-        "r"(cluster::in_block(0U, delivered_.address))
-        : "memory");
   }
 
   float4* rows_;  // A set for each warp, and in the first block then one for each block.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/native/cuda/common/kernels/Send.cuh>
 #include <ATen/native/cuda/matmul/kernels/HopperPipeline.cuh>
 #include <c10/cuda/detail/LaunchContext.h>
 
@@ -8,15 +9,6 @@
 // part of the rows. Partial sums meet in shared memory in a fixed order, so results are
 // reproducible.
 namespace at::inline sconce::native::cuda {
-
-// A cluster barrier in place of `delivered` would also flush the L1.
-inline __device__ void send(const float* to, Barrier delivered, int block, float2 sums) {
-  asm volatile(
-      "st.async.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [%0], {%1, %2}, [%3];" ::"r"(
-          cluster::in_block(block, shared_address(to))),
-      "f"(sums.x), "f"(sums.y), "r"(cluster::in_block(block, delivered.address))
-      : "memory");
-}
 
 template <typename Format>
 __device__ void add_packed(float (&totals)[8], uint4 packed) {
@@ -114,7 +106,7 @@ __global__ void __launch_bounds__(kGroupThreads + 32)
       if (split == 1) {
         *reinterpret_cast<float2*>(to + run * 8) = pair;
       } else {
-        send(to + run * 8, delivered, owner * kBlocks + blockIdx.x % kBlocks, pair);
+        cluster::send(pair, owner * kBlocks + blockIdx.x % kBlocks, to + run * 8, delivered);
       }
     }
   }

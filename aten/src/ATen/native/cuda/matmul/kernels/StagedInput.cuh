@@ -1,6 +1,8 @@
 #pragma once
 
+#include <ATen/math/Reducers.h>
 #include <ATen/native/cuda/common/kernels/CachePolicy.cuh>
+#include <ATen/native/cuda/common/kernels/Collective.cuh>
 #include <ATen/native/cuda/matmul/kernels/StreamedGemmArgs.h>
 
 namespace at::inline sconce::native::cuda {
@@ -75,10 +77,7 @@ class StagedInput {
         const float2 x = Format::unpack(pair);
         sums = {fmaf(x.x, x.x, sums.x), fmaf(x.y, x.y, sums.y)};
       }
-      float sum = sums.x + sums.y;
-#pragma unroll
-      for (int distance = 16; distance != 0; distance /= 2)
-        sum += __shfl_xor_sync(~0U, sum, distance);
+      const float sum = merge_warp<math::Sum<float>>(sums.x + sums.y);
       if (threadIdx.x % 32 == 0) squares[i * kMultiplyingWarps + warp_] = sum;
     });
     meet();

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <ATen/native/cuda/common/kernels/Collective.cuh>
-#include <ATen/native/cuda/common/kernels/Tma.cuh>
+#include <ATen/native/cuda/common/kernels/Send.cuh>
 #include <ATen/native/cuda/norm/kernels/NormArgs.h>
 
 namespace at::inline sconce::native::cuda {
 
 /// Merges a number over all the threads of a cluster, which lies along gridDim.y, up to twice.
-/// Each warp posts its own to every block. A cluster barrier would also flush and wait for the L1.
+/// Each warp posts its own to every block.
 template <class Value>
 class ClusterMerge {
  public:
@@ -30,11 +30,8 @@ class ClusterMerge {
     Value* const slots = inbox().of_warp[kCall];
     const unsigned lane = threadIdx.x % C10_WARP_SIZE;
     value = merge_warp<Reducer>(value);
-    if (lane < gridDim.y) {
-      post(value,
-           cluster::in_block(lane, shared_address(slots + blockIdx.y * warps() + threadIdx.x / 32)),
-           cluster::in_block(lane, arrived(kCall).address));
-    }
+    if (lane < gridDim.y)
+      cluster::send(value, lane, slots + blockIdx.y * warps() + threadIdx.x / 32, arrived(kCall));
     arrived(kCall).wait(0);
     value = Reducer::identity();
 #pragma unroll 1
@@ -62,17 +59,6 @@ class ClusterMerge {
   }
 
   static __device__ __forceinline__ unsigned warps() { return blockDim.x / C10_WARP_SIZE; }
-
-#define SCONCE_POST(Type, suffix, constraint)                                                \
-  static __device__ __forceinline__ void post(Type value, unsigned slot, unsigned barrier) { \
-    asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes." suffix             \
-                 " [%0], %1, [%2];" ::"r"(slot),                                             \
-                 constraint(value), "r"(barrier)                                             \
-                 : "memory");                                                                \
-  }
-  SCONCE_POST(float, "f32", "f")
-  SCONCE_POST(double, "f64", "d")
-#undef SCONCE_POST
 };
 
 }  // namespace at::inline sconce::native::cuda
