@@ -58,7 +58,7 @@ file(WRITE "${OUTPUT}.d" "${depfile}\n")
 file(WRITE "${OUTPUT}" "// Written by cmake/EmbedKernels.cmake.
 #include <ATen/cuda/jit/EmbeddedHeaders.h>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 
 constexpr EmbeddedHeader kHeaders[] = {
 ${entries}};

@@ -4,7 +4,7 @@ set(script "{\n  global:\n")
 foreach(namespace 3c10 4c10d 2at 5torch)
   # Up to four letters say what kind of symbol it is: function, const method, vtable, guard, ...
   foreach(kind "?" "??" "???" "????")
-    string(APPEND script "    _Z${kind}${namespace}6sconce*;\n")
+    string(APPEND script "    _Z${kind}${namespace}*6sconce*;\n")
   endforeach()
 endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/exports.map CONTENT "${script}  local: *;\n};\n")

@@ -63,9 +63,6 @@ Allocator* default_allocator(DeviceType type) {
 
 }  // namespace
 
-void detail::begin_rehearsal() noexcept { next_pretended_address = uintptr_t{1} << 62; }
-bool detail::is_rehearsing() noexcept { return next_pretended_address != 0; }
-
 void Allocator::copy_data(void* destination, const void* source, size_t bytes) const {
   std::memcpy(destination, source, bytes);
 }
@@ -84,3 +81,11 @@ Allocator* GetAllocator(DeviceType type) {
 }
 
 }  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
+
+void begin_rehearsal() noexcept { next_pretended_address = uintptr_t{1} << 62; }
+
+bool is_rehearsing() noexcept { return next_pretended_address != 0; }
+
+}  // namespace c10::detail::inline sconce

@@ -4,8 +4,6 @@
 
 namespace c10::inline sconce {
 
-SCONCE_THREAD_LOCAL impl::LocalDispatchKeySet detail::local_keys;
-
 const char* toString(DispatchKey key) {
   switch (key) {
 #define SCONCE_KEY_CASE(Name) \
@@ -39,3 +37,9 @@ std::ostream& operator<<(std::ostream& out, DispatchKeySet keys) {
 }
 
 }  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
+
+SCONCE_THREAD_LOCAL impl::LocalDispatchKeySet local_keys;
+
+}  // namespace c10::detail::inline sconce

@@ -71,7 +71,9 @@ class DispatchKeySet {
 
 C10_API std::ostream& operator<<(std::ostream& out, DispatchKeySet keys);
 
-namespace detail {
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
 
 constexpr DispatchKey backend_key(DeviceType type) {
   if (type == kCPU) return DispatchKey::CPU;
@@ -79,5 +81,4 @@ constexpr DispatchKey backend_key(DeviceType type) {
   return type == kMeta ? DispatchKey::Meta : DispatchKey::PrivateUse1;
 }
 
-}  // namespace detail
-}  // namespace c10::inline sconce
+}  // namespace c10::detail::inline sconce

@@ -24,7 +24,11 @@ std::ostream& operator<<(std::ostream& out, MemoryFormat format) {
 
 std::ostream& operator<<(std::ostream& out, Layout /*layout*/) { return out << "Strided"; }
 
-DimVector detail::strides_for(IntArrayRef sizes, MemoryFormat format) {
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
+
+DimVector strides_for(IntArrayRef sizes, MemoryFormat format) {
   const size_t rank = sizes.size();
   TORCH_CHECK(format != MemoryFormat::Preserve, "there is no memory format to preserve");
   TORCH_CHECK(format == MemoryFormat::Contiguous || rank == required_rank(format), format,
@@ -40,7 +44,7 @@ DimVector detail::strides_for(IntArrayRef sizes, MemoryFormat format) {
   return strides;
 }
 
-bool detail::has_format(IntArrayRef sizes, IntArrayRef strides, MemoryFormat format) {
+bool has_format(IntArrayRef sizes, IntArrayRef strides, MemoryFormat format) {
   const size_t rank = sizes.size();
   if (format == MemoryFormat::Preserve) format = MemoryFormat::Contiguous;
   if (format != MemoryFormat::Contiguous && rank != required_rank(format)) return false;
@@ -53,7 +57,7 @@ bool detail::has_format(IntArrayRef sizes, IntArrayRef strides, MemoryFormat for
   return true;
 }
 
-MemoryFormat detail::nearest_format(IntArrayRef sizes, IntArrayRef strides) {
+MemoryFormat nearest_format(IntArrayRef sizes, IntArrayRef strides) {
   const size_t rank = sizes.size();
   if ((rank != 4 && rank != 5) || strides[1] == 0) return MemoryFormat::Contiguous;
   const MemoryFormat format = rank == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d;
@@ -68,7 +72,7 @@ MemoryFormat detail::nearest_format(IntArrayRef sizes, IntArrayRef strides) {
   return format;
 }
 
-bool detail::is_dense(IntArrayRef sizes, IntArrayRef strides) {
+bool is_dense(IntArrayRef sizes, IntArrayRef strides) {
   SmallVector<std::pair<int64_t, int64_t>, 6> dims;
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
     if (sizes[dim] > 1) dims.emplace_back(strides[dim], sizes[dim]);
@@ -82,4 +86,4 @@ bool detail::is_dense(IntArrayRef sizes, IntArrayRef strides) {
   return true;
 }
 
-}  // namespace c10::inline sconce
+}  // namespace c10::detail::inline sconce

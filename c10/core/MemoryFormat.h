@@ -11,7 +11,9 @@ enum class Layout : int8_t { Strided };
 inline constexpr Layout kStrided = Layout::Strided;
 C10_API std::ostream& operator<<(std::ostream& out, Layout layout);
 
-namespace detail {
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
 
 /// The strides of a new tensor in `format`, which must suit the number of sizes.
 C10_API DimVector strides_for(IntArrayRef sizes, MemoryFormat format = MemoryFormat::Contiguous);
@@ -25,7 +27,6 @@ C10_API MemoryFormat nearest_format(IntArrayRef sizes, IntArrayRef strides);
 /// Whether some order of the dimensions is contiguous.
 C10_API bool is_dense(IntArrayRef sizes, IntArrayRef strides);
 
-}  // namespace detail
-}  // namespace c10::inline sconce
+}  // namespace c10::detail::inline sconce
 
 #define LEGACY_CONTIGUOUS_MEMORY_FORMAT ::c10::MemoryFormat::Contiguous

@@ -9,23 +9,27 @@ const char* toString(ScalarType type) {
   return "Undefined";
 }
 
-const char* detail::cpp_name(ScalarType type) {
+std::ostream& operator<<(std::ostream& out, ScalarType type) { return out << toString(type); }
+
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
+
+const char* cpp_name(ScalarType type) {
 #define SCONCE_CPP_NAME_CASE(Type, Name, ...) \
   if (type == ScalarType::Name) return &#Type[#Type[0] == ':' ? 2 : 0];
   SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_CPP_NAME_CASE)
   return "void";
 }
 
-void detail::refuse_dtype(ScalarType type) {
+void refuse_dtype(ScalarType type) {
   TORCH_CHECK_NOT_IMPLEMENTED(!is_storage_only(type), "not implemented for ", type,
                               ", which is only stored, moved and cast; convert it with to()");
   AT_ERROR("unsupported dtype number ", static_cast<int>(type));
 }
 
-void detail::refuse_promotion(ScalarType a, ScalarType b) {
+void refuse_promotion(ScalarType a, ScalarType b) {
   AT_ERROR(a, " and ", b, " are not promoted to a common dtype; convert one with to()");
 }
 
-std::ostream& operator<<(std::ostream& out, ScalarType type) { return out << toString(type); }
-
-}  // namespace c10::inline sconce
+}  // namespace c10::detail::inline sconce

@@ -47,19 +47,10 @@ enum class ScalarType : int8_t {
 template <class T>
 struct CppTypeToScalarType;
 
-namespace impl {
-template <ScalarType>
-struct ScalarTypeToCPPType;
-template <ScalarType kType>
-using ScalarTypeToCPPTypeT = typename ScalarTypeToCPPType<kType>::type;
-}  // namespace impl
-
-#define SCONCE_DEFINE_SCALAR_TYPE(Type, Name, ...)                                            \
-  inline constexpr ScalarType k##Name = ScalarType::Name;                                     \
-  template <>                                                                                 \
-  struct CppTypeToScalarType<Type> : std::integral_constant<ScalarType, ScalarType::Name> {}; \
-  template <>                                                                                 \
-  struct impl::ScalarTypeToCPPType<ScalarType::Name> : std::type_identity<Type> {};
+#define SCONCE_DEFINE_SCALAR_TYPE(Type, Name, ...)        \
+  inline constexpr ScalarType k##Name = ScalarType::Name; \
+  template <>                                             \
+  struct CppTypeToScalarType<Type> : std::integral_constant<ScalarType, ScalarType::Name> {};
 SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_DEFINE_SCALAR_TYPE)
 #undef SCONCE_DEFINE_SCALAR_TYPE
 
@@ -67,7 +58,24 @@ SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_DEFINE_SCALAR_TYPE)
 C10_API const char* toString(ScalarType type);
 C10_API std::ostream& operator<<(std::ostream& out, ScalarType type);
 
-namespace detail {
+}  // namespace c10::inline sconce
+
+namespace c10::impl::inline sconce {
+
+template <ScalarType>
+struct ScalarTypeToCPPType;
+template <ScalarType kType>
+using ScalarTypeToCPPTypeT = typename ScalarTypeToCPPType<kType>::type;
+
+#define SCONCE_DEFINE_CPP_TYPE(Type, Name, ...) \
+  template <>                                   \
+  struct ScalarTypeToCPPType<ScalarType::Name> : std::type_identity<Type> {};
+SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_DEFINE_CPP_TYPE)
+#undef SCONCE_DEFINE_CPP_TYPE
+
+}  // namespace c10::impl::inline sconce
+
+namespace c10::detail::inline sconce {
 
 #define SCONCE_ELEMENT(Type, Name, ...) ScalarType::Name,
 inline constexpr ScalarType kDtypes[] = {SCONCE_FOR_EACH_SCALAR_TYPE(SCONCE_ELEMENT)};
@@ -124,7 +132,9 @@ constexpr bool is_storage_only(ScalarType type) {
 [[noreturn]] C10_API void refuse_dtype(ScalarType type);
 [[noreturn]] C10_API void refuse_promotion(ScalarType a, ScalarType b);
 
-}  // namespace detail
+}  // namespace c10::detail::inline sconce
+
+namespace c10::inline sconce {
 
 /// Zero for what is no dtype.
 constexpr size_t elementSize(ScalarType type) { SCONCE_RETURN_COLUMN(SCONCE_SIZE_CELL, 0); }
@@ -176,7 +186,9 @@ constexpr ScalarType promoteTypes(ScalarType a, ScalarType b) {
   return isFloatingType(a) ? kFloat : kShort;
 }
 
-namespace detail {
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
 
 /// The dtype's name in C++ source: "float", "c10::Half", "int64_t".
 C10_API const char* cpp_name(ScalarType type);
@@ -213,5 +225,4 @@ decltype(auto) visit_any_dtype(ScalarType type, Body&& body) {
 #undef SCONCE_LABEL
 #undef SCONCE_VISIT_CASE
 
-}  // namespace detail
-}  // namespace c10::inline sconce
+}  // namespace c10::detail::inline sconce

@@ -9,11 +9,17 @@ namespace c10::inline sconce {
 
 inline constexpr size_t kMaxTensorDims = 64;
 
-namespace detail {
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
+
 constexpr DispatchKeySet keys_of_dtype(ScalarType dtype) {
   return is_storage_only(dtype) ? DispatchKeySet(DispatchKey::StorageOnlyDtype) : DispatchKeySet();
 }
-}  // namespace detail
+
+}  // namespace c10::detail::inline sconce
+
+namespace c10::inline sconce {
 
 /// A dtype, and sizes, strides and an offset (all in elements) into a storage.
 class C10_API TensorImpl final : public intrusive_ptr_target, public detail::Recycled {

@@ -48,7 +48,9 @@ struct DeviceStats {
 
 }  // namespace CachingDeviceAllocator
 
-namespace cuda::CUDACachingAllocator {
+}  // namespace c10::inline sconce
+
+namespace c10::cuda::inline sconce::CUDACachingAllocator {
 
 using CachingDeviceAllocator::DeviceStats;
 
@@ -84,5 +86,4 @@ C10_API void beginAllocateToPool(DeviceIndex device, MempoolId_t pool,
 C10_API void endAllocateToPool(DeviceIndex device, MempoolId_t pool);
 C10_API void releasePool(DeviceIndex device, MempoolId_t pool);
 
-}  // namespace cuda::CUDACachingAllocator
-}  // namespace c10::inline sconce
+}  // namespace c10::cuda::inline sconce::CUDACachingAllocator

@@ -24,7 +24,7 @@ namespace c10::inline sconce {
 class StorageImpl;
 }
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 class CUDAStream;
 
@@ -171,7 +171,7 @@ class C10_API Launch {
 };
 
 }  // namespace detail
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce
 
 #define SCONCE_DETAIL_KERNEL_LAUNCH(stamps, name, kernel, blocks, threads, shared, stream, ...)  \
   do {                                                                                           \

@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 // An event. It is created when it is first recorded, on that stream's device.
 class C10_API CUDAEvent {
@@ -60,4 +60,4 @@ class C10_API CUDAEvent {
   detail::StreamWait recorded_;
 };
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

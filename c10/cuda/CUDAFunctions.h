@@ -9,7 +9,7 @@
 
 #include <cuda_runtime_api.h>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 // Zero without a usable driver or device, and in the child of a process that used CUDA.
 C10_API DeviceIndex device_count() noexcept;
@@ -50,4 +50,4 @@ namespace detail {
 C10_API void restore_device(DeviceIndex device) noexcept;
 
 }  // namespace detail
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -8,7 +8,7 @@
 #include <functional>
 #include <memory>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 // A new private memory pool, for graphs that are never replayed at the same time to share.
 C10_API MempoolId_t graph_pool_handle();
@@ -59,4 +59,4 @@ class C10_API CUDAGraph {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -11,7 +11,9 @@ using CaptureId_t = unsigned long long;
 // Names a private memory pool. {0, 0} is the ordinary cache.
 using MempoolId_t = std::pair<CaptureId_t, CaptureId_t>;
 
-namespace cuda {
+}  // namespace c10::inline sconce
+
+namespace c10::cuda::inline sconce {
 
 using c10::CaptureId_t;
 using c10::MempoolId_t;
@@ -20,5 +22,4 @@ enum class CaptureStatus : uint8_t { None, Active, Invalidated };
 
 C10_API CaptureStatus currentStreamCaptureStatusMayInitCtx();
 
-}  // namespace cuda
-}  // namespace c10::inline sconce
+}  // namespace c10::cuda::inline sconce

@@ -8,7 +8,7 @@
 
 #include <optional>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 class CUDAGuard {
  public:
@@ -136,4 +136,4 @@ class OptionalCUDAStreamGuard {
   std::optional<CUDAStreamGuard> guard_;
 };
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -2,7 +2,7 @@
 
 #include <c10/cuda/CUDAErrors.h>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 class Health {
  public:
@@ -26,4 +26,4 @@ namespace detail {
 C10_API void forget_false_alarm() noexcept;
 
 }  // namespace detail
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -9,7 +9,7 @@
 #include <atomic>
 #include <tuple>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace detail {
 
 class Arena;
@@ -78,7 +78,7 @@ inline std::ostream& operator<<(std::ostream& out, const CUDAStream& stream) {
   return out << stream.unwrap();
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce
 
 template <>
 struct std::hash<c10::cuda::CUDAStream> {

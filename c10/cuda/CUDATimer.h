@@ -3,7 +3,7 @@
 #include <c10/cuda/CUDAEvent.h>
 #include <c10/cuda/CUDAStream.h>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 // Times the work that is queued on a stream from its construction on.
 class CUDATimer {
@@ -33,4 +33,4 @@ float time_ms(Scope&& scope, CUDAStream stream = getCurrentCUDAStream()) {
   return timer.elapsed_ms();
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

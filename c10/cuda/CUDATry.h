@@ -14,7 +14,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace detail {
 
 // The name of the function F, given the __PRETTY_FUNCTION__ of a template with that parameter.
@@ -180,4 +180,4 @@ C10_ALWAYS_INLINE void cuda_safe_call(Status status, CallSite site = {}) noexcep
   if (C10_UNLIKELY(detail::failed(status))) detail::abort_call(status, site);
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -45,7 +45,7 @@
   _(cuUserObjectCreate) _(cuUserObjectRelease) _(cuGraphRetainUserObject)
 // clang-format on
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 struct C10_API DriverAPI {
   static VendorLibrary library;
@@ -66,7 +66,7 @@ inline CUdeviceptr device_address(const void* pointer) noexcept {
   return reinterpret_cast<CUdeviceptr>(pointer);
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce
 
 #define C10_CUDA_DRIVER_CHECK(EXPR, ...) \
   C10_DETAIL_CHECK(CUresult, fail, EXPR, #EXPR __VA_OPT__(, ) __VA_ARGS__)

@@ -17,7 +17,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 template <class Signature>
 class ReplacedEntry;
@@ -93,4 +93,4 @@ class InjectedFault<Result(Args...)> {
 template <class Signature, class Status>
 InjectedFault(const Entry<Signature>&, Status, FaultSchedule = {}) -> InjectedFault<Signature>;
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -10,7 +10,7 @@
 
 #include <type_traits>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 struct KernelShape {
   dim3 grid{};
@@ -51,4 +51,4 @@ C10_ALWAYS_INLINE cudaGraphNode_t add_kernel_node(cudaGraph_t graph,
   return add_kernel_node(graph, dependencies, function_of(kernel), shape, addresses);
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 // Any callable, move-only ones too, to run on a thread of the driver's. It must not call CUDA or
 // wait for later GPU work. An exception that leaves it becomes a warning.
@@ -49,4 +49,4 @@ namespace detail {
 C10_API HostTask* give_to_graph(HostTask task, cudaGraph_t graph);
 
 }  // namespace detail
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -6,7 +6,7 @@
 #include <c10/core/Allocator.h>
 #include <c10/cuda/CUDAStream.h>
 
-namespace c10::inline sconce::cuda::PinnedAllocator {
+namespace c10::cuda::inline sconce::PinnedAllocator {
 
 C10_API Allocator* get();
 
@@ -21,4 +21,4 @@ C10_API bool is_pinned(const void* pointer);
 // Returns the blocks that are free and idle to the system.
 C10_API void emptyCache();
 
-}  // namespace c10::inline sconce::cuda::PinnedAllocator
+}  // namespace c10::cuda::inline sconce::PinnedAllocator

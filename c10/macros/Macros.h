@@ -82,19 +82,20 @@ extern "C" C10_HOST_DEVICE void __assert_fail(const char*, const char*, unsigned
 #endif
 #define CUDA_KERNEL_ASSERT(condition) CUDA_KERNEL_ASSERT_MSG(condition, #condition)
 
-// The inline namespaces keep every symbol apart from libtorch's. Nested ones are declared here so
-// that a user's `namespace at::native {` reopens Sconce's instead of making an ambiguous twin.
-namespace c10::inline sconce {
-namespace cuda {}
-namespace detail {}
-namespace impl {}
-}  // namespace c10::inline sconce
+// The inline namespaces keep every symbol apart from libtorch's. They lie inside those that users
+// may also have at file scope: after `using namespace at;`, nvcc takes `namespace cuda {`, as in
+// CUB's headers, to reopen one that lies in an inline namespace of `at`.
+namespace c10::cuda::inline sconce {}
+namespace c10::detail::inline sconce {}
+namespace c10::impl::inline sconce {}
+namespace c10::inline sconce {}
 
 namespace at::inline sconce {
 using namespace c10;
-namespace cuda {
+namespace native {}  // namespace native
+}  // namespace at::inline sconce
+
+namespace at::cuda::inline sconce {
 using namespace c10::cuda;
 }
-namespace detail {}
-namespace native {}
-}  // namespace at::inline sconce
+namespace at::detail::inline sconce {}

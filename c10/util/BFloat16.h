@@ -7,8 +7,7 @@
 #include <cuda_bf16.h>
 #endif
 
-namespace c10::inline sconce {
-namespace detail {
+namespace c10::detail::inline sconce {
 
 SCONCE_INLINE uint16_t float_to_bfloat16(float value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
@@ -23,7 +22,9 @@ SCONCE_INLINE uint16_t float_to_bfloat16(float value) {
 #endif
 }
 
-}  // namespace detail
+}  // namespace c10::detail::inline sconce
+
+namespace c10::inline sconce {
 
 /// The upper half of a float. Arithmetic goes through float.
 struct alignas(2) BFloat16 {

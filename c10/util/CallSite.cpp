@@ -23,9 +23,6 @@ std::string_view plain_name(std::string_view signature) {
 
 }  // namespace
 
-SCONCE_THREAD_LOCAL detail::OpCall detail::current_op;
-SCONCE_THREAD_LOCAL const char* detail::current_origin;
-
 std::string CallSite::str() const {
   if (!known()) return "an unknown line";
   const std::string_view path = file();
@@ -36,3 +33,11 @@ std::string CallSite::str() const {
 }
 
 }  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
+
+SCONCE_THREAD_LOCAL OpCall current_op;
+
+SCONCE_THREAD_LOCAL const char* current_origin;
+
+}  // namespace c10::detail::inline sconce

@@ -27,7 +27,9 @@ class C10_API CallSite {
   std::source_location location_;
 };
 
-namespace detail {
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
 
 /// The outermost operator that a thread is running. Ops that it calls in turn leave this alone.
 struct OpCall {
@@ -51,5 +53,4 @@ inline std::string origin_line(const char* origin) {
   return origin != nullptr ? std::string("\n  ") + origin : std::string();
 }
 
-}  // namespace detail
-}  // namespace c10::inline sconce
+}  // namespace c10::detail::inline sconce

@@ -86,7 +86,9 @@ class C10_API AcceleratorError : public Error {
   int32_t code_;
 };
 
-namespace detail {
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
 
 template <class Exception, class... Parts>
 [[noreturn]] SCONCE_COLD void fail(SourceLocation location, const char* fallback,
@@ -94,8 +96,7 @@ template <class Exception, class... Parts>
   throw Exception(location, sizeof...(Parts) == 0 ? fallback : str(parts...));
 }
 
-}  // namespace detail
-}  // namespace c10::inline sconce
+}  // namespace c10::detail::inline sconce
 
 #define C10_THROW_ERROR(Type, message) ::c10::detail::fail<::c10::Type>(SCONCE_HERE, "", message)
 

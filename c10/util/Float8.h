@@ -7,7 +7,7 @@
 #include <iosfwd>
 #endif
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// Which bit patterns are not numbers.
 enum class Float8Specials : uint8_t {
@@ -73,7 +73,7 @@ struct Float8 {
   }
 };
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce
 
 #ifndef __CUDACC_RTC__
 template <int kFraction, int kBias, c10::detail::Float8Specials kSpecials>

@@ -7,8 +7,7 @@
 #include <cuda_fp16.h>
 #endif
 
-namespace c10::inline sconce {
-namespace detail {
+namespace c10::detail::inline sconce {
 
 // The host conversions have no branch, so loops over them vectorise.
 SCONCE_INLINE float half_to_float(uint16_t bits) {
@@ -45,7 +44,9 @@ SCONCE_INLINE uint16_t float_to_half(float value) {
 #endif
 }
 
-}  // namespace detail
+}  // namespace c10::detail::inline sconce
+
+namespace c10::inline sconce {
 
 /// IEEE binary16. Arithmetic goes through float.
 struct alignas(2) Half {
@@ -78,13 +79,21 @@ __device__ inline Half __ldg(const Half* pointer) { return {::__ldg(&pointer->x)
   SCONCE_INLINE bool operator op(A a, B b) {                                 \
     return detail::Widened<A>(a) op detail::Widened<B>(b);                   \
   }
-namespace detail {
+
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
+
 template <class A, class B>
 concept ComparesAsFloat =
     std::is_same_v<A, Half> && (std::is_same_v<B, Half> || std::is_arithmetic_v<B>);
 template <class T>
 using Widened = std::conditional_t<std::is_same_v<T, Half>, float, T>;
-}  // namespace detail
+
+}  // namespace c10::detail::inline sconce
+
+namespace c10::inline sconce {
+
 SCONCE_HALF_COMPARISON(==)
 SCONCE_HALF_COMPARISON(!=)
 SCONCE_HALF_COMPARISON(<)

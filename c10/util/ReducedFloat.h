@@ -9,7 +9,7 @@
 #include <type_traits>
 #endif
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 template <class To, class From>
 SCONCE_INLINE To reinterpret_bits(From value) {
@@ -58,7 +58,7 @@ struct ReducedFloatLimits : std::numeric_limits<float> {
 };
 #endif
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce
 
 // nvcc loses the friends that follow one with an `auto` parameter.
 #define SCONCE_REDUCED_FLOAT_OPERATOR(T, op, ...)                                               \

@@ -6,8 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace c10::inline sconce {
-namespace detail {
+namespace c10::detail::inline sconce {
 
 enum class RunOn : uint8_t { Exit, Failure, Success };
 
@@ -37,7 +36,9 @@ class [[nodiscard]] ScopeGuard {
   bool armed_ = true;
 };
 
-}  // namespace detail
+}  // namespace c10::detail::inline sconce
+
+namespace c10::inline sconce {
 
 /// Runs `action` when the scope ends.
 template <class Action>

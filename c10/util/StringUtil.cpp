@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 Printable printable(const char* text) {
   return {text != nullptr ? text : "(null)",
@@ -15,4 +15,4 @@ std::string concatenate(std::initializer_list<Printable> parts) {
   return std::move(out).str();
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

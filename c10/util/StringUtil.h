@@ -23,7 +23,9 @@ std::ostream& print_list(std::ostream& out, const Range& items) {
   return out << ']';
 }
 
-namespace detail {
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
 
 /// A reference to anything streamable, so that a message costs its caller no stream code.
 struct Printable {
@@ -51,7 +53,9 @@ Printable printable(const T& value) {
 C10_API Printable printable(const char* text);
 C10_API std::string concatenate(std::initializer_list<Printable> parts);
 
-}  // namespace detail
+}  // namespace c10::detail::inline sconce
+
+namespace c10::inline sconce {
 
 /// Streams each part into one string.
 template <class... Parts>

@@ -2,8 +2,7 @@
 
 #include <c10/macros/Macros.h>
 
-namespace c10::inline sconce {
-namespace detail {
+namespace c10::detail::inline sconce {
 
 template <class Integer>
 struct IntegerRange {
@@ -23,7 +22,9 @@ struct IntegerRange {
   constexpr Iterator end() const { return {last < first ? first : last}; }
 };
 
-}  // namespace detail
+}  // namespace c10::detail::inline sconce
+
+namespace c10::inline sconce {
 
 /// The integers from `begin` up to, but not including, `end`.
 template <class Begin, class End>

@@ -26,7 +26,7 @@ TEST(LoadLibrary, NamesWhatIsMissing) {
 
 TEST(LoadLibrary, ThrowsEveryFailedRegistrationEachTime) {
   for (int time = 0; time < 2; ++time)
-    EXPECT_ERROR(c10::Error, load_planted("bad_schema"), "Dict(str, int)", "elsewhere::twice");
+    EXPECT_ERROR(c10::Error, load_planted("bad_schema"), "Future(int)", "elsewhere::twice");
 }
 
 TEST(LoadLibrary, RefusesToShareAProcessWithLibtorch) {

@@ -31,7 +31,7 @@ const struct Registration {
   Registration() {
     aoti_torch_library_init_fragment("planted", __FILE__, __LINE__, &library);
 #ifdef planted_bad_schema
-    aoti_torch_library_def(library, "keyed(Dict(str, int) table) -> int");
+    aoti_torch_library_def(library, "awaited(Future(int) later) -> int");
     aoti_torch_library_def(library, "elsewhere::twice(int x) -> int");
     static_cast<void>(twice);
 #else

@@ -23,10 +23,11 @@ class TORCH_API CPUGeneratorImpl final : public GeneratorImpl {
   std::atomic<uint64_t> next_key_;
 };
 
-namespace detail {
+}  // namespace at::inline sconce
+
+namespace at::detail::inline sconce {
 
 TORCH_API const Generator& getDefaultCPUGenerator();
 TORCH_API Generator createCPUGenerator(uint64_t seed = default_rng_seed_val);
 
-}  // namespace detail
-}  // namespace at::inline sconce
+}  // namespace at::detail::inline sconce

@@ -5,11 +5,11 @@
 
 #include <atomic>
 
-namespace at::inline sconce {
-
-namespace cuda {
+namespace at::cuda::inline sconce {
 struct NVRTC;
 }
+
+namespace at::inline sconce {
 
 /// Switches for the whole process. All start off, TF32 in convolution included.
 class TORCH_API Context {

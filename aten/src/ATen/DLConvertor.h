@@ -11,8 +11,7 @@
 #include <memory>
 #include <vector>
 
-namespace at::inline sconce {
-namespace detail {
+namespace at::detail::inline sconce {
 
 struct DLPackType {
   ScalarType dtype;
@@ -42,7 +41,9 @@ inline constexpr DLPackType kDLPackTypes[] = {{kBool, kDLPackBool},
                                               {kFloat8_e5m2, kDLPackE5m2}};
 static_assert(std::size(kDLPackTypes) == c10::detail::kDtypeCount);
 
-}  // namespace detail
+}  // namespace at::detail::inline sconce
+
+namespace at::inline sconce {
 
 inline DLDataType getDLDataType(const Tensor& tensor) {
   for (const auto& [dtype, code] : detail::kDLPackTypes) {
@@ -60,7 +61,9 @@ inline ScalarType toScalarType(const DLDataType& type) {
            type.lanes, " lanes");
 }
 
-namespace detail {
+}  // namespace at::inline sconce
+
+namespace at::detail::inline sconce {
 
 template <class Managed>
 Managed* export_dlpack(const Tensor& source) {
@@ -129,7 +132,9 @@ Tensor import_dlpack(Managed* source, std::function<void(void*)> deleter, bool r
   return result;
 }
 
-}  // namespace detail
+}  // namespace at::detail::inline sconce
+
+namespace at::inline sconce {
 
 /// The result shares the tensor's memory until its deleter is called. DLPack carries no stream: a
 /// consumer on another stream must wait for this one's work.

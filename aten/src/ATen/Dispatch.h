@@ -2,12 +2,12 @@
 
 #include <ATen/core/TensorBase.h>
 
-namespace at::inline sconce::detail {
+namespace at::detail::inline sconce {
 
 constexpr ScalarType scalar_type_of(ScalarType type) { return type; }
 inline ScalarType scalar_type_of(const DeprecatedTypeProperties& type) { return type.scalarType(); }
 
-}  // namespace at::inline sconce::detail
+}  // namespace at::detail::inline sconce
 
 /// Runs the case for `type`, in which `scalar_t` names its C++ type, and yields its result.
 #define AT_DISPATCH_SWITCH(type, name, ...)                                                   \

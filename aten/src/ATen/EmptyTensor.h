@@ -3,7 +3,7 @@
 #include <ATen/core/TensorBase.h>
 
 // PyTorch's helpers for a back end's own `empty` kernels. The allocator decides the device.
-namespace at::inline sconce::detail {
+namespace at::detail::inline sconce {
 
 TORCH_API TensorBase empty_generic(IntArrayRef sizes, Allocator* allocator, DispatchKeySet keys,
                                    ScalarType dtype, std::optional<MemoryFormat> format);
@@ -11,4 +11,4 @@ TORCH_API TensorBase empty_strided_generic(IntArrayRef sizes, IntArrayRef stride
                                            Allocator* allocator, DispatchKeySet keys,
                                            ScalarType dtype);
 
-}  // namespace at::inline sconce::detail
+}  // namespace at::detail::inline sconce

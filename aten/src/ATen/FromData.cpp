@@ -3,7 +3,7 @@
 #include <c10/core/detail/DeviceBackend.h>
 #include <c10/core/detail/OpFrame.h>
 
-namespace at::inline sconce::detail {
+namespace at::detail::inline sconce {
 
 Tensor from_blob(DataPtr owner, IntArrayRef sizes, OptionalIntArrayRef strides,
                  const TensorOptions& options, CallSite site, bool device_is_known) {
@@ -32,4 +32,4 @@ Tensor from_values(const void* values, size_t count, ScalarType dtype, const Ten
   return borrowed.to(options, false, true, std::nullopt, site);
 }
 
-}  // namespace at::inline sconce::detail
+}  // namespace at::detail::inline sconce

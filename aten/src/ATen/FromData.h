@@ -3,8 +3,7 @@
 // Tensors made from memory or values that the caller already has.
 #include <ATen/core/Tensor.h>
 
-namespace at::inline sconce {
-namespace detail {
+namespace at::detail::inline sconce {
 
 /// `owner` is released with the last view, or at once if this throws. Where `device_is_known`,
 /// `options` holds it, index and all, and the driver is not asked.
@@ -30,7 +29,9 @@ DataPtr owning_pointer(void* data, Deleter deleter) {
 template <class Deleter>
 concept BlobDeleter = std::is_invocable_v<Deleter&, void*>;
 
-}  // namespace detail
+}  // namespace at::detail::inline sconce
+
+namespace at::inline sconce {
 
 /// Views memory that stays the caller's. `options` must name the kind of device that it is on;
 /// pinned and managed memory may be viewed from either.

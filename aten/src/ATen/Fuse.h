@@ -12,7 +12,9 @@ enum class Record {
   OncePerSignature
 };
 
-namespace detail {
+}  // namespace at::inline sconce
+
+namespace at::detail::inline sconce {
 
 using FusedResults = SmallVector<Tensor, 1>;
 
@@ -91,7 +93,9 @@ class Fused {
   FusedChains chains_;
 };
 
-}  // namespace detail
+}  // namespace at::detail::inline sconce
+
+namespace at::inline sconce {
 
 /// Turns a chain of elementwise ops into a callable that runs it as one kernel on CUDA, and op by
 /// op elsewhere. `callable` takes a tensor, then any tensors and numbers, and returns a tensor or a

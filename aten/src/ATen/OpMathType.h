@@ -2,8 +2,7 @@
 
 #include <c10/core/ScalarType.h>
 
-namespace at::inline sconce {
-namespace detail {
+namespace at::detail::inline sconce {
 
 template <class T, class = void>
 inline constexpr bool kIsReducedFloat = false;
@@ -11,7 +10,9 @@ template <class T>
 inline constexpr bool kIsReducedFloat<T, std::void_t<decltype(CppTypeToScalarType<T>::value)>> =
     isReducedFloatingType(CppTypeToScalarType<T>::value);
 
-}  // namespace detail
+}  // namespace at::detail::inline sconce
+
+namespace at::inline sconce {
 
 /// The type that arithmetic on T is done in: float for the narrower floats, otherwise T.
 template <class T>

@@ -12,9 +12,6 @@
 #include <utility>
 
 namespace at::inline sconce {
-
-SCONCE_THREAD_LOCAL int detail::current_piece = 0;
-
 namespace {
 
 std::atomic<int> chosen_threads = 0;
@@ -54,8 +51,14 @@ int get_thread_num() { return detail::current_piece; }
 
 bool in_parallel_region() { return is_in_team || omp_in_parallel() != 0; }
 
-void detail::run_in_parallel(int64_t begin, int64_t end, int64_t grain,
-                             void (*call)(const void*, int64_t, int64_t), const void* body) {
+}  // namespace at::inline sconce
+
+namespace at::detail::inline sconce {
+
+SCONCE_THREAD_LOCAL int current_piece = 0;
+
+void run_in_parallel(int64_t begin, int64_t end, int64_t grain,
+                     void (*call)(const void*, int64_t, int64_t), const void* body) {
   const int64_t total = end - begin;
   const int64_t most_pieces = (total - 1) / std::max<int64_t>(grain, 1) + 1;
   // Always the whole team: libgomp ends and restarts threads whenever its size changes.
@@ -85,4 +88,4 @@ void detail::run_in_parallel(int64_t begin, int64_t end, int64_t grain,
   if (failure) std::rethrow_exception(failure);
 }
 
-}  // namespace at::inline sconce
+}  // namespace at::detail::inline sconce

@@ -2,11 +2,13 @@
 
 #include <c10/macros/Macros.h>
 
-namespace at::inline sconce {
+namespace at::internal::inline sconce {
 
-namespace internal {
 inline constexpr int64_t GRAIN_SIZE = 32768;
-}
+
+}  // namespace at::internal::inline sconce
+
+namespace at::inline sconce {
 
 /// For the whole process. It sets OpenMP's count too: at once on this thread, and on each other
 /// at its next parallel op or init_num_threads().
@@ -17,11 +19,17 @@ TORCH_API int get_num_threads();
 TORCH_API int get_thread_num();
 TORCH_API bool in_parallel_region();
 
-namespace detail {
+}  // namespace at::inline sconce
+
+namespace at::detail::inline sconce {
+
 TORCH_API extern SCONCE_THREAD_LOCAL int current_piece;
 TORCH_API void run_in_parallel(int64_t begin, int64_t end, int64_t grain,
                                void (*call)(const void*, int64_t, int64_t), const void* body);
-}  // namespace detail
+
+}  // namespace at::detail::inline sconce
+
+namespace at::inline sconce {
 
 /// Calls `body(first, last)` on pieces of [begin, end), each on its own thread and of about `grain`
 /// or more. The first exception is rethrown here.

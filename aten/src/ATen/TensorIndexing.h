@@ -7,7 +7,7 @@
 
 #include <optional>
 
-namespace at::inline sconce::indexing {
+namespace at::indexing::inline sconce {
 
 inline constexpr std::nullopt_t None = std::nullopt;
 
@@ -63,4 +63,4 @@ struct TORCH_API TensorIndex {
   Tensor tensor_;
 };
 
-}  // namespace at::inline sconce::indexing
+}  // namespace at::indexing::inline sconce

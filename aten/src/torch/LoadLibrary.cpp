@@ -95,7 +95,11 @@ void load_library(const std::string& path) {
   if (!all.empty()) throw c10::Error(c10::str(path, " failed to register its operators:", all));
 }
 
-void detail::report_failed_registration(const char* reason) {
+}  // namespace torch::inline sconce
+
+namespace torch::detail::inline sconce {
+
+void report_failed_registration(const char* reason) {
   if (failed_registrations != nullptr) {
     *failed_registrations += c10::str("\n  ", reason);
   } else {
@@ -103,4 +107,4 @@ void detail::report_failed_registration(const char* reason) {
   }
 }
 
-}  // namespace torch::inline sconce
+}  // namespace torch::detail::inline sconce

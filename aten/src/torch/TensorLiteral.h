@@ -3,8 +3,7 @@
 #include <ATen/FromData.h>
 #include <ATen/Functions.h>
 
-namespace torch::inline sconce {
-namespace detail {
+namespace torch::detail::inline sconce {
 
 /// A number, a vector or braced lists of them.
 struct TensorLiteral {
@@ -31,7 +30,9 @@ struct TensorLiteral {
   std::vector<at::Scalar> written_numbers;  ///< These must fit the dtype; a vector's are only cast.
 };
 
-}  // namespace detail
+}  // namespace torch::detail::inline sconce
+
+namespace torch::inline sconce {
 
 /// Unlike at::tensor, it nests, gives a number no dimension, and makes int Long and double Float.
 inline at::Tensor tensor(const detail::TensorLiteral& literal, at::TensorOptions options = {},

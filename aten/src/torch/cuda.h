@@ -3,7 +3,7 @@
 #include <ATen/Context.h>
 #include <c10/core/DeviceGuard.h>
 
-namespace torch::inline sconce::cuda {
+namespace torch::cuda::inline sconce {
 
 inline bool is_available() { return at::hasCUDA(); }
 inline c10::DeviceIndex device_count() {
@@ -15,4 +15,4 @@ inline void synchronize(int64_t device = -1) {
   c10::detail::cuda_backend().synchronize();
 }
 
-}  // namespace torch::inline sconce::cuda
+}  // namespace torch::cuda::inline sconce

@@ -12,9 +12,11 @@ namespace torch::inline sconce {
 /// docs/extensions.md.
 TORCH_API void load_library(const std::string& path);
 
-namespace detail {
+}  // namespace torch::inline sconce
+
+namespace torch::detail::inline sconce {
+
 /// For load_library to throw. Outside it, a warning.
 TORCH_API void report_failed_registration(const char* reason);
-}  // namespace detail
 
-}  // namespace torch::inline sconce
+}  // namespace torch::detail::inline sconce

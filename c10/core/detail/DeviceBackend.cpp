@@ -1,6 +1,6 @@
 #include <c10/core/detail/DeviceBackend.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 namespace {
 
 DeviceBackend* registered = nullptr;
@@ -23,4 +23,4 @@ Device locate_memory(const void* data, size_t bytes, Device claimed) {
   return claimed;
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

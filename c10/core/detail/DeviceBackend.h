@@ -5,7 +5,7 @@
 
 #include <memory>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// What a c10::Event holds.
 struct BackendEvent {
@@ -50,4 +50,4 @@ C10_API bool has_cuda_device() noexcept;
 /// the memory is somewhere else.
 C10_API Device locate_memory(const void* data, size_t bytes, Device claimed);
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -2,7 +2,7 @@
 
 #include <c10/util/CallSite.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// Publishes `call` as current_op for its lifetime, unless an op is in progress already.
 class OpFrame {
@@ -27,4 +27,4 @@ class OpFrame {
   bool outermost_;
 };
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

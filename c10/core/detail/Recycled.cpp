@@ -3,7 +3,7 @@
 #include <c10/core/TensorImpl.h>
 #include <c10/util/internal/PerThread.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 namespace {
 
 static_assert(std::max(sizeof(TensorImpl), sizeof(StorageImpl)) <= Recycled::kBlockBytes);
@@ -36,4 +36,4 @@ void Recycled::operator delete(void* block) noexcept {
   spare->blocks[spare->count++] = block;
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

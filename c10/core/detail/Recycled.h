@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// The base of the two objects that every result needs. A thread keeps a few of their blocks,
 /// because malloc and free would be a quarter of a small op's time.
@@ -15,4 +15,4 @@ struct C10_API Recycled {
   static void operator delete(void* block) noexcept;
 };
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -6,7 +6,7 @@
 
 #include <utility>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// What an op does with its arguments. The masks have a bit for each.
 struct ArgumentRoles {
@@ -123,4 +123,4 @@ inline bool begin_write([[maybe_unused]] const TensorImpl& target,
 
 C10_API void throw_if_withheld(const TensorImpl& target);
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -12,7 +12,9 @@ namespace c10::inline sconce {
 class StorageImpl;
 class TensorImpl;
 
-namespace detail {
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
 
 struct PartialMarks;
 class TicketWatch;
@@ -68,5 +70,4 @@ C10_API void wait_and_throw_if_failed(const TensorImpl& tensor);
 C10_API void expose(const TensorImpl& tensor);
 C10_API void expose(StorageImpl& storage);
 
-}  // namespace detail
-}  // namespace c10::inline sconce
+}  // namespace c10::detail::inline sconce

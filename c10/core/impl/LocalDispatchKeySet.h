@@ -2,17 +2,17 @@
 
 #include <c10/core/DispatchKeySet.h>
 
-namespace c10::inline sconce {
+namespace c10::impl::inline sconce {
 
-namespace impl {
 /// Keys that a thread adds to, and removes from, each of its calls. Removal wins.
 struct LocalDispatchKeySet {
   DispatchKeySet included_;
   DispatchKeySet excluded_;
 };
-}  // namespace impl
 
-namespace detail {
+}  // namespace c10::impl::inline sconce
+
+namespace c10::detail::inline sconce {
 
 C10_API extern SCONCE_THREAD_LOCAL impl::LocalDispatchKeySet local_keys;
 
@@ -31,9 +31,9 @@ class LocalKeyGuard {
   DispatchKeySet added_;
 };
 
-}  // namespace detail
+}  // namespace c10::detail::inline sconce
 
-namespace impl {
+namespace c10::impl::inline sconce {
 
 using IncludeDispatchKeyGuard = detail::LocalKeyGuard<&LocalDispatchKeySet::included_>;
 using ExcludeDispatchKeyGuard = detail::LocalKeyGuard<&LocalDispatchKeySet::excluded_>;
@@ -46,5 +46,4 @@ inline bool tls_is_dispatch_key_excluded(DispatchKey key) {
   return detail::local_keys.excluded_.has(key);
 }
 
-}  // namespace impl
-}  // namespace c10::inline sconce
+}  // namespace c10::impl::inline sconce

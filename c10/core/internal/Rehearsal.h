@@ -5,7 +5,7 @@
 
 #include <c10/macros/Macros.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// For the rest of this thread's life. It must not have launched anything, or it would find those
 /// kernels at hand. Its Meta tensors get addresses, so that a back end can tell them from absent
@@ -16,4 +16,4 @@ C10_API bool is_rehearsing() noexcept;
 /// Thrown for a kernel that its caller does not wait for. It never reaches a user.
 struct StillCompiling {};
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -16,7 +16,7 @@
 // Static, because a copy from another shared object would reach that object's CUDA runtime.
 #define C10_DETAIL_COLD_LOCAL [[gnu::cold, gnu::noinline]] static
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 struct CheckSite {
   const char* expression;
@@ -107,7 +107,7 @@ C10_ALWAYS_INLINE auto retry_if_out_of_memory(Call&& call) {
   return status;
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail
 
 #define C10_DETAIL_CHECK_AS(NAME, TEST, TYPE, ACTION, EXPR, TEXT, ...)                   \
   do {                                                                                   \

@@ -8,11 +8,11 @@
 #include <cstdint>
 #include <string>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 class CUDAStream;
 }
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // Never null: it points to a constant until the owner has a flag in mapped memory.
 C10_API extern SCONCE_THREAD_LOCAL const unsigned* current_owner_flag;
@@ -69,4 +69,4 @@ class C10_API StreamWait {
   SmallVector<Mark, 1> marks_;
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace detail {
 
 // Each copy of the runtime keeps its own last error, and Sconce links none: the caller lends its.
@@ -65,7 +65,7 @@ C10_DETAIL_COLD_LOCAL void fail_without_delivery(cudaError_t status, const Check
 }
 
 }  // namespace detail
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce
 
 // Throws if EXPR failed, or if an assertion has failed in a kernel that this caller owns.
 #define C10_CUDA_CHECK(EXPR, ...)                                          \

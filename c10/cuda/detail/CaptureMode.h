@@ -4,7 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 // Sets which calls this thread may make while some stream is being captured.
 class C10_API CUDAStreamCaptureModeGuard {
@@ -27,4 +27,4 @@ struct RelaxedCaptureMode : CUDAStreamCaptureModeGuard {
 };
 
 }  // namespace detail
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

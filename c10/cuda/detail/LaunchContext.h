@@ -3,7 +3,7 @@
 // The device's half of a launch. NVRTC, nvcc and host compilers all read this file, so it includes
 // nothing.
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 // Decides the class of the exception.
 enum class FailureKind : unsigned {
@@ -189,7 +189,7 @@ struct LaunchContext {
 #endif
 };
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce
 
 // Last in the parameters of a kernel, or of a device function, that asserts.
 #define TORCH_DSA_KERNEL_ARGS \

@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 enum class StatusKind : uint8_t {
   Recoverable,  // unless a probe finds the context lost
@@ -73,7 +73,7 @@ static bool is_out_of_memory(Status status) noexcept {
   const StatusInfo* info = StatusTraits<Status>::table().find(static_cast<int32_t>(status));
   return info != nullptr && info->kind == StatusKind::OutOfMemory;
 }
-};  // namespace c10::inline sconce::cuda
+};  // namespace c10::cuda::inline sconce
 
 template <class ErrorType>
 [[noreturn]] void throw_as(std::string message, CUDAErrorReport report) {
@@ -81,4 +81,4 @@ template <class ErrorType>
 }
 
 }  // namespace detail
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -12,7 +12,7 @@
 #include <string>
 #include <type_traits>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 // A shared library that is opened on first use and never closed.
 class C10_API VendorLibrary {
@@ -133,7 +133,7 @@ class Entry<Result(Args...)> : public detail::EntryBase {
   }
 };
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce
 
 // Declares the entry for FUNCTION inside a table that has a static member `library`. The vendors'
 // headers rename functions by macro (cuMemAlloc to cuMemAlloc_v2); the symbol is the renamed one.

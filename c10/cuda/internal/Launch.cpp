@@ -12,7 +12,7 @@
 
 #include <fmt/format.h>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace detail {
 namespace {
 
@@ -193,4 +193,4 @@ void keep_alive_in_graph(const std::shared_ptr<const void>& resource) {
   if (auto* const capture = detail::Capture::of(getCurrentCUDAStream())) capture->keep(resource);
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -9,7 +9,7 @@
 #include <list>
 #include <utility>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// A map that drops its oldest entry when it is full. It has no lock: give each thread its own, or
 /// guard it. A lookup allocates nothing, and a value stays where it is until it is dropped.
@@ -100,4 +100,4 @@ class BoundedCache {
   std::list<Entry> by_age_;  ///< The newest first
 };
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

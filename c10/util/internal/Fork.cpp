@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 namespace {
 
 // Written only in a new child, which has one thread.
@@ -13,4 +13,4 @@ uint32_t generation = 0;
 
 uint32_t fork_generation() noexcept { return generation; }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

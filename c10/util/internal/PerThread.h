@@ -6,7 +6,7 @@
 
 #include <utility>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// Calls kRelease(value) when this thread ends, after its thread_local destructors, which may still
 /// run ops. A later call on the same thread replaces the value.
@@ -38,4 +38,4 @@ class PerThread {
   static inline SCONCE_THREAD_LOCAL T* object_ = nullptr;
 };
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <string_view>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 namespace {
 
 std::string_view text(const char* name) {
@@ -53,4 +53,4 @@ const Settings& settings() {
   return values;
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -4,7 +4,7 @@
 
 #include <string>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// Every SCONCE_* environment variable.
 struct Settings {
@@ -24,4 +24,4 @@ struct Settings {
 /// Reads the environment on the first call. A malformed value gets a warning and the default.
 C10_API const Settings& settings();
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -111,15 +111,16 @@ class TORCH_API Library {
   std::unique_ptr<State> state_;
 };
 
-namespace detail {
+}  // namespace torch::inline sconce
+
+namespace torch::detail::inline sconce {
 
 struct StaticLibrary {
   StaticLibrary(Library made, void (*fill)(Library&)) : library(std::move(made)) { fill(library); }
   Library library;
 };
 
-}  // namespace detail
-}  // namespace torch::inline sconce
+}  // namespace torch::detail::inline sconce
 
 #define MAKE_TORCH_LIBRARY(ns) \
   ::torch::Library(::torch::Library::DEF, #ns, std::nullopt, __FILE__, __LINE__)

@@ -20,7 +20,11 @@ Tensor Tensor::operator[](detail::TensorAtSite index) const {
   return (*this)[detail::ScalarAtSite(index.tensor.item(index.site), index.site)];
 }
 
-Tensor detail::wrap_number(const Scalar& number) {
+}  // namespace at::inline sconce
+
+namespace at::detail::inline sconce {
+
+Tensor wrap_number(const Scalar& number) {
   if (number.exceeds_int64()) return wrap_number(number.toDouble());
   auto impl =
       make_intrusive<TensorImpl>(*GetCPUAllocator(), number.type(), IntArrayRef(), IntArrayRef());
@@ -30,4 +34,4 @@ Tensor detail::wrap_number(const Scalar& number) {
   return Tensor(std::move(impl));
 }
 
-}  // namespace at::inline sconce
+}  // namespace at::detail::inline sconce

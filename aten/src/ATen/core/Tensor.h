@@ -26,10 +26,16 @@ namespace at::inline sconce {
     return a.tensor.method##_(b, SCONCE_OPERATOR_ARGUMENTS a.site);         \
   }
 
-namespace detail {
+}  // namespace at::inline sconce
+
+namespace at::detail::inline sconce {
+
 /// A number as a 0-dimensional CPU tensor that is promoted as the number would be.
 TORCH_API Tensor wrap_number(const Scalar& number);
-}  // namespace detail
+
+}  // namespace at::detail::inline sconce
+
+namespace at::inline sconce {
 
 #define SCONCE_OPERATOR_ARGUMENTS 1,  // alpha
 SCONCE_ARITHMETIC_OPERATOR(+, add, a.add(s, 1, site))

@@ -8,20 +8,22 @@
 
 #include <tuple>
 
+namespace at::indexing::inline sconce {
+struct TensorIndex;
+}
+
 namespace at::inline sconce {
 
 class Tensor;
 using TensorList = ArrayRef<Tensor>;
 
-namespace indexing {
-struct TensorIndex;
-}
-
 namespace Reduction {
 enum Reduction : uint8_t { None, Mean, Sum, END };
 }
 
-namespace detail {
+}  // namespace at::inline sconce
+
+namespace at::detail::inline sconce {
 
 // An operator cannot take a defaulted argument, so one of its operands brings the call site.
 struct TensorAtSite {
@@ -40,7 +42,9 @@ struct ScalarAtSite {
   CallSite site;
 };
 
-}  // namespace detail
+}  // namespace at::detail::inline sconce
+
+namespace at::inline sconce {
 
 class TORCH_API Tensor : public TensorBase {
  public:

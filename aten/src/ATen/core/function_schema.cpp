@@ -2,8 +2,7 @@
 
 #include <charconv>
 
-namespace c10::inline sconce {
-namespace detail {
+namespace c10::detail::inline sconce {
 
 // The grammar has no nesting, so nothing here recurses.
 class SchemaParser {
@@ -195,7 +194,9 @@ OperatorName parse_operator_name(std::string_view text) {
   return name;
 }
 
-}  // namespace detail
+}  // namespace c10::detail::inline sconce
+
+namespace c10::inline sconce {
 
 namespace {
 

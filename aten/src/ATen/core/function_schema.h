@@ -2,6 +2,10 @@
 
 #include <ATen/core/ivalue.h>
 
+namespace c10::detail::inline sconce {
+class SchemaParser;
+}
+
 namespace c10::inline sconce {
 
 struct OperatorName {
@@ -21,10 +25,6 @@ class AliasInfo {
  private:
   std::string text_;
 };
-
-namespace detail {
-class SchemaParser;
-}
 
 /// An argument or a result.
 class Argument {
@@ -79,7 +79,9 @@ TORCH_API std::ostream& operator<<(std::ostream& out, const OperatorName& name);
 TORCH_API std::ostream& operator<<(std::ostream& out, const FunctionSchema& schema);
 inline std::string toString(const FunctionSchema& schema) { return str(schema); }
 
-namespace detail {
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
 
 inline constexpr size_t kMaxSchemaLength = 16384;
 inline constexpr size_t kMaxSchemaArguments = 64;
@@ -89,5 +91,4 @@ TORCH_API FunctionSchema parse_schema(std::string_view text);
 /// Parses "ns::name.overload".
 TORCH_API OperatorName parse_operator_name(std::string_view text);
 
-}  // namespace detail
-}  // namespace c10::inline sconce
+}  // namespace c10::detail::inline sconce

@@ -2,7 +2,7 @@
 
 #include <ATen/core/boxing/Unbox.h>
 
-namespace torch::inline sconce::jit {
+namespace torch::jit::inline sconce {
 
 using Stack = c10::Stack;
 
@@ -42,4 +42,4 @@ void push(Stack* stack, Values&&... values) {
   push(*stack, std::forward<Values>(values)...);
 }
 
-}  // namespace torch::inline sconce::jit
+}  // namespace torch::jit::inline sconce

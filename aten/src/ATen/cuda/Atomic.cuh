@@ -5,7 +5,7 @@
 #include <c10/util/BFloat16.h>
 #include <c10/util/Half.h>
 
-namespace at::inline sconce::detail {
+namespace at::detail::inline sconce {
 
 template <int kBytes>
 struct AtomicWord {
@@ -47,7 +47,7 @@ struct Exactly {
   using Type = T;
 };
 
-}  // namespace at::inline sconce::detail
+}  // namespace at::detail::inline sconce
 
 // Each of these returns the value that it replaced.
 

@@ -10,11 +10,11 @@
 // Kernels written for PyTorch count on getting this from here.
 #include <cfloat>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 template <class T>
 C10_HOST_DEVICE constexpr T ATenCeilDiv(T a, T b) {
   return ceil_div(a, b);
 }
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce

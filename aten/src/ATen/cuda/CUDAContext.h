@@ -10,7 +10,7 @@
 #include <c10/cuda/CUDAStream.h>
 #include <c10/cuda/PinnedAllocator.h>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 inline int64_t getNumGPUs() { return c10::cuda::device_count(); }
 inline bool is_available() { return c10::cuda::device_count() > 0; }
@@ -31,4 +31,4 @@ inline bool canDeviceAccessPeer(DeviceIndex device, DeviceIndex peer) {
 inline Allocator* getCUDADeviceAllocator() { return c10::cuda::CUDACachingAllocator::get(); }
 inline Allocator* getPinnedMemoryAllocator() { return c10::cuda::PinnedAllocator::get(); }
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce

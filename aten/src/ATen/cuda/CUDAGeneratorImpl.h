@@ -37,10 +37,11 @@ class TORCH_API CUDAGeneratorImpl final : public GeneratorImpl {
   std::atomic<int64_t> used_in_ = kUnused;  // a fork generation
 };
 
-namespace cuda::detail {
+}  // namespace at::inline sconce
+
+namespace at::cuda::inline sconce::detail {
 
 TORCH_API const Generator& getDefaultCUDAGenerator(DeviceIndex index = -1);
 TORCH_API Generator createCUDAGenerator(DeviceIndex index = -1);
 
-}  // namespace cuda::detail
-}  // namespace at::inline sconce
+}  // namespace at::cuda::inline sconce::detail

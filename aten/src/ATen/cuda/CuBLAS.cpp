@@ -1,6 +1,6 @@
 #include <ATen/cuda/CuBLAS.h>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 constexpr const char* kInstallCublas =
     "Install CUDA 13's cuBLAS, or add the folder that holds it to LD_LIBRARY_PATH.";
@@ -10,9 +10,9 @@ constinit const CuBLASLt CuBLASLt::table{};
 constinit VendorLibrary CuBLAS::library{"cuBLAS", "libcublas.so.13", kInstallCublas};
 constinit const CuBLAS CuBLAS::table{};
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace {
 
 constexpr const char* kAskForLog = "CUBLASLT_LOG_LEVEL=1 makes cuBLASLt print its reason.";
@@ -46,4 +46,4 @@ Diagnosis StatusTraits<cublasStatus_t>::diagnose(cublasStatus_t status) {
   return {table(), status};
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -7,7 +7,7 @@
 #include <cublasLt.h>
 #include <cublas_v2.h>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 struct TORCH_API CuBLASLt {
   static c10::cuda::VendorLibrary library;
@@ -56,7 +56,7 @@ TORCH_API cublasLtHandle_t getCurrentCUDABlasLtHandle();
 // This thread's handle for the current device, bound to the current stream.
 TORCH_API cublasHandle_t getCurrentCUDABlasHandle();
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce
 
 template <>
 struct TORCH_API c10::cuda::StatusTraits<cublasStatus_t> : detail::EnumStatus<cublasStatus_t> {

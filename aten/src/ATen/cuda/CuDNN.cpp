@@ -9,7 +9,7 @@
 #include <array>
 #include <filesystem>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 constinit VendorLibrary CuDNN::library{
     "cuDNN", "libcudnn.so.9",
@@ -32,9 +32,9 @@ std::vector<std::string> loaded_cudnn_files() {
   return files;
 }
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace {
 
 using at::cuda::cudnn;
@@ -149,4 +149,4 @@ Diagnosis StatusTraits<cudnnStatus_t>::diagnose(cudnnStatus_t status) {
   return diagnosis;
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

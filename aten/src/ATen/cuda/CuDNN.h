@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 struct TORCH_API CuDNN {
   static c10::cuda::VendorLibrary library;
@@ -35,7 +35,7 @@ TORCH_API cudnnHandle_t getCurrentCuDNNHandle();
 // The parts of cuDNN that this process has loaded so far.
 TORCH_API std::vector<std::string> loaded_cudnn_files();
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce
 
 template <>
 struct TORCH_API c10::cuda::StatusTraits<cudnnStatus_t> : detail::EnumStatus<cudnnStatus_t> {

@@ -10,16 +10,16 @@
 #include <cstring>
 #include <system_error>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 constinit VendorLibrary CuFile::library{
     "cuFile", "libcufile.so.0",
     "Install CUDA 13's cuFile, or add the folder that holds it to LD_LIBRARY_PATH."};
 constinit const CuFile CuFile::table{};
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace {
 
 constexpr StatusInfo row(int32_t code, const char* name, const char* text) {
@@ -96,6 +96,6 @@ Diagnosis StatusTraits<at::cuda::CuFileAsyncCount>::diagnose(at::cuda::CuFileAsy
   return diagnose_count(result.count, result.at_least);
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce
 
 #endif

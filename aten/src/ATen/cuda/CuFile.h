@@ -13,7 +13,7 @@
 
 #include <cstddef>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 struct TORCH_API CuFile {
   static c10::cuda::VendorLibrary library;
@@ -50,10 +50,10 @@ template <class Count>
 struct TORCH_API CuFileCountStatus{C10_ALWAYS_INLINE static bool failed(Count result) noexcept {
     return result.count < 0 || static_cast<size_t>(result.count) < result.at_least;
 }
-};  // namespace at::inline sconce::cuda
+};  // namespace at::cuda::inline sconce
 
 }  // namespace detail
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce
 
 template <>
 struct TORCH_API c10::cuda::StatusTraits<CUfileError_t> {

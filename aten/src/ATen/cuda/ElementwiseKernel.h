@@ -2,7 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 /// An elementwise op from CUDA C++ source, with the broadcasting, promotion and speed of the
 /// built-in ones. Each variant is compiled on first use. Copies are cheap, and safe across threads.
@@ -23,4 +23,4 @@ class TORCH_API ElementwiseKernel {
   std::shared_ptr<State> state_;
 };
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce

@@ -16,7 +16,7 @@
 #include <mutex>
 #include <vector>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 namespace {
 
 template <class T>
@@ -139,4 +139,4 @@ cudnnHandle_t getCurrentCuDNNHandle() {
   return handle;
 }
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce

@@ -5,7 +5,7 @@
 #include <ATen/cuda/jit/Counters.h>
 #include <c10/util/internal/Settings.h>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 namespace {
 
 std::atomic<KernelChoice>& chosen_kernels() {
@@ -39,4 +39,4 @@ JitCounters jit_counters() {
   return {compiles, waits, disk_hits, shared_lookups, thread_lookups};
 }
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 /// The disk cache of compiled kernels and timed plans.
 struct DiskCacheInfo {
@@ -49,4 +49,4 @@ struct JitCounters {
 
 TORCH_API JitCounters jit_counters();
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce

@@ -10,7 +10,7 @@
 #include <atomic>
 #include <optional>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 namespace {
 
 std::vector<size_t> parameter_sizes_of(const jit::Kernel& kernel) {
@@ -176,4 +176,4 @@ void JitKernel::launch_checked(const LaunchShape& shape, ArrayRef<Argument> argu
   });
 }
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce

@@ -13,7 +13,7 @@ namespace at::inline sconce {
 class Tensor;
 }
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 /// The size of a grid or a block.
 struct Extent {
@@ -86,4 +86,4 @@ class TORCH_API JitKernel {
   std::shared_ptr<State> state_;
 };
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce

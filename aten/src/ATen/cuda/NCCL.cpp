@@ -2,16 +2,16 @@
 
 #if SCONCE_WITH_NCCL
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 constinit VendorLibrary NCCL::library{
     "NCCL", "libnccl.so.2",
     "Process groups need NCCL 2. Install it, or add the folder that holds it to LD_LIBRARY_PATH."};
 constinit const NCCL NCCL::table{};
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 const StatusTable& StatusTraits<ncclResult_t>::table() {
   static constexpr const char* kAsk = "The communicator is lost. NCCL_DEBUG=WARN prints the cause.";
@@ -41,6 +41,6 @@ Diagnosis StatusTraits<ncclResult_t>::diagnose(ncclResult_t status) {
   return diagnosis;
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce
 
 #endif

@@ -12,7 +12,7 @@
 
 #include <optional>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 struct TORCH_API NCCL {
   static c10::cuda::VendorLibrary library;
@@ -51,7 +51,7 @@ std::string nccl_context(const Parts&... parts) {
 }
 
 }  // namespace detail
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce
 
 template <>
 struct TORCH_API c10::cuda::StatusTraits<ncclResult_t> : detail::EnumStatus<ncclResult_t> {

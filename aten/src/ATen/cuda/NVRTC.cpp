@@ -6,18 +6,18 @@
 
 #include <string>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 constinit VendorLibrary NVRTC::library{
     "NVRTC", "libnvrtc.so.13",
     "Install CUDA 13's NVRTC, or add the folder that holds it to LD_LIBRARY_PATH."};
 constinit const NVRTC NVRTC::table{};
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce
 
 const at::cuda::NVRTC& at::Context::getNVRTC() { return at::cuda::nvrtc(); }
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace {
 
 using at::cuda::NVRTC;
@@ -88,4 +88,4 @@ Diagnosis StatusTraits<at::cuda::NVRTCCompilation>::diagnose(Status result) {
   return diagnosis;
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -6,7 +6,7 @@
 
 #include <nvrtc.h>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 #define AT_DETAIL_DRIVER_ALIAS(FUNCTION) \
   const decltype(c10::cuda::DriverAPI::FUNCTION)& FUNCTION = c10::cuda::DriverAPI::table.FUNCTION;
@@ -43,7 +43,7 @@ struct NVRTCCompilation {
   nvrtcProgram program;
 };
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce
 
 template <>
 struct TORCH_API c10::cuda::StatusTraits<nvrtcResult> : detail::EnumStatus<nvrtcResult> {

@@ -2,7 +2,7 @@
 
 #include <ATen/cuda/ElementwiseKernel.h>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 
 /// PyTorch's spelling of ElementwiseKernel, which is quicker to call again.
 inline SmallVector<Tensor> CompileAndLaunchKernel(const std::string& code_string,
@@ -17,4 +17,4 @@ inline SmallVector<Tensor> CompileAndLaunchKernel(const std::string& code_string
   return SmallVector<Tensor>(kernel(tensors, extra_args, site));
 }
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce

@@ -6,7 +6,7 @@
 
 #include <cstddef>
 
-namespace at::inline sconce::detail {
+namespace at::detail::inline sconce {
 
 /// Whether the process could map this much more, under `ulimit -v` and the like.
 inline bool can_map(size_t bytes) {
@@ -15,4 +15,4 @@ inline bool can_map(size_t bytes) {
   return trial != MAP_FAILED && munmap(trial, bytes) == 0;
 }
 
-}  // namespace at::inline sconce::detail
+}  // namespace at::detail::inline sconce

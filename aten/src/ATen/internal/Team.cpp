@@ -14,7 +14,7 @@
 #include <thread>
 #include <utility>
 
-namespace at::inline sconce::detail {
+namespace at::detail::inline sconce {
 namespace {
 
 // libgomp keeps a team for each thread that has led one, for whichever library. After a fork, the
@@ -134,4 +134,4 @@ void run_team(int threads, const TeamWork& work) {
   work(omp_get_thread_num(), omp_get_num_threads());
 }
 
-}  // namespace at::inline sconce::detail
+}  // namespace at::detail::inline sconce

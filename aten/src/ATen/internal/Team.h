@@ -6,7 +6,7 @@
 
 #include <functional>
 
-namespace at::inline sconce::detail {
+namespace at::detail::inline sconce {
 
 using TeamWork = std::function<void(int member, int members)>;
 
@@ -16,4 +16,4 @@ bool has_room_for_team(int threads);
 /// Runs `work` once for each of up to `threads` members, of which the caller is the first.
 void run_team(int threads, const TeamWork& work);
 
-}  // namespace at::inline sconce::detail
+}  // namespace at::detail::inline sconce

@@ -1,6 +1,6 @@
 #include <torch/nn/functional.h>
 
-namespace torch::inline sconce::nn::functional {
+namespace torch::nn::inline sconce::functional {
 namespace {
 
 /// The arguments of an upsampling op. Either `size` or `factors` is given.
@@ -100,4 +100,4 @@ Tensor interpolate(const Tensor& input, const InterpolateFuncOptions& options, C
   return std::visit(resizing, options.mode());
 }
 
-}  // namespace torch::inline sconce::nn::functional
+}  // namespace torch::nn::inline sconce::functional

@@ -2,7 +2,7 @@
 
 #include <torch/nn/options.h>
 
-namespace torch::inline sconce::nn::functional {
+namespace torch::nn::inline sconce::functional {
 
 inline Tensor cosine_similarity(const Tensor& x1, const Tensor& x2,
                                 const CosineSimilarityFuncOptions& options = {},
@@ -31,4 +31,4 @@ inline Tensor softmax(const Tensor& input, const SoftmaxFuncOptions& options,
   return at::softmax(input, options.dim(), options.dtype(), site);
 }
 
-}  // namespace torch::inline sconce::nn::functional
+}  // namespace torch::nn::inline sconce::functional

@@ -19,7 +19,7 @@
  private:                                      \
   Type name##_
 
-namespace torch::inline sconce::nn::functional {
+namespace torch::nn::inline sconce::functional {
 
 struct CosineSimilarityFuncOptions {
   SCONCE_OPTION(int64_t, dim) = 1;
@@ -65,6 +65,6 @@ struct SoftmaxFuncOptions {
   SCONCE_OPTION(std::optional<Dtype>, dtype);
 };
 
-}  // namespace torch::inline sconce::nn::functional
+}  // namespace torch::nn::inline sconce::functional
 
 #undef SCONCE_OPTION

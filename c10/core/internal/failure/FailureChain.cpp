@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 namespace {
 
 SCONCE_THREAD_LOCAL FailureChain* innermost_chain;
@@ -60,4 +60,4 @@ void FailureChain::add(TicketRef ticket) noexcept {
   if (ticket) ticket_ = merged(std::move(ticket_), std::move(ticket));
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

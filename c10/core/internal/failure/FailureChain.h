@@ -3,7 +3,7 @@
 #include <c10/core/TensorImpl.h>
 #include <c10/core/internal/failure/Marks.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// Makes this thread's ops stop at a failure as they would on the CPU, as far as some state can
 /// tell: once any has failed, every later write to that state is withheld, whole or not.
@@ -39,4 +39,4 @@ class C10_API FailureChain {
   TicketRef ticket_;
 };
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

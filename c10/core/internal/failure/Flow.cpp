@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 SCONCE_THREAD_LOCAL uint32_t ticket_attention;
 SCONCE_THREAD_LOCAL TicketFlow* innermost_flow;
@@ -235,4 +235,4 @@ bool is_capturing_on(Device device) noexcept {
   return op_observer != nullptr && op_observer->records(device);
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

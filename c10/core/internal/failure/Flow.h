@@ -5,7 +5,7 @@
 #include <c10/core/detail/TicketFlow.h>
 #include <c10/core/internal/failure/Marks.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 struct StorageRead {
   StorageImpl* storage;
@@ -52,4 +52,4 @@ class OpObserver {
 void set_op_observer(OpObserver* observer) noexcept;
 bool is_capturing_on(Device device) noexcept;
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

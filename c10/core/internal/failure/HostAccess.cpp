@@ -3,7 +3,7 @@
 #include <c10/core/internal/failure/Flow.h>
 #include <c10/core/internal/failure/Owner.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 namespace {
 
 TicketRef tickets_of(const StorageRead& read, const TicketRef& suspects) {
@@ -57,4 +57,4 @@ void expose(const TensorImpl& tensor) {
 
 void expose(StorageImpl& storage) { expose_region(storage, Region::everything()); }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

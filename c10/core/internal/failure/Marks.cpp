@@ -7,7 +7,7 @@
 #include <functional>
 #include <thread>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 // Failed data in a part of a storage. It stays until it is overwritten.
 struct Stain {
@@ -235,4 +235,4 @@ TicketRef Marks::hold(const Writing& writing, TicketRef ticket) {
   return unannounced;
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -5,7 +5,7 @@
 #include <c10/core/internal/failure/Region.h>
 #include <c10/core/internal/failure/Ticket.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 struct Reading {
   enum class Way : uint8_t {
@@ -73,4 +73,4 @@ class Marks {
   TicketRef whole_;
 };
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 namespace {
 
 // Prunes a list only when it is full, and leaves it half empty, so that an entry costs a constant.
@@ -121,4 +121,4 @@ void Owner::fail_exposed_since(uint64_t time, const TicketRef& ticket) noexcept 
   }
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

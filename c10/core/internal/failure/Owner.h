@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// A request, or a thread outside any FailureScope. Each time that it is told of a failure its turn
 /// ends, and the next starts clean.
@@ -74,4 +74,4 @@ class Owner : public intrusive_ptr_target {
   std::vector<Exposure> exposures_;  // of this turn, earliest first
 };
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

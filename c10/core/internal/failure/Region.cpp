@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 namespace {
 
 // Views of one tensor take a few steps for each dimension.
@@ -125,4 +125,4 @@ Spans without(const Spans& spans, const Spans& holes) {
   return rest;
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

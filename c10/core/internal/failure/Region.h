@@ -4,7 +4,7 @@
 
 #include <vector>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// Consecutive bytes of a storage.
 struct Span {
@@ -54,4 +54,4 @@ class C10_API Region {
 
 C10_API Spans without(const Spans& spans, const Spans& holes);
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

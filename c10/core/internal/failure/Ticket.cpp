@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 namespace {
 
 class Join final : public Ticket {
@@ -117,4 +117,4 @@ void throw_if_failed(const TicketRef& ticket) {
   if (earliest) std::rethrow_exception(earliest);
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

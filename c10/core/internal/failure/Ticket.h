@@ -6,7 +6,7 @@
 
 #include <exception>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 class Owner;
 class Ticket;
@@ -76,4 +76,4 @@ TicketRef merged(TicketRef first, TicketRef second) noexcept;
 /// Throws the earliest failure of `ticket`, which may be null.
 void throw_if_failed(const TicketRef& ticket);
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// A weak reference to a storage's tickets. Hold mutex() around every use.
 class TicketWatch : public intrusive_ptr_target {
@@ -52,4 +52,4 @@ class C10_API StandIn {
   StorageImpl& stand_in_;
 };
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -21,7 +21,7 @@
 #include <mutex>
 #include <vector>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace detail {
 namespace {
 
@@ -212,4 +212,4 @@ void c10_cuda_check_implementation(int32_t err, const char* filename, const char
   if (include_device_assertions) detail::deliver_pending_failure();
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -2,7 +2,7 @@
 
 #include <c10/cuda/DriverAPI.h>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace {
 
 // Unchecked, since the cold path uses it. If it fails, so does the guarded call, which is checked.
@@ -22,4 +22,4 @@ CUDAStreamCaptureModeGuard::~CUDAStreamCaptureModeGuard() {
   if (exchanged_) exchange_mode(original_);
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // Zero until a device has been found, and again in a forked child.
 inline constinit std::atomic<int> known_device_count{0};
@@ -12,4 +12,4 @@ inline bool driver_is_gone() noexcept {
   return known_device_count.load(std::memory_order_relaxed) == 0;
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

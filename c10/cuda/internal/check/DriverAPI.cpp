@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <pthread.h>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace {
 
 using Problem = VendorLibrary::Problem;
@@ -72,4 +72,4 @@ constinit VendorLibrary DriverAPI::library{"the NVIDIA driver", "libcuda.so.1",
                                            start_driver};
 constinit const DriverAPI DriverAPI::table{};
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

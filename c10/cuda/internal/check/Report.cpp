@@ -29,7 +29,10 @@ const CUDAErrorReport& report_of(const Error& error) {
   return dynamic_cast<const CUDAOutOfMemoryError&>(error).report();
 }
 
-namespace cuda::detail {
+}  // namespace c10::inline sconce
+
+namespace c10::cuda::inline sconce::detail {
+
 namespace {
 
 std::string_view without_final_newlines(std::string_view text) {
@@ -111,5 +114,4 @@ std::string name_of_called(const char* pretty_function) {
   return std::string(name.substr(name.find_last_of("&:") + 1));
 }
 
-}  // namespace cuda::detail
-}  // namespace c10::inline sconce
+}  // namespace c10::cuda::inline sconce::detail

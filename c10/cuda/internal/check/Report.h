@@ -4,7 +4,7 @@
 
 #include <string>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // The lines that the driver has logged since the last call. Empty unless the driver is running.
 std::string drain_driver_log();
@@ -12,4 +12,4 @@ std::string drain_driver_log();
 // The text of an exception, a warning or an abort.
 std::string format_report(const CUDAErrorReport& report);
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -5,7 +5,7 @@
 
 #include <c10/cuda/detail/StatusTable.h>
 
-namespace c10::inline sconce::cuda::status_codes {
+namespace c10::cuda::inline sconce::status_codes {
 
 using enum StatusKind;
 
@@ -267,4 +267,4 @@ inline constexpr Row kRows[] = {
      "See the kernel log (dmesg) for Xid lines."},
 };
 
-}  // namespace c10::inline sconce::cuda::status_codes
+}  // namespace c10::cuda::inline sconce::status_codes

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <array>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace {
 
 using status_codes::kRows;
@@ -78,4 +78,4 @@ Diagnosis detail::diagnose_runtime(cudaError_t status, CallersRuntime runtime) {
   return diagnosis;
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

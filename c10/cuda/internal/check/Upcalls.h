@@ -9,7 +9,7 @@
 #include <memory>
 #include <string>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 // Makes the CUDAGraph that is capturing the current stream, if one is, hold on to `resource`.
 C10_API void keep_alive_in_graph(const std::shared_ptr<const void>& resource);
@@ -26,4 +26,4 @@ bool is_idle(Lane& lane) noexcept;
 C10_API bool this_thread_captures() noexcept;
 
 }  // namespace detail
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

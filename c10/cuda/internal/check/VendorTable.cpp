@@ -11,7 +11,7 @@
 #include <memory>
 #include <utility>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 struct VendorLibrary::State {
   void* handle = nullptr;
@@ -108,4 +108,4 @@ void EntryBase::remember(void* address) const noexcept {
 }
 
 }  // namespace detail
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -5,7 +5,7 @@
 #include <c10/cuda/CUDATry.h>
 #include <c10/cuda/DriverAPI.h>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 static_assert(cudaEventDisableTiming == CU_EVENT_DISABLE_TIMING &&
               cudaEventBlockingSync == CU_EVENT_BLOCKING_SYNC &&
@@ -71,4 +71,4 @@ float CUDAEvent::elapsed_time(const CUDAEvent& end) const {
   return cuda_try<&DriverAPI::cuEventElapsedTime>(event_, end.event_);
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace {
 
 // Retained for good: tensors in static storage outlive any moment at which to release them.
@@ -114,4 +114,4 @@ void device_synchronize() {
   detail::deliver_abandoned_failure();
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

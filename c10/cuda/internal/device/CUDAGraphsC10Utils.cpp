@@ -4,7 +4,7 @@
 #include <c10/cuda/DriverAPI.h>
 #include <c10/cuda/internal/device/Streams.h>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 CaptureStatus currentStreamCaptureStatusMayInitCtx() {
   const CUDAStream stream = getCurrentCUDAStream();
@@ -13,4 +13,4 @@ CaptureStatus currentStreamCaptureStatusMayInitCtx() {
   return static_cast<CaptureStatus>(cuda_try<&DriverAPI::cuStreamIsCapturing>(stream.stream()));
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

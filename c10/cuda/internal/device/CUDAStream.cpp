@@ -13,7 +13,7 @@
 #include <unordered_map>
 #include <utility>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 using detail::PerDevice;
 using detail::StreamState;
@@ -213,4 +213,4 @@ CUDAStream getStreamFromExternal(cudaStream_t stream, DeviceIndex device) {
   return CUDAStream(*state_of_external(stream, device, true));
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace {
 
 constinit detail::PerDevice<std::atomic<const cudaDeviceProp*>> known_properties{};
@@ -151,4 +151,4 @@ const cudaDeviceProp& device_properties(DeviceIndex device) {
   return known != nullptr ? *known : read_properties(device);
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -5,7 +5,7 @@
 
 #include <array>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 template <class T>
 using PerDevice = std::array<T, C10_COMPILE_TIME_MAX_GPUS>;
@@ -22,4 +22,4 @@ inline DeviceIndex resolve_device(DeviceIndex device) {
 // As device_synchronize(), but it delivers nothing.
 C10_API void wait_for_device();
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

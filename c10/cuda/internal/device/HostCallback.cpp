@@ -6,7 +6,7 @@
 
 #include <exception>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace {
 
 // Unlike a host function, a stream callback is called even after a fault, so nothing leaks.
@@ -62,4 +62,4 @@ void launch_host_callback(HostTask task, CUDAStream stream) {
   cuda_try<&DriverAPI::cuStreamAddCallback>(stream, run_once, queued, 0);
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

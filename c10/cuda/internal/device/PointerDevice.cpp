@@ -9,7 +9,7 @@
 
 #include <array>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 // All zero for memory that the driver does not know.
@@ -84,4 +84,4 @@ Device locate_memory(const void* data, size_t bytes, Device claimed) {
   return {kCUDA, device};
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -4,9 +4,9 @@
 
 #include <cstddef>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // As DeviceBackend::locate.
 Device locate_memory(const void* data, size_t bytes, Device claimed);
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -3,7 +3,7 @@
 #include <c10/cuda/CUDAStream.h>
 #include <c10/cuda/internal/device/Devices.h>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 extern constinit const PerDevice<StreamState> default_streams;
 // Null stands for the default stream.
@@ -23,4 +23,4 @@ inline const StreamState& current_stream(DeviceIndex device = -1) {
   return chosen != nullptr ? *chosen : default_streams[device];
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <thread>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 constinit std::atomic<std::chrono::milliseconds> longest_wait_for_capture{std::chrono::minutes(1)};
 
@@ -125,4 +125,4 @@ DeviceWaitTurn::DeviceWaitTurn(DeviceIndex device) {
 
 DeviceWaitTurn::~DeviceWaitTurn() { WaitGate::get().leave(this); }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

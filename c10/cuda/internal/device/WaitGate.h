@@ -8,7 +8,7 @@
 #include <atomic>
 #include <chrono>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // A capture may itself be waiting for the thread that waits for it, so waiting has an end.
 C10_API extern std::atomic<std::chrono::milliseconds> longest_wait_for_capture;
@@ -34,4 +34,4 @@ class DeviceWaitTurn {
   ~DeviceWaitTurn();
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -4,7 +4,7 @@
 #include <c10/cuda/internal/launch/Lane.h>
 #include <c10/util/internal/Settings.h>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 CUDAKernelLaunchRegistry::CUDAKernelLaunchRegistry()
     : gather_launch_stacktrace(c10::detail::settings().launch_stack_traces) {}
@@ -56,4 +56,4 @@ std::string c10_retrieve_device_side_assertion_info() {
   return text;
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -9,7 +9,7 @@
 #include <deque>
 #include <map>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 using c10::detail::Ticket;
@@ -264,4 +264,4 @@ std::vector<Failure> recently_delivered_failures() {
   return {ledger().delivered.begin(), ledger().delivered.end()};
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // The exception for a host read of data that carries the ticket of this failed slot.
 std::exception_ptr deliver_by_read(Slot& slot);
@@ -24,4 +24,4 @@ void log_undelivered_failures() noexcept;
 std::vector<Failure> undelivered_failures();
 std::vector<Failure> recently_delivered_failures();
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

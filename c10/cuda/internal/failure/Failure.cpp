@@ -9,7 +9,7 @@
 
 #include <bit>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 struct SiteText {
@@ -123,4 +123,4 @@ CUDAKernelLaunchInfo public_info(const Lane& lane, uint64_t id, const LaunchInfo
       lane.device(), lane.stream().id(), id,          info.op != nullptr ? info.op : ""};
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

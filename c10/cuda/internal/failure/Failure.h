@@ -5,7 +5,7 @@
 
 #include <exception>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // A copy of all that is known about a failed launch.
 struct Failure {
@@ -28,4 +28,4 @@ struct Failure {
 CUDAKernelLaunchInfo public_info(const Lane& lane, uint64_t id, const LaunchInfo& info,
                                  std::string stack_trace);
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace detail {
 namespace {
 
@@ -121,4 +121,4 @@ FailureScope::Handle FailureScope::handle() const {
   return lease_;
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

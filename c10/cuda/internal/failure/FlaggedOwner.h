@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // An owner with a flag in mapped memory, which its failing kernels raise. Its slots keep it alive.
 class FlaggedOwner final : public c10::detail::Owner {
@@ -46,4 +46,4 @@ class OwnerLease {
   const intrusive_ptr<FlaggedOwner> owner = make_intrusive<FlaggedOwner>(FlaggedOwner::Scope);
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -10,7 +10,7 @@
 
 #include <cstdlib>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 void keep_stack_trace(Lane& lane, uint64_t id, Slot* slot) {
   void* frames[48];
@@ -34,4 +34,4 @@ void wait_and_check(Lane& lane, Slot* slot) {
   if (slot != nullptr && slot->has_failed()) std::rethrow_exception(slot->ticket().deliver());
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -4,7 +4,7 @@
 
 #include <c10/macros/Macros.h>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 class Lane;
 class Slot;
@@ -14,4 +14,4 @@ SCONCE_COLD void keep_stack_trace(Lane& lane, uint64_t id, Slot* slot);
 // Waits for the launch just made, and throws its fault or its failed assertion.
 SCONCE_COLD void wait_and_check(Lane& lane, Slot* slot);
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -5,7 +5,7 @@
 #include <c10/cuda/internal/device/Devices.h>
 #include <c10/cuda/internal/failure/RelayKernel.h>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 void launch_relay(const CUDAStream& stream, RelayArgs args) {
@@ -85,4 +85,4 @@ Signal signal_for(const CUDAStream& stream, c10::detail::Ticket& tickets, Slot& 
   return {word, 1};
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

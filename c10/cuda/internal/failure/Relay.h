@@ -4,7 +4,7 @@
 
 #include <c10/cuda/internal/failure/Slot.h>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 struct WordWrite {
   Word* address;
@@ -22,4 +22,4 @@ void relay_failures(const CUDAStream& stream, c10::detail::Ticket& tickets, Word
 // A signal that tells the launch of `watcher` whether a launch of `tickets` has failed.
 Signal signal_for(const CUDAStream& stream, c10::detail::Ticket& tickets, Slot& watcher);
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

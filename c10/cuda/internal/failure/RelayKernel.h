@@ -4,7 +4,7 @@
 
 #include <c10/cuda/detail/LaunchContext.h>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 struct RelayArgs {
   static constexpr unsigned kSignals = 32;  // one for each thread of its single warp
@@ -48,4 +48,4 @@ inline constexpr char kRelayPtx[] = R"(
 }
 )";
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

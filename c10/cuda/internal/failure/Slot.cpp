@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 constexpr size_t kFewRowBytes = sizeof(AssertionRecord::few_rows);
@@ -144,4 +144,4 @@ void Slot::forget_failure() noexcept {
   delivered = false;
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -5,7 +5,7 @@
 #include <c10/cuda/internal/failure/FlaggedOwner.h>
 #include <c10/cuda/internal/launch/Lane.h>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 class CapturedGraph;
 
@@ -98,4 +98,4 @@ class Slot {
   Slot* older_;
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -8,7 +8,7 @@
 #include <bit>
 #include <cstdlib>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 constexpr size_t kMinFreeSlots = 32;
@@ -81,4 +81,4 @@ void SlotPool::refill(Lane& lane) {
   }
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -3,7 +3,7 @@
 #include <c10/cuda/internal/failure/Slot.h>
 #include <c10/cuda/internal/launch/LaunchMemory.h>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // One thread's slots for one device. It grows with the launches in flight and the failures that are
 // still carried, and outlives its thread.
@@ -54,4 +54,4 @@ class SlotPool {
   SlotPool* older_;
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -5,7 +5,7 @@
 #include <c10/cuda/GraphNodes.h>
 #include <c10/cuda/internal/device/Streams.h>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 struct NodeAPI {
@@ -55,4 +55,4 @@ void Assembly::add_kernel(CUfunction function, const LaunchConfig& config, void*
   last_ = node;
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

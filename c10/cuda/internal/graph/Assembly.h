@@ -5,7 +5,7 @@
 struct CUgraph_st;
 struct CUgraphNode_st;
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // While it exists, this thread's launches on a stream become nodes of a graph, one after another.
 // The driver is never told of a capture, so no other thread's call can spoil it, or fail for it.
@@ -27,4 +27,4 @@ class Assembly {
   CUgraphNode_st* last_ = nullptr;
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

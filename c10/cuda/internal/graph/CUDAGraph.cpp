@@ -12,7 +12,7 @@
 
 #include <map>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace {
 
 // A stream that nothing else uses meanwhile, which one from the shared pool would not be.
@@ -188,4 +188,4 @@ void CUDAGraph::replay(CallSite site) {
   state_->replayer->replay(stream, site);
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

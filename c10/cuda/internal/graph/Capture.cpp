@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <mutex>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 using c10::detail::StorageRead;
@@ -185,4 +185,4 @@ bool Capture::observe(ArrayRef<StorageRead> reads, ArrayRef<StorageWrite> writes
   return true;
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -9,7 +9,7 @@
 #include <set>
 #include <thread>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // With the count of calls, and in one order for all graphs, since hooks take locks.
 using ReplayHooks = std::map<std::shared_ptr<ReplayHook>, int64_t>;
@@ -76,4 +76,4 @@ class Capture {
   CaptureResult result_;
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

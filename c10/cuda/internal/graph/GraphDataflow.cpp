@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 using c10::detail::FailureChain;
 using c10::detail::Marks;
@@ -173,4 +173,4 @@ void GraphDataflow::write_outputs(const Incoming& incoming, const TicketRef& own
   if (const TicketRef ticket = escaped.finish()) c10::detail::Owner::get().suspect(ticket);
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

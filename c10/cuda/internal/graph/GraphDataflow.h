@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // Which storages a graph's outputs derive from, so that a replay passes tickets on as its ops would
 // have. It keeps no storage alive.
@@ -98,4 +98,4 @@ class GraphDataflow {
   bool reads_exposed_ = false;
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

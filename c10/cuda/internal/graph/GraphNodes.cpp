@@ -3,7 +3,7 @@
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/DriverAPI.h>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 cudaGraphNode_t add_host_node(cudaGraph_t graph, ArrayRef<cudaGraphNode_t> dependencies,
                               HostTask task) {
@@ -37,4 +37,4 @@ int max_resident_blocks(cudaFunction_t kernel, int threads_per_block, size_t sha
              kernel, threads_per_block, shared_bytes);
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -9,7 +9,7 @@
 
 #include <list>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 // What a destroyed graph's last replay may still be using.
@@ -114,4 +114,4 @@ void GraphReplayer::launch(const CUDAStream& stream, CallSite site) {
   launch.submitted();
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -8,7 +8,7 @@
 struct CUgraph_st;
 struct CUgraphExec_st;
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // An instantiated graph.
 class GraphReplayer {
@@ -38,4 +38,4 @@ class GraphReplayer {
   bool may_be_halted_ = true;
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -6,7 +6,7 @@
 #include <functional>
 #include <memory>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // For captured calls whose host has a part in each replay.
 class ReplayHook {
@@ -21,4 +21,4 @@ class ReplayHook {
 // Counts a call of the graph that this thread is capturing, which holds the hook from now on.
 C10_API void add_hooked_call(std::shared_ptr<ReplayHook> hook);
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

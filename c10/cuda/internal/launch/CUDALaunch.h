@@ -11,7 +11,7 @@
 
 struct CUfunc_st;
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 
 struct Dim3 {
   unsigned x = 1;
@@ -74,4 +74,4 @@ void launch_vendor(const char* name, Enqueue&& enqueue) {
 // capturing.
 C10_API bool current_stream_is_capturing();
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

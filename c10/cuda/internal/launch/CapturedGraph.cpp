@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 struct GraphDirectory {
@@ -60,4 +60,4 @@ LaunchContext CapturedGraph::add(CUstream_st* stream, const LaunchRequest& reque
           .guard = withheld ? Signal{words_ + kHaltWord, 1} : Signal{}};
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

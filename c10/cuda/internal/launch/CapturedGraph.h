@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 struct CapturedLaunch {
   LaunchInfo info;
@@ -67,4 +67,4 @@ class CapturedGraph {
   int64_t most_rows_ = 0;
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

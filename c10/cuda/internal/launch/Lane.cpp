@@ -10,7 +10,7 @@
 
 #include <algorithm>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 // The lane's number fills the top of an id; the rest lasts for years of back-to-back launches.
@@ -134,4 +134,4 @@ void StreamWait::finished() const noexcept {
   for (const Mark& mark : marks_) mark.lane->note_reached(mark.id);
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

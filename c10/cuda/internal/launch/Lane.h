@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // What was launched, and by whom. All the text is immortal.
 struct LaunchInfo {
@@ -144,4 +144,4 @@ class Lane {
   std::vector<std::pair<uint64_t, std::string>> stack_traces_;
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -14,7 +14,7 @@
 #include <mutex>
 #include <vector>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 constexpr size_t kSlabBytes = size_t{256} << 10;
@@ -175,4 +175,4 @@ std::string fetch_device_text(int device, const char* address, size_t size) try 
   return {};
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

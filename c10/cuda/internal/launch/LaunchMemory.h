@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <string>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 inline constexpr size_t kMappedCellBytes = sizeof(AssertionRecord);
 
@@ -32,4 +32,4 @@ std::string fetch_device_text(int device, const char* address, size_t size);
 // A forked child does not inherit mapped memory, and must not touch any cell.
 extern bool mapped_memory_lost;
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

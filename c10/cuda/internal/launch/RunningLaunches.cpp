@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <set>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 namespace {
 
 constexpr size_t kMaxLinesPerStream = 12;
@@ -148,4 +148,4 @@ std::string describe_running_launches(int device) {
          "A kernel launched next by a bare <<<...>>> or another library would not be listed.";
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <utility>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 size_t FreeLists::class_of(size_t size) noexcept {
   const size_t units = size / kBlockAlignment;
@@ -243,4 +243,4 @@ std::optional<Segment> Arena::shed_segment_for(size_t size, size_t most) {
   return shed(std::ranges::min(blocks, {}, &Block::size));
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -13,7 +13,7 @@
 #include <thread>
 #include <vector>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 class Arena;
 struct StreamState;
@@ -139,4 +139,4 @@ class alignas(64) Arena {
   FreeLists large_;
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

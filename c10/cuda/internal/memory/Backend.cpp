@@ -7,7 +7,7 @@
 #include <c10/cuda/internal/device/Devices.h>
 #include <c10/cuda/internal/device/PointerDevice.h>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace {
 
 struct BackendEvent final : c10::detail::BackendEvent {
@@ -48,4 +48,4 @@ struct Backend final : c10::detail::DeviceBackend {
 }
 
 }  // namespace
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <unordered_map>
 
-namespace c10::inline sconce::cuda {
+namespace c10::cuda::inline sconce {
 namespace CUDACachingAllocator {
 namespace {
 
@@ -185,4 +185,4 @@ void detail::release_cached_memory() noexcept {
   }
 }
 
-}  // namespace c10::inline sconce::cuda
+}  // namespace c10::cuda::inline sconce

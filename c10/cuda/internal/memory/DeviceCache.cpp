@@ -14,7 +14,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 constinit PerDevice<DeviceTally> device_tallies{};
 
@@ -395,4 +395,4 @@ std::string describe_memory(DeviceIndex device) {
   return fmt::format("{} free of {}; {}", format_bytes(free), format_bytes(total), text);
 }
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -17,7 +17,7 @@
 #include <string>
 #include <vector>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // Everything here is off the warm path, and takes the device's lock.
 class DeviceCache {
@@ -91,4 +91,4 @@ class DeviceCache {
 
 std::string format_bytes(size_t bytes);
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 inline constexpr size_t kBlockAlignment = 512;
 
@@ -57,4 +57,4 @@ class alignas(64) DeviceTally {
 
 extern constinit PerDevice<DeviceTally> device_tallies;
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

@@ -14,7 +14,7 @@
 #include <mutex>
 #include <unordered_map>
 
-namespace c10::inline sconce::cuda::PinnedAllocator {
+namespace c10::cuda::inline sconce::PinnedAllocator {
 namespace {
 
 // Past this much idle memory, a request that the cache cannot serve empties it first.
@@ -166,4 +166,4 @@ void emptyCache() {
   cache().release_idle();
 }
 
-}  // namespace c10::inline sconce::cuda::PinnedAllocator
+}  // namespace c10::cuda::inline sconce::PinnedAllocator

@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // The private pool of all the graphs that replay on one stream only, and keep nothing in it between
 // replays. It borrows from that stream's cache, and counts as cached: when memory is short, the
@@ -21,4 +21,4 @@ struct ScratchPool {
   std::mutex turn;
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

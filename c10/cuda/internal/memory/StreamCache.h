@@ -2,7 +2,7 @@
 
 #include <c10/cuda/CUDAStream.h>
 
-namespace c10::inline sconce::cuda::detail {
+namespace c10::cuda::inline sconce::detail {
 
 // Returns to the driver what is cached for `stream`, whose memory no graph may have used.
 C10_API void release_memory_cached_for(CUDAStream stream) noexcept;
@@ -27,4 +27,4 @@ class C10_API PassingMemory {
   bool has_grown_ = false;
 };
 
-}  // namespace c10::inline sconce::cuda::detail
+}  // namespace c10::cuda::inline sconce::detail

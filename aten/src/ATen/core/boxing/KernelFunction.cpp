@@ -1,6 +1,6 @@
 #include <ATen/core/boxing/KernelFunction.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 void Signature::describe(std::vector<std::string>& arguments,
                          std::vector<std::string>& returns) const {
@@ -13,4 +13,4 @@ void replace_arguments(Stack& stack, size_t count, std::initializer_list<IValue>
   stack.insert(stack.end(), results);
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -5,10 +5,10 @@
 #include <typeinfo>
 
 namespace c10::inline sconce {
-
 class OperatorHandle;
+}
 
-namespace detail {
+namespace c10::detail::inline sconce {
 
 /// Gives a type's name in a schema.
 using TypeName = std::string (*)();
@@ -141,5 +141,4 @@ KernelFunction make_kernel(Callable callable) {
   return Boxing<Function>::make(std::move(callable));
 }
 
-}  // namespace detail
-}  // namespace c10::inline sconce
+}  // namespace c10::detail::inline sconce

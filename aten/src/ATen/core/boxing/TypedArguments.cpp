@@ -1,6 +1,6 @@
 #include <ATen/core/boxing/TypedArguments.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 Stack TypedArguments::box() const {
   Stack stack;
@@ -35,4 +35,4 @@ std::string describe_arguments(ArrayRef<IValue> arguments) {
   return list.substr(1, list.size() - 2);
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

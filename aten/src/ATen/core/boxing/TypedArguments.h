@@ -2,7 +2,7 @@
 
 #include <ATen/core/detail/Operands.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// What the rare paths of a call do with an argument. It is compiled once for each type, where
 /// code over a tuple of arguments would be compiled for each of hundreds of signatures.
@@ -37,4 +37,4 @@ struct TORCH_API TypedArguments {
 
 TORCH_API std::string describe_arguments(ArrayRef<IValue> arguments);
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

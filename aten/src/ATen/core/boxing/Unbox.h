@@ -2,8 +2,7 @@
 
 #include <ATen/core/ivalue.h>
 
-namespace c10::inline sconce {
-namespace detail {
+namespace c10::detail::inline sconce {
 
 /// For each C++ type that an operator may take or return: its name in a schema, and how to get it
 /// from an IValue, into which the result may point.
@@ -79,7 +78,9 @@ C10_NOINLINE decltype(auto) unbox(IValue& value) {
   return Unbox<std::remove_cvref_t<T>>::from(value);
 }
 
-}  // namespace detail
+}  // namespace c10::detail::inline sconce
+
+namespace c10::inline sconce {
 
 template <class T>
 T IValue::to() const {

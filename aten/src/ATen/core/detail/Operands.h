@@ -2,7 +2,7 @@
 
 #include <ATen/core/dispatch/OperatorEntry.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// Calls `visit` with each tensor in an argument or a result. An optional or a list may hold an
 /// undefined tensor to mean none.
@@ -98,4 +98,4 @@ C10_ALWAYS_INLINE Return run_in_flow(TicketFlow& flow, const Kernel& kernel) {
   }
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -6,28 +6,6 @@ namespace c10::inline sconce {
 
 using detail::Registry;
 
-DispatchKeySet detail::process_keys;
-
-void detail::call_with_stack(const OperatorEntry& op, DispatchKeySet keys, Stack& stack) {
-  const OperatorHandle handle(op);
-  const FunctionSchema& schema = handle.schema();
-  TORCH_CHECK(stack.size() >= schema.arguments().size(), "the stack holds only ", stack.size(),
-              " values for ", schema);
-  const size_t expected = stack.size() - schema.arguments().size() + schema.returns().size();
-  const RegisteredKernel& found = op.lookup(keys);
-  found.kernel.boxed(found.kernel, handle, keys, stack);
-  TORCH_CHECK(stack.size() == expected, "the kernel at ", found.origin, " left ", stack.size(),
-              " values on the stack instead of ", expected);
-}
-
-void detail::rethrow_from_op() {
-  try {
-    throw;
-  } catch (const std::bad_alloc&) {
-    C10_THROW_ERROR(OutOfMemoryError, "the host is out of memory");
-  }
-}
-
 const FunctionSchema& OperatorHandle::schema() const {
   if (entry_->schema) return *entry_->schema;
   AT_ERROR(entry_->name, " has kernels but no schema: def() it");
@@ -95,3 +73,29 @@ OperatorHandle Dispatcher::findSchemaOrThrow(const char* name, const char* overl
 std::vector<OperatorName> Dispatcher::getAllOpNames() const { return Registry::instance().names(); }
 
 }  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
+
+DispatchKeySet process_keys;
+
+void call_with_stack(const OperatorEntry& op, DispatchKeySet keys, Stack& stack) {
+  const OperatorHandle handle(op);
+  const FunctionSchema& schema = handle.schema();
+  TORCH_CHECK(stack.size() >= schema.arguments().size(), "the stack holds only ", stack.size(),
+              " values for ", schema);
+  const size_t expected = stack.size() - schema.arguments().size() + schema.returns().size();
+  const RegisteredKernel& found = op.lookup(keys);
+  found.kernel.boxed(found.kernel, handle, keys, stack);
+  TORCH_CHECK(stack.size() == expected, "the kernel at ", found.origin, " left ", stack.size(),
+              " values on the stack instead of ", expected);
+}
+
+void rethrow_from_op() {
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    C10_THROW_ERROR(OutOfMemoryError, "the host is out of memory");
+  }
+}
+
+}  // namespace c10::detail::inline sconce

@@ -5,7 +5,7 @@
 #include <c10/core/detail/TicketFlow.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 inline constexpr size_t kNumRuntimeKeys = static_cast<size_t>(DispatchKey::Undefined) + 1;
 
@@ -42,4 +42,4 @@ struct OperatorEntry {
   }
 };
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

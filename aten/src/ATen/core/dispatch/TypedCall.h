@@ -3,7 +3,7 @@
 #include <ATen/core/boxing/TypedArguments.h>
 #include <c10/core/detail/OpFrame.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// Runs a kernel on a stack that holds just its arguments, and checks what it leaves there.
 TORCH_API void call_with_stack(const OperatorEntry& op, DispatchKeySet keys, Stack& stack);
@@ -79,4 +79,4 @@ struct TypedCall<Return(Args...)> {
   }
 };
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 namespace {
 
 std::string full_name(const OperatorName& name) { return name.name + '.' + name.overload_name; }
@@ -242,4 +242,4 @@ DispatchKeySet Registry::registered_keys(const OperatorEntry& op) {
   return keys_of(entry(op.name));
 }
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

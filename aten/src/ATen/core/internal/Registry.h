@@ -7,7 +7,7 @@
 #include <mutex>
 #include <set>
 
-namespace c10::inline sconce::detail {
+namespace c10::detail::inline sconce {
 
 /// Everything that has been registered, from which each operator's table is computed.
 class Registry {
@@ -71,4 +71,4 @@ class Registry {
   const RegisteredKernel missing_;
 };
 
-}  // namespace c10::inline sconce::detail
+}  // namespace c10::detail::inline sconce

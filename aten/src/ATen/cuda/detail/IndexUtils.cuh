@@ -3,7 +3,7 @@
 #include <ATen/core/TensorBase.h>
 #include <ATen/cuda/detail/TensorInfo.cuh>
 
-namespace at::inline sconce::cuda::detail {
+namespace at::cuda::inline sconce::detail {
 
 /// Whether the number of elements and every offset are below `limit`.
 inline bool canUse32BitIndexMath(const TensorBase& tensor, int64_t limit = INT32_MAX) {
@@ -20,4 +20,4 @@ TensorInfo<T, Index> getTensorInfo(const TensorBase& tensor) {
   return info;
 }
 
-}  // namespace at::inline sconce::cuda::detail
+}  // namespace at::cuda::inline sconce::detail

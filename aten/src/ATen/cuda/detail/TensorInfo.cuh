@@ -4,7 +4,7 @@
 
 #include <c10/util/Exception.h>
 
-namespace at::inline sconce::cuda::detail {
+namespace at::cuda::inline sconce::detail {
 
 inline constexpr int MAX_TENSORINFO_DIMS = 25;
 
@@ -71,4 +71,4 @@ struct IndexToOffset {
   }
 };
 
-}  // namespace at::inline sconce::cuda::detail
+}  // namespace at::cuda::inline sconce::detail

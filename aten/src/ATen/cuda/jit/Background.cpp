@@ -17,7 +17,7 @@
 #include <system_error>
 #include <thread>
 
-namespace at::inline sconce::cuda::jit::background {
+namespace at::cuda::inline sconce::jit::background {
 namespace {
 
 /// Each needs up to 200 MB while it compiles.
@@ -218,4 +218,4 @@ void wait_until_idle() {
   pool->job_ended.wait(pool.lock, [&] { return pool->is_idle(); });
 }
 
-}  // namespace at::inline sconce::cuda::jit::background
+}  // namespace at::cuda::inline sconce::jit::background

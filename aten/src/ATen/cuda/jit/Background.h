@@ -7,7 +7,7 @@
 
 #include <optional>
 
-namespace at::inline sconce::cuda::jit::background {
+namespace at::cuda::inline sconce::jit::background {
 
 inline constexpr size_t kMostQueued = 256;
 
@@ -39,4 +39,4 @@ bool is_paused();
 bool is_busy();
 void wait_until_idle();
 
-}  // namespace at::inline sconce::cuda::jit::background
+}  // namespace at::cuda::inline sconce::jit::background

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 namespace {
 
 /// Followed by the key, then the value.
@@ -42,4 +42,4 @@ std::optional<std::string_view> decode_entry(std::string_view file, std::string_
   return body.substr(key.size());
 }
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

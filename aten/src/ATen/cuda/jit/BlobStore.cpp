@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 namespace {
 
 namespace fs = std::filesystem;
@@ -197,4 +197,4 @@ bool BlobStore::writable() const {
   return fs::is_directory(existing, error) && access(existing.c_str(), W_OK | X_OK) == 0;
 }
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

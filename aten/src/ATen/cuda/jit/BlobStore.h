@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 
 /// A folder of checksummed key-value entries, shared by threads and processes. It is only a
 /// cache: what cannot be read is a miss, and what cannot be written is dropped.
@@ -53,4 +53,4 @@ std::string encode_entry(std::string_view key, std::string_view value);
 /// The value within `file`, unless the file is damaged, of another version or for another key.
 std::optional<std::string_view> decode_entry(std::string_view file, std::string_view key);
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

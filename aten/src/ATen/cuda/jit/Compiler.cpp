@@ -12,7 +12,7 @@
 
 #include <algorithm>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 namespace {
 
 struct Target {
@@ -210,4 +210,4 @@ std::string fingerprint(const KernelSource& source) {
   return text;
 }
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 
 class BlobStore;
 
@@ -64,4 +64,4 @@ std::optional<CompiledKernel> find_compiled(const KernelSource& source, int arch
 /// A string that two sources share only if they are equal, headers on disk aside.
 std::string fingerprint(const KernelSource& source);
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

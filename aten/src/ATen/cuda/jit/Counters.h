@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cstdint>
 
-namespace at::inline sconce::cuda::jit::counters {
+namespace at::cuda::inline sconce::jit::counters {
 
 inline std::atomic<uint64_t> compiles = 0;
 inline std::atomic<uint64_t> waits = 0;
@@ -13,4 +13,4 @@ inline std::atomic<uint64_t> disk_hits = 0;
 inline std::atomic<uint64_t> shared_lookups = 0;
 inline SCONCE_THREAD_LOCAL uint64_t thread_lookups = 0;
 
-}  // namespace at::inline sconce::cuda::jit::counters
+}  // namespace at::cuda::inline sconce::jit::counters

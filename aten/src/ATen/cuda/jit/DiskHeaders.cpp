@@ -14,7 +14,7 @@
 #include <set>
 #include <sstream>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 namespace {
 
 std::string_view trimmed(std::string_view text) {
@@ -134,4 +134,4 @@ class HeaderSearch {
 
 DiskHeaders find_disk_headers(const KernelSource& source) { return HeaderSearch(source).run(); }
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

@@ -2,7 +2,7 @@
 
 #include <ATen/cuda/jit/Compiler.h>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 
 /// The state of the files that a compile might read. Both strings are empty if there are none.
 struct DiskHeaders {
@@ -18,4 +18,4 @@ struct DiskHeaders {
 /// folder that it might look in.
 DiskHeaders find_disk_headers(const KernelSource& source);
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

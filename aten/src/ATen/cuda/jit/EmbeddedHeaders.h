@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 
 struct EmbeddedHeader {
   const char* name;
@@ -16,4 +16,4 @@ std::span<const EmbeddedHeader> embedded_headers();
 /// A SHA-256 of all their names and texts.
 std::string_view embedded_headers_digest();
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
@@ -95,4 +95,4 @@ HeaderNames header_names_in(std::string_view source) {
   return names;
 }
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 
 /// The headers that some source names. It may list too many, as it evaluates no condition.
 struct HeaderNames {
@@ -17,4 +17,4 @@ struct HeaderNames {
 
 HeaderNames header_names_in(std::string_view source);
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

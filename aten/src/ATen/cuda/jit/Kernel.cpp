@@ -7,7 +7,7 @@
 #include <mutex>
 #include <set>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 namespace {
 
 /// Launch records cite a kernel's name long after the kernel may have been evicted.
@@ -66,4 +66,4 @@ void Kernel::Unload::operator()(CUlibrary library) const {
   C10_CUDA_CHECK_WARN(driver().cuLibraryUnload(library));
 }
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

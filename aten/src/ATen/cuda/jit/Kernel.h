@@ -8,7 +8,7 @@
 
 struct CUlib_st;
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 
 /// A kernel loaded on one device, ready for c10::cuda::launch().
 class Kernel : public c10::cuda::KernelHandle {
@@ -29,4 +29,4 @@ class Kernel : public c10::cuda::KernelHandle {
   std::unique_ptr<CUlib_st, Unload> library_;
 };
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

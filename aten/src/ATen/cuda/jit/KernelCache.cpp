@@ -12,7 +12,7 @@
 #include <c10/util/internal/BoundedCache.h>
 #include <c10/util/internal/PerThread.h>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 namespace {
 
 using background::Progress;
@@ -167,4 +167,4 @@ PatienceGuard::PatienceGuard(Patience patience)
     : outer_(std::exchange(current_patience, patience)) {}
 PatienceGuard::~PatienceGuard() { current_patience = outer_; }
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

@@ -12,7 +12,7 @@
 #include <span>
 #include <type_traits>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 
 /// How many loaded kernels the process keeps before it drops the one least recently asked for.
 inline constexpr size_t kMaxCachedKernels = 4096;
@@ -116,4 +116,4 @@ class PatienceGuard {
   Patience outer_;
 };
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

@@ -11,7 +11,7 @@
 #include <optional>
 #include <string>
 
-namespace at::inline sconce::cuda::jit {
+namespace at::cuda::inline sconce::jit {
 
 /// A bounded map whose values are slow to make. Threads that want the same key share one attempt,
 /// which runs outside the lock. A failed attempt is not kept.
@@ -73,4 +73,4 @@ class OnceCache {
   c10::detail::BoundedCache<std::string, std::shared_future<Pointer>, kCapacity> entries_;
 };
 
-}  // namespace at::inline sconce::cuda::jit
+}  // namespace at::cuda::inline sconce::jit

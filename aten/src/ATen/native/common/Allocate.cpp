@@ -13,19 +13,6 @@
 
 namespace at::inline sconce {
 
-TensorBase detail::empty_strided_generic(IntArrayRef sizes, IntArrayRef strides,
-                                         Allocator* allocator, DispatchKeySet /*keys*/,
-                                         ScalarType dtype) {
-  return TensorBase(make_intrusive<TensorImpl>(*allocator, dtype, sizes, strides));
-}
-
-TensorBase detail::empty_generic(IntArrayRef sizes, Allocator* allocator, DispatchKeySet keys,
-                                 ScalarType dtype, std::optional<MemoryFormat> format) {
-  const DimVector strides =
-      c10::detail::strides_for(sizes, format.value_or(MemoryFormat::Contiguous));
-  return empty_strided_generic(sizes, strides, allocator, keys, dtype);
-}
-
 namespace native {
 
 Tensor allocate(IntArrayRef sizes, IntArrayRef strides, ScalarType dtype, Device device) {
@@ -112,4 +99,21 @@ void resize_output(const Tensor& out, IntArrayRef sizes, OptionalIntArrayRef str
 }
 
 }  // namespace native
+
 }  // namespace at::inline sconce
+
+namespace at::detail::inline sconce {
+
+TensorBase empty_strided_generic(IntArrayRef sizes, IntArrayRef strides, Allocator* allocator,
+                                 DispatchKeySet /*keys*/, ScalarType dtype) {
+  return TensorBase(make_intrusive<TensorImpl>(*allocator, dtype, sizes, strides));
+}
+
+TensorBase empty_generic(IntArrayRef sizes, Allocator* allocator, DispatchKeySet keys,
+                         ScalarType dtype, std::optional<MemoryFormat> format) {
+  const DimVector strides =
+      c10::detail::strides_for(sizes, format.value_or(MemoryFormat::Contiguous));
+  return empty_strided_generic(sizes, strides, allocator, keys, dtype);
+}
+
+}  // namespace at::detail::inline sconce

@@ -7,7 +7,7 @@
 
 #include <mutex>
 
-namespace at::inline sconce::detail {
+namespace at::detail::inline sconce {
 namespace {
 
 using native::Chain;
@@ -125,4 +125,4 @@ FusedResults FusedChains::run(ArrayRef<const Tensor*> tensors, ArrayRef<Scalar> 
   });
 }
 
-}  // namespace at::inline sconce::detail
+}  // namespace at::detail::inline sconce

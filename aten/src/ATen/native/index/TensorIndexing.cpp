@@ -5,8 +5,7 @@
 
 #include <string_view>
 
-namespace at::inline sconce {
-namespace indexing {
+namespace at::indexing::inline sconce {
 
 TensorIndex::TensorIndex(const char* ellipsis) : kind_(Kind::Ellipsis) {
   TORCH_CHECK_VALUE(ellipsis != nullptr && std::string_view(ellipsis) == "...",
@@ -95,7 +94,10 @@ Tensor without_leading_ones(const Tensor& values, CallSite site) {
 }
 
 }  // namespace
-}  // namespace indexing
+
+}  // namespace at::indexing::inline sconce
+
+namespace at::inline sconce {
 
 Tensor Tensor::index(ArrayRef<indexing::TensorIndex> indices, CallSite site) const {
   const indexing::Sliced sliced(*this, indices, site);

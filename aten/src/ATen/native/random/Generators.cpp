@@ -21,15 +21,6 @@ intrusive_ptr<GeneratorImpl> CPUGeneratorImpl::clone() const {
   return twin;
 }
 
-Generator detail::createCPUGenerator(uint64_t seed) {
-  return make_generator<CPUGeneratorImpl>(seed);
-}
-
-const Generator& detail::getDefaultCPUGenerator() {
-  static const Generator& generator = *new Generator(createCPUGenerator(0));
-  return generator;
-}
-
 const Generator& Context::defaultGenerator(Device device) {
 #if SCONCE_WITH_CUDA
   if (device.is_cuda()) return native::cuda::default_generator(device);
@@ -56,3 +47,14 @@ native::DrawKey native::next_key(Device device, const OptionalGenerator& generat
 }
 
 }  // namespace at::inline sconce
+
+namespace at::detail::inline sconce {
+
+Generator createCPUGenerator(uint64_t seed) { return make_generator<CPUGeneratorImpl>(seed); }
+
+const Generator& getDefaultCPUGenerator() {
+  static const Generator& generator = *new Generator(createCPUGenerator(0));
+  return generator;
+}
+
+}  // namespace at::detail::inline sconce

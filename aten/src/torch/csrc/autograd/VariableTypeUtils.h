@@ -2,9 +2,9 @@
 
 #include <ATen/core/Tensor.h>
 
-namespace torch::inline sconce::autograd {
+namespace torch::autograd::inline sconce {
 
 /// Versions serve only gradients, so tensors have none.
 inline void increment_version(const at::Tensor& /*written*/) {}
 
-}  // namespace torch::inline sconce::autograd
+}  // namespace torch::autograd::inline sconce

@@ -12,7 +12,7 @@
 #include <map>
 #include <mutex>
 
-namespace at::inline sconce::cuda {
+namespace at::cuda::inline sconce {
 namespace {
 
 using native::cuda::CustomElementwise;
@@ -97,4 +97,4 @@ std::vector<Tensor> ElementwiseKernel::operator()(TensorList inputs, ArrayRef<Sc
   });
 }
 
-}  // namespace at::inline sconce::cuda
+}  // namespace at::cuda::inline sconce

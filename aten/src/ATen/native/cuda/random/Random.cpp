@@ -149,23 +149,6 @@ intrusive_ptr<GeneratorImpl> CUDAGeneratorImpl::clone() const {
   return twin;
 }
 
-Generator cuda::detail::createCUDAGenerator(DeviceIndex index) {
-  TORCH_CHECK(index < c10::cuda::device_count(), "there is no cuda:", int{index});
-  return make_generator<CUDAGeneratorImpl>(index);
-}
-
-// Making them does not start CUDA.
-const Generator& cuda::detail::getDefaultCUDAGenerator(DeviceIndex index) {
-  using All = std::array<Generator, C10_COMPILE_TIME_MAX_GPUS>;
-  static const All& generators = *new All([] {
-    All all;
-    for (DeviceIndex next = 0; Generator & each : all)
-      each = make_generator<CUDAGeneratorImpl>(next++, 0);
-    return all;
-  }());
-  return generators.at(existing_gpu(index).index());
-}
-
 namespace native::cuda {
 
 at::cuda::jit::KernelSource kernel_source(const TakeKeyVariant& /*variant*/) {
@@ -192,4 +175,26 @@ void seed_default_generators(uint64_t seed) {
 }
 
 }  // namespace native::cuda
+
 }  // namespace at::inline sconce
+
+namespace at::cuda::inline sconce {
+
+Generator detail::createCUDAGenerator(DeviceIndex index) {
+  TORCH_CHECK(index < c10::cuda::device_count(), "there is no cuda:", int{index});
+  return make_generator<CUDAGeneratorImpl>(index);
+}
+
+// Making them does not start CUDA.
+const Generator& detail::getDefaultCUDAGenerator(DeviceIndex index) {
+  using All = std::array<Generator, C10_COMPILE_TIME_MAX_GPUS>;
+  static const All& generators = *new All([] {
+    All all;
+    for (DeviceIndex next = 0; Generator & each : all)
+      each = make_generator<CUDAGeneratorImpl>(next++, 0);
+    return all;
+  }());
+  return generators.at(existing_gpu(index).index());
+}
+
+}  // namespace at::cuda::inline sconce

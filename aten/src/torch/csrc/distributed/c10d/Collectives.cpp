@@ -7,7 +7,7 @@
 
 #include <numeric>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 namespace {
 
 using at::Tensor;
@@ -266,4 +266,4 @@ void Collectives::check_peer(int peer) const {
                     " has no peer ", peer);
 }
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

@@ -11,11 +11,11 @@
 
 #include <memory>
 
-namespace c10d::inline sconce {
-
-namespace detail {
+namespace c10d::detail::inline sconce {
 class NcclRank;
 }
+
+namespace c10d::inline sconce {
 
 class TORCH_API ProcessGroupNCCL final : public Backend {
  public:

@@ -11,7 +11,9 @@ namespace c10d::inline sconce {
 
 HashStore::HashStore() : TableStore(std::make_shared<detail::KeyTable>()) {}
 
-namespace detail {
+}  // namespace c10d::inline sconce
+
+namespace c10d::detail::inline sconce {
 
 bool poll_until(std::chrono::milliseconds timeout, const std::function<bool()>& is_done) {
   using namespace std::chrono;
@@ -101,5 +103,4 @@ void TableStore::wait(const std::vector<std::string>& keys,
                    timeout.count(), " ms for the keys ", fmt::format("{}", keys));
 }
 
-}  // namespace detail
-}  // namespace c10d::inline sconce
+}  // namespace c10d::detail::inline sconce

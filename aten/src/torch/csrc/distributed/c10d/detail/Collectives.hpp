@@ -4,10 +4,10 @@
 #include <torch/csrc/distributed/c10d/Work.hpp>
 
 namespace c10d::inline sconce {
-
 class ProcessGroup;
+}
 
-namespace detail {
+namespace c10d::detail::inline sconce {
 
 struct Collective;
 
@@ -68,5 +68,4 @@ class TORCH_API Collectives : public c10::intrusive_ptr_target {
   int rank_, size_;
 };
 
-}  // namespace detail
-}  // namespace c10d::inline sconce
+}  // namespace c10d::detail::inline sconce

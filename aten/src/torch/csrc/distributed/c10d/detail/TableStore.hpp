@@ -4,7 +4,7 @@
 
 #include <memory>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 
 class KeyTable;
 
@@ -32,4 +32,4 @@ class TORCH_API TableStore : public Store {
   std::shared_ptr<KeyTable> table_;
 };
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

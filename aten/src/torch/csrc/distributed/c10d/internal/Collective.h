@@ -5,7 +5,7 @@
 
 #include <functional>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 
 /// A call as a back end takes it, checked.
 struct Collective {
@@ -26,4 +26,4 @@ struct Collective {
 const char* name_of(OpType op);
 const char* name_of(ReduceOp reduction);
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

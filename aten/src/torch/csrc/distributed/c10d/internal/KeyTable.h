@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 
 /// Keys in this process's memory. A subclass keeps them elsewhere too.
 class KeyTable {
@@ -43,4 +43,4 @@ class KeyTable {
 /// False if `is_done` has not said so by the time-out, of which 0 is none.
 bool poll_until(std::chrono::milliseconds timeout, const std::function<bool()>& is_done);
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

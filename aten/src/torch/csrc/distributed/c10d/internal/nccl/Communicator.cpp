@@ -10,7 +10,7 @@
 
 #include <thread>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 namespace {
 
 using namespace std::chrono_literals;
@@ -213,4 +213,4 @@ void Communicator::wait_until_gone() {
   if (watchdog_ended_.valid()) std::exchange(watchdog_ended_, {}).wait_for(kLongestFarewell + 1s);
 }
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

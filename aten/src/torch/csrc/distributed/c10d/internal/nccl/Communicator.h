@@ -9,7 +9,7 @@
 #include <functional>
 #include <future>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 
 class Stall;
 
@@ -86,4 +86,4 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   std::future<void> watchdog_ended_;
 };
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <condition_variable>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 namespace {
 
 struct Incidents {
@@ -68,4 +68,4 @@ std::string describe_verdict(c10::IntArrayRef values, c10::IntArrayRef notes) {
                   " had failed; the group is still usable");
 }
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

@@ -5,7 +5,7 @@
 
 #include <string>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 
 // Failed tensors outlive their group, so why it broke is kept apart, under a number of its own.
 int64_t new_group_number();
@@ -20,4 +20,4 @@ std::string describe_call(const at::math::Signature& call);
 /// A FailureText's `describe` for a Handshake::Verdict. The one note is the group's number.
 std::string describe_verdict(c10::IntArrayRef values, c10::IntArrayRef notes);
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

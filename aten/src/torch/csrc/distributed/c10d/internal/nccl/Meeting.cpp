@@ -8,7 +8,7 @@
 #include <future>
 #include <thread>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 namespace {
 
 using namespace std::chrono_literals;
@@ -113,4 +113,4 @@ std::string Meeting::call_the_roll(const Place& place) const {
   return answer.wait_for(2s) == std::future_status::ready ? answer.get() : "";
 }
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

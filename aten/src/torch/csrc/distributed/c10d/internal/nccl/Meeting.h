@@ -5,7 +5,7 @@
 
 #include <functional>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 
 /// All that a group does with its store, which may be null. A copy is as good.
 class Meeting {
@@ -41,4 +41,4 @@ class Meeting {
   int rank_, size_;
 };
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

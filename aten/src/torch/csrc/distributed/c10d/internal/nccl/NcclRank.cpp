@@ -9,7 +9,7 @@
 #include <torch/csrc/distributed/c10d/internal/nccl/Incident.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Payload.h>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 namespace {
 
 using at::math::Handshake;
@@ -235,4 +235,4 @@ void NcclRank::shut_down() {
   has_ended_ = true;
 }
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

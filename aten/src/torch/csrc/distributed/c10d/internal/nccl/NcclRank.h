@@ -6,7 +6,7 @@
 #include <torch/csrc/distributed/c10d/internal/Collective.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/NcclWork.h>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 
 /// One rank of a group: it queues each collective inside a Handshake.
 class NcclRank final : public c10::cuda::detail::ReplayHook,
@@ -54,4 +54,4 @@ class NcclRank final : public c10::cuda::detail::ReplayHook,
   std::optional<c10::cuda::CUDAStream> last_stream_;
 };
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

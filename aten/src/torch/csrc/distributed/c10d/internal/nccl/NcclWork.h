@@ -6,7 +6,7 @@
 #include <torch/csrc/distributed/c10d/internal/KeyTable.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Communicator.h>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 
 /// Marks the end of a call. Once no Work holds it, it serves the next.
 struct CallEnd : c10::intrusive_ptr_target, c10::cuda::CUDAEvent {};
@@ -64,4 +64,4 @@ class NcclWork final : public Work {
   bool was_captured_ = c10::cuda::current_stream_is_capturing();
 };
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

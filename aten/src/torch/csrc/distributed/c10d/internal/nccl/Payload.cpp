@@ -3,7 +3,7 @@
 #include <ATen/native/common/Allocate.h>
 #include <c10/util/ScopeGuard.h>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 namespace {
 
 using at::cuda::nccl;
@@ -161,4 +161,4 @@ void share_among(const at::math::Handshake& parties, void* data, size_t bytes,
   });
 }
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

@@ -6,7 +6,7 @@
 #include <torch/csrc/distributed/c10d/NCCLUtils.hpp>
 #include <torch/csrc/distributed/c10d/internal/Collective.h>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 
 /// Throws if NCCL cannot do it. The sequence and the rest of a rank's history are left at 0.
 at::math::Signature signature_of(const Collective& call, int rank);
@@ -17,4 +17,4 @@ void move_payload(const Collective& call, ncclComm_t communicator, cudaStream_t 
 void share_among(const at::math::Handshake& parties, void* data, size_t bytes,
                  ncclComm_t communicator, cudaStream_t stream);
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce

@@ -3,7 +3,7 @@
 #include <torch/csrc/distributed/c10d/internal/nccl/Incident.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Meeting.h>
 
-namespace c10d::inline sconce::detail {
+namespace c10d::detail::inline sconce {
 
 /// In Progress::begun, which the device counts from 1.
 inline constexpr int64_t kConnecting = -1;
@@ -62,4 +62,4 @@ class Stall {
   Clock::time_point since_ = Clock::now();
 };
 
-}  // namespace c10d::inline sconce::detail
+}  // namespace c10d::detail::inline sconce
