@@ -10,7 +10,8 @@ void echo(Word* /*words*/, uint64_t /*arguments*/, uint64_t /*results*/) {}
 TEST(StableAbi, EveryTypeCrossesBothWaysAndIsFreed) {
   const std::string types =
       "(Tensor a, Tensor? b, Tensor? c, Tensor[] d, Tensor?[] e, int f, int[]? g, float h, float[] "
-      "i, bool j, bool[] k, str l, ScalarType m, Layout n, MemoryFormat? o, Device p, Scalar? q)";
+      "i, bool j, bool[] k, str l, ScalarType m, Layout n, MemoryFormat? o, Device p, Scalar? q, "
+      "str[] r, Tensor[][] s)";
   const StableOp op(types + " -> " + types, echo);
   const at::Tensor x = at::ones({2});
   {
@@ -30,7 +31,9 @@ TEST(StableAbi, EveryTypeCrossesBothWaysAndIsFreed) {
                            at::kStrided,
                            at::MemoryFormat::Contiguous,
                            at::Device(at::kCPU),
-                           std::nullopt};
+                           std::nullopt,
+                           std::vector<std::string>{"one", ""},
+                           std::vector<std::vector<at::Tensor>>{{}, {x}}};
     const c10::Stack results = op(given);
     ASSERT_EQ(results.size(), given.size());
     for (size_t i = 0; i < given.size(); ++i) EXPECT_EQ(c10::str(results[i]), c10::str(given[i]));

@@ -9,8 +9,7 @@
 
 namespace c10::inline sconce {
 
-/// A map that keeps the order of insertion. Copies share their entries, until copy(). No operator
-/// can take or return one.
+/// A map that keeps the order of insertion. Copies share their entries, until copy().
 template <class Key, class Value>
 class Dict {
  public:

@@ -1,10 +1,12 @@
 #include <ATen/core/function_schema.h>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <charconv>
 
 namespace c10::detail::inline sconce {
 
-// The grammar has no nesting, so nothing here recurses.
 class SchemaParser {
  public:
   explicit SchemaParser(std::string_view text) : text_(text) {
@@ -53,7 +55,7 @@ class SchemaParser {
   Argument argument(bool needs_name) {
     const std::string_view start = rest();
     Argument argument;
-    std::string& type = argument.type_ = base_type();
+    std::string& type = argument.type_ = base_type(0);
     if (accept("!")) argument.alias_.emplace("!");
     if (accept("(")) argument.alias_.emplace(std::string(until(')')));
     if (accept("?")) type += '?';
@@ -64,8 +66,11 @@ class SchemaParser {
       expect("]");
       type += "[]";
       if (accept("(")) argument.alias_.emplace(std::string(until(')')));
-      if (accept("?")) type += '?';
+      type += suffixes();
     }
+    // A boxed call copies such a container, and nothing follows its tensors' aliases.
+    if (argument.alias_ && (type.find('(') != type.npos || std::ranges::count(type, '[') > 1))
+      fail("no alias or write in a dictionary, a tuple or a list of lists");
     if (needs_name || (!rest().empty() && is_word(rest()[0]))) argument.name_ = word("a name");
     if (needs_name && accept("=")) argument.default_value_ = default_value(type, length);
     const std::string_view spelled = start.substr(0, start.size() - rest().size());
@@ -73,7 +78,32 @@ class SchemaParser {
     return argument;
   }
 
-  std::string base_type() {
+  std::string suffixes() {
+    std::string text;
+    while (rest().starts_with('?') || rest().starts_with('['))
+      text += accept("?") ? "?" : (expect("[]"), "[]");
+    return text;
+  }
+
+  // The types of a tuple's items, or of a dictionary's keys and values, after the bracket.
+  std::vector<std::string> item_types(int depth) {
+    if (depth == kMaxDepth) fail(str("types that nest at most ", kMaxDepth, " deep"));
+    std::vector<std::string> types;
+    do {
+      types.push_back(base_type(depth + 1));
+      types.back() += suffixes();
+    } while (accept(","));
+    return types;
+  }
+
+  std::string base_type(int depth) {
+    const bool is_dict = accept("Dict(");
+    if (is_dict || accept("(")) {
+      const std::vector<std::string> types = item_types(depth);
+      if (is_dict && types.size() != 2) fail("one type of key and one of value");
+      expect(")");
+      return fmt::format("{}({})", is_dict ? "Dict" : "", fmt::join(types, ", "));
+    }
     const std::string_view type = word("a type");
     if (type == "SymInt" || type == "DeviceIndex") return "int";
     if (type == "SymBool") return "bool";
@@ -85,15 +115,15 @@ class SchemaParser {
     position_ -= type.size();
     fail(
         "Tensor, int, float, bool, str, Scalar, ScalarType, Layout, Device, MemoryFormat, "
-        "Generator or Storage");
+        "Generator, Storage, Dict or a tuple");
   }
 
   IValue default_value(std::string_view type, int64_t length) {
     if (type.ends_with('?') && accept("None")) return {};
-    if (type.starts_with("int[]")) return items<int64_t>(length);
-    if (type.starts_with("float[]")) return items<double>(length);
-    if (type.starts_with("bool[]")) return items<bool>(length);
     if (type.ends_with('?')) type.remove_suffix(1);
+    if (type == "int[]") return items<int64_t>(length);
+    if (type == "float[]") return items<double>(length);
+    if (type == "bool[]") return items<bool>(length);
     if (type == "bool") return number<bool>();
     if (type == "float") return number<double>();
     if (type == "str") return accept("'") ? until('\'') : (expect("\""), until('"'));
@@ -102,7 +132,8 @@ class SchemaParser {
     if (type == "ScalarType" && accept("long")) return kLong;
     if (type == "ScalarType" && accept("float")) return kFloat;
     if (type == "int" && accept("Mean")) return int64_t{at::Reduction::Mean};
-    if (type.starts_with("Tensor") || type == "Device" || type == "Generator" || type == "Storage")
+    if (type.find_first_of("([") != type.npos || type == "Tensor" || type == "Device" ||
+        type == "Generator" || type == "Storage")
       fail("None as the default of an optional");
     return number<int64_t>();
   }
@@ -175,6 +206,7 @@ class SchemaParser {
     throw Error(str("expected ", wanted, " at column ", position_ + 1, " of the schema: ", text_));
   }
 
+  static constexpr int kMaxDepth = 8;
   static constexpr std::string_view kSpace = " \t\r\n";
   std::string_view text_;
   size_t position_ = 0;
@@ -219,7 +251,8 @@ std::ostream& operator<<(std::ostream& out, const OperatorName& name) {
 std::ostream& operator<<(std::ostream& out, const FunctionSchema& schema) {
   print_arguments(out << schema.operator_name(), schema.arguments());
   out << " -> ";
-  if (schema.returns().size() == 1) return out << schema.returns()[0];
+  if (schema.returns().size() == 1 && !schema.returns()[0].type_name().starts_with('('))
+    return out << schema.returns()[0];
   print_arguments(out, schema.returns());
   return out;
 }

@@ -35,6 +35,20 @@ void print(std::ostream& out, const std::vector<T>& items) {
 void print(std::ostream& out, const std::vector<bool>& items) { print_list(out, items); }
 void print(std::ostream& out, const IValue::OptionalTensors& items) { print(out, items.vec()); }
 
+void print(std::ostream& out, IValue::Container kind, ArrayRef<IValue> items) {
+  if (kind == IValue::Container::GenericList) return print(out, items);
+  const bool is_dict = kind == IValue::Container::GenericDict;
+  out << (is_dict ? '{' : '(');
+  for (size_t i = 0; i < items.size(); ++i)
+    out << (i == 0 ? "" : is_dict && i % 2 == 1 ? ": " : ", ") << items[i];
+  out << (is_dict ? '}' : ')');
+}
+
+const char* name_of(IValue::Container kind) {
+  constexpr const char* kNames[] = {"GenericList", "Tuple", "GenericDict"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
 }  // namespace
 
 IValue::IValue() noexcept = default;
@@ -68,7 +82,13 @@ IValue::IValue(std::vector<bool> list) : value_(std::move(list)) {}
 IValue::IValue(std::vector<at::Tensor> list) : value_(std::move(list)) {}
 IValue::IValue(OptionalTensors list) : value_(std::move(list)) {}
 
+IValue::IValue(Container kind, std::vector<IValue> items) {
+  TORCH_CHECK_VALUE(kind != Container::GenericDict || items.size() % 2 == 0, "a key has no value");
+  value_ = Items{kind, std::make_shared<const std::vector<IValue>>(std::move(items))};
+}
+
 std::string IValue::tagKind() const {
+  if (holds<Items>()) return name_of(std::get<Items>(value_).kind);
   constexpr const char* kKinds[] = {"None",
                                     "Bool",
                                     "Int",
@@ -84,7 +104,7 @@ std::string IValue::tagKind() const {
                                     "OptionalTensorList",
                                     "Generator",
                                     "Storage"};
-  static_assert(std::size(kKinds) == std::variant_size_v<decltype(value_)>);
+  static_assert(std::size(kKinds) + 1 == std::variant_size_v<decltype(value_)>);
   return kKinds[value_.index()];
 }
 
@@ -151,8 +171,21 @@ IValue::OptionalTensors IValue::toOptionalTensorList() const {
   return {toTensorListRef().begin(), toTensorListRef().end()};
 }
 
+ArrayRef<IValue> IValue::items_of(Container kind) const {
+  TORCH_CHECK_TYPE(is(kind), "expected ", name_of(kind), " but got ", tagKind());
+  return *std::get<Items>(value_).items;
+}
+
 std::ostream& operator<<(std::ostream& out, const IValue& value) {
-  std::visit([&](const auto& held) { print(out, held); }, value.value_);
+  std::visit(
+      [&]<class T>(const T& held) {
+        if constexpr (std::is_same_v<T, IValue::Items>) {
+          print(out, held.kind, *held.items);
+        } else {
+          print(out, held);
+        }
+      },
+      value.value_);
   return out;
 }
 

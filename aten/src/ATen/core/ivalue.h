@@ -6,10 +6,36 @@
 
 namespace c10::inline sconce {
 
+template <class Key, class Value>
+class Dict;
+
+}  // namespace c10::inline sconce
+
+namespace c10::detail::inline sconce {
+
+/// Whether a list of `T` is boxed item by item, as no built-in operator's is.
+template <class T>
+inline constexpr bool kIsGenericItem = std::is_same_v<T, std::string>;
+template <class T>
+inline constexpr bool kIsGenericItem<std::vector<T>> = true;
+template <class T>
+inline constexpr bool kIsGenericItem<List<T>> = true;
+template <class... Ts>
+inline constexpr bool kIsGenericItem<std::tuple<Ts...>> = true;
+template <class Key, class Value>
+inline constexpr bool kIsGenericItem<Dict<Key, Value>> = true;
+
+}  // namespace c10::detail::inline sconce
+
+namespace c10::inline sconce {
+
 /// Any argument or result of an operator. Dtypes, layouts and memory formats are held as integers.
 class TORCH_API IValue {
  public:
   using OptionalTensors = List<std::optional<at::Tensor>>;
+
+  /// Each holds copies of its items. A dictionary's keys and values alternate.
+  enum class Container : uint8_t { GenericList, Tuple, GenericDict };
 
   IValue() noexcept;
   IValue(const IValue& other);
@@ -44,6 +70,22 @@ class TORCH_API IValue {
   IValue(const std::array<T, N>& list) : IValue(std::vector<T>(list.begin(), list.end())) {}
   template <class T>
   IValue(const std::optional<T>& value) : IValue(value ? IValue(*value) : IValue()) {}
+  IValue(Container kind, std::vector<IValue> items);
+  template <class T>
+    requires detail::kIsGenericItem<T>
+  IValue(const std::vector<T>& list)
+      : IValue(Container::GenericList, std::vector<IValue>(list.begin(), list.end())) {}
+  template <class... Ts>
+  IValue(const std::tuple<Ts...>& tuple)
+      : IValue(Container::Tuple,
+               std::apply([](const auto&... each) { return std::vector<IValue>{IValue(each)...}; },
+                          tuple)) {}
+  template <class Key, class Value>
+  IValue(const Dict<Key, Value>& dict) {
+    std::vector<IValue> items;
+    for (const auto& entry : dict) items.insert(items.end(), {entry.key(), entry.value()});
+    *this = IValue(Container::GenericDict, std::move(items));
+  }
 
   bool isNone() const noexcept { return holds<std::monostate>(); }
   bool isBool() const noexcept { return holds<bool>(); }
@@ -60,6 +102,8 @@ class TORCH_API IValue {
   bool isBoolList() const noexcept { return holds<std::vector<bool>>(); }
   bool isTensorList() const noexcept { return holds<std::vector<at::Tensor>>(); }
   bool isOptionalTensorList() const noexcept { return holds<OptionalTensors>(); }
+  bool isTuple() const noexcept { return is(Container::Tuple); }
+  bool isGenericDict() const noexcept { return is(Container::GenericDict); }
   /// "Tensor", "Int", ...
   std::string tagKind() const;
 
@@ -88,6 +132,7 @@ class TORCH_API IValue {
   std::vector<at::Tensor> toTensorVector() const { return toTensorListRef().vec(); }
   List<at::Tensor> toTensorList() const { return List<at::Tensor>(toTensorListRef()); }
   at::TensorList toTensorListRef() const;
+  ArrayRef<IValue> items_of(Container kind) const;
 
   /// Defined in <ATen/core/boxing/Unbox.h>.
   template <class T>
@@ -104,6 +149,9 @@ class TORCH_API IValue {
     for (const at::Tensor& tensor : isTensorList() ? toTensorListRef() : at::TensorList()) {
       if (tensor.defined()) visit(tensor);
     }
+    if (const Items* const held = std::get_if<Items>(&value_)) {
+      for (const IValue& item : *held->items) item.for_each_tensor(visit);
+    }
     if (!isOptionalTensorList()) return;
     for (const auto& tensor : std::get<OptionalTensors>(value_)) {
       if (tensor && tensor->defined()) visit(*tensor);
@@ -114,6 +162,14 @@ class TORCH_API IValue {
   friend TORCH_API std::ostream& operator<<(std::ostream& out, const IValue& value);
 
  private:
+  struct Items {
+    Container kind;
+    std::shared_ptr<const std::vector<IValue>> items;
+  };
+
+  bool is(Container kind) const noexcept {
+    return holds<Items>() && std::get_if<Items>(&value_)->kind == kind;
+  }
   template <class T>
   bool holds() const noexcept {
     return std::holds_alternative<T>(value_);
@@ -123,7 +179,7 @@ class TORCH_API IValue {
 
   std::variant<std::monostate, bool, int64_t, uint64_t, double, Device, std::string, at::Tensor,
                std::vector<int64_t>, std::vector<double>, std::vector<bool>,
-               std::vector<at::Tensor>, OptionalTensors, at::Generator, Storage>
+               std::vector<at::Tensor>, OptionalTensors, at::Generator, Storage, Items>
       value_;
 };
 

@@ -54,6 +54,46 @@ template <class T>
 struct Unbox<OptionalArrayRef<T>> : Unbox<std::optional<ArrayRef<T>>> {};
 
 template <class T>
+  requires kIsGenericItem<T>
+struct Unbox<std::vector<T>> {
+  static std::string name() { return Unbox<T>::name() + "[]"; }
+  static std::vector<T> from(IValue& value) {
+    std::vector<T> list;
+    for (const IValue& item : value.items_of(IValue::Container::GenericList))
+      list.push_back(item.to<T>());
+    return list;
+  }
+};
+
+template <class First, class... Rest>
+struct Unbox<std::tuple<First, Rest...>> {
+  static std::string name() {
+    return (('(' + Unbox<First>::name()) + ... + (", " + Unbox<Rest>::name())) + ')';
+  }
+  static std::tuple<First, Rest...> from(IValue& value) {
+    const ArrayRef<IValue> items = value.items_of(IValue::Container::Tuple);
+    TORCH_CHECK_TYPE(items.size() == 1 + sizeof...(Rest), "expected ", name(), " but got ", value);
+    return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      return std::tuple<First, Rest...>(items[0].to<First>(), items[1 + kIndex].to<Rest>()...);
+    }(std::index_sequence_for<Rest...>());
+  }
+};
+
+template <class Key, class Value>
+struct Unbox<Dict<Key, Value>> {
+  static std::string name() {
+    return str("Dict(", Unbox<Key>::name(), ", ", Unbox<Value>::name(), ')');
+  }
+  static Dict<Key, Value> from(IValue& value) {
+    const ArrayRef<IValue> items = value.items_of(IValue::Container::GenericDict);
+    Dict<Key, Value> dict;
+    for (size_t i = 0; i < items.size(); i += 2)
+      dict.insert_or_assign(items[i].to<Key>(), items[i + 1].to<Value>());
+    return dict;
+  }
+};
+
+template <class T>
 struct Unbox<List<T>> : Unbox<std::vector<T>> {
   static List<T> from(IValue& value) {
     const auto& items = Unbox<std::vector<T>>::from(value);

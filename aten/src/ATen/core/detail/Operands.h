@@ -16,11 +16,17 @@ C10_ALWAYS_INLINE void for_each_tensor(const T& value, Visit&& visit) {
     value.isTensor() ? visit(value.toTensor()) : value.for_each_tensor(visit);
   } else if constexpr (std::is_same_v<T, std::optional<at::Tensor>>) {
     if (value && value->defined()) visit(*value);
-  } else if constexpr (std::is_same_v<T, ArrayRef<IValue>> ||
-                       requires { std::optional<at::Tensor>(*value.begin()); }) {
+  } else if constexpr (requires { value.has_value(); }) {
+    if (value.has_value()) for_each_tensor(*value, visit);
+  } else if constexpr (
+      std::is_same_v<T, ArrayRef<IValue>> ||
+      requires { requires kIsGenericItem<typename T::value_type>; } ||
+      requires { std::optional<at::Tensor>(*value.begin()); }) {
     for (const auto& item : value) for_each_tensor(item, visit);
   } else if constexpr (requires { std::tuple_size<T>::value; }) {
     std::apply([&](const auto&... items) { (for_each_tensor(items, visit), ...); }, value);
+  } else if constexpr (requires { value.begin()->key(); }) {
+    for (const auto& entry : value) for_each_tensor(entry.value(), visit);
   }
 }
 
