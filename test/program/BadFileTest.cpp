@@ -77,6 +77,12 @@ TEST(BadProgram, ListsAllThatIsMissingAtOnce) {
   EXPECT_EQ(summary.operators.at("aten::linear"), 2);
 }
 
+TEST(BadProgram, CannotOpenOtherFiles) {
+  EXPECT_REFUSED("encoder",
+                 p.node("aten.sin.default")["target"] = "torch.ops.aten.from_file.default",
+                 "may not open other files");
+}
+
 #define META(p) p.weights["config"]["mix.weight"]["tensor_meta"]
 
 TEST(BadProgram, HasItsWeightsChecked) {

@@ -12,6 +12,7 @@ from schema import Op
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs/compatibility.md"
 MARK = "<!-- tools/codegen/document.py writes the rest of this page. -->\n"
+INTERNAL = "For the optimiser alone"
 
 
 def entry(name: str, overloads: list[str]) -> str:
@@ -34,7 +35,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="only say whether it is out of date")
     old = PAGE.read_text("utf-8")
-    new = old[: old.index(MARK)] + MARK + table(catalog.read_families())
+    public = [op for op in catalog.read_families() if not op.group.startswith(INTERNAL)]
+    new = old[: old.index(MARK)] + MARK + table(public)
     if not parser.parse_args().check:
         PAGE.write_text(new, "utf-8")
     elif new != old:

@@ -206,6 +206,7 @@ void GraphReader::read_node(const Json& node) {
 
 std::optional<OperatorHandle> GraphReader::find_operator(const std::string& target) {
   const OperatorName name = operator_name_of(target);
+  if (name.name == "aten::from_file") refuse("it calls ", name, ", and may not open other files");
   ++model_.calls[str(name)];
   const std::optional<OperatorHandle> op =
       c10::Dispatcher::singleton().findSchema(usual_name_of(name));
