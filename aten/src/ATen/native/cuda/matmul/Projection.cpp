@@ -1,6 +1,7 @@
 #include <ATen/native/cuda/common/CurrentDevice.h>
 #include <ATen/native/cuda/matmul/StreamedPolicy.h>
 #include <ATen/native/cuda/matmul/TensorMaps.h>
+#include <c10/util/ceil_div.h>
 
 namespace at::inline sconce::native::cuda {
 namespace {
