@@ -29,6 +29,15 @@ TEST(LoadLibrary, ThrowsEveryFailedRegistrationEachTime) {
     EXPECT_ERROR(c10::Error, load_planted("bad_schema"), "Future(int)", "elsewhere::twice");
 }
 
+TEST(LoadLibrary, RefusesAFileThatIsCutOff) {
+  const TempFolder folder;
+  std::filesystem::copy(SCONCE_PLANTED "/none.so", folder / "cut.so");
+  for (const int bytes : {5000, 100}) {
+    std::filesystem::resize_file(folder / "cut.so", bytes);
+    EXPECT_ERROR(c10::Error, torch::load_library(folder / "cut.so"), "cut.so", "cut off");
+  }
+}
+
 TEST(LoadLibrary, RefusesToShareAProcessWithLibtorch) {
   SCONCE_IN_CHILD_PROCESS();
   const TempFolder folder;

@@ -3,6 +3,7 @@
 #ifdef PLANTED
 
 #include <cstdint>
+#include <stdexcept>
 
 extern "C" {
 int32_t aoti_torch_library_init_fragment(const char*, const char*, uint32_t, void**);
@@ -32,7 +33,8 @@ const struct Registration {
     aoti_torch_library_init_fragment("planted", __FILE__, __LINE__, &library);
 #ifdef planted_bad_schema
     aoti_torch_library_def(library, "awaited(Future(int) later) -> int");
-    aoti_torch_library_def(library, "elsewhere::twice(int x) -> int");
+    if (aoti_torch_library_def(library, "elsewhere::twice(int x) -> int") != 0)
+      throw std::runtime_error("as PyTorch's newer headers do");
     static_cast<void>(twice);
 #else
     aoti_torch_library_def(library, "twice(int x) -> int");

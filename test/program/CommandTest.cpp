@@ -74,6 +74,12 @@ TEST(ProgramCommand, InspectsAndLoadsOperators) {
             0);
   EXPECT_TRUE(mentions(sconce({"inspect", program_path("custom"), "--load", "nowhere.so"}).err,
                        {"cannot load nowhere.so"}));
+  const TempFolder folder;
+  std::filesystem::copy(SCONCE_BUMP_LIBRARY, folder / "copy.so");
+  EXPECT_TRUE(mentions(sconce({"inspect", program_path("custom"), "--load", SCONCE_BUMP_LIBRARY,
+                               "--load", folder / "copy.so"})
+                           .err,
+                       {"copy.so failed to register", "sconce_test::bump"}));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <c10/util/Exception.h>
 #include <c10/util/ScopeExit.h>
 #include <torch/internal/AbiFolder.h>
+#include <torch/library.h>
 #include <torch/load_library.h>
 
 #include <dlfcn.h>
@@ -8,7 +9,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -53,22 +56,49 @@ const char* advice_on(std::string_view failure) {
     return failure.find(c10::str("undefined symbol: ", prefix)) != std::string_view::npos;
   };
   if (lacks("aoti_") || lacks("torch_")) return "\n  Sconce lacks this function of the stable ABI.";
-  if (lacks("Py") || lacks("_Py")) return "\n  The library needs a Python interpreter.";
+  const auto mentions = [&](const char* part) { return failure.find(part) != failure.npos; };
+  if (lacks("Py") || lacks("_Py") || mentions("libtorch_python.so"))
+    return "\n  The library needs a Python interpreter.";
+  if (lacks("_ZNSt") || lacks("_ZNKSt") || lacks("_ZSt") || mentions("GLIBCXX_"))
+    return "\n  The library needs a newer libstdc++.";
   const bool is_libtorchs = std::ranges::any_of(
-      std::array{"N2at", "NK2at", "N3c10", "NK3c10", "N5torch", "NK5torch", "N6caffe2"},
-      [&](const char* name) { return failure.find(name) != std::string_view::npos; });
-  return lacks("_Z") && is_libtorchs && failure.find("6sconce") == std::string_view::npos
+      std::array{"N2at", "NK2at", "N3c10", "NK3c10", "N5torch", "NK5torch", "N6caffe2"}, mentions);
+  return lacks("_Z") && is_libtorchs && !mentions("6sconce")
              ? "\n  The library uses libtorch's C++ API, not the stable ABI: compile its source "
                "against Sconce."
              : "";
 }
 
+// The loader would map what is missing, and die of a bus error on reading it.
+void refuse_if_cut_off(const std::string& path) {
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  const auto size = static_cast<uint64_t>(file.tellg());
+  const auto read_at = [&](uint64_t offset, auto& into) {
+    return file.seekg(static_cast<int64_t>(offset))
+        .read(reinterpret_cast<char*>(&into), sizeof into)
+        .good();
+  };
+  Elf64_Ehdr header{};
+  if (!read_at(0, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+      header.e_ident[EI_CLASS] != ELFCLASS64)
+    return;
+  for (size_t i = 0; i < header.e_phnum; ++i) {
+    Elf64_Phdr segment{};
+    TORCH_CHECK(read_at(header.e_phoff + i * sizeof segment, segment) &&
+                    segment.p_offset + segment.p_filesz <= size,
+                "cannot load ", path, ": it is cut off after ", size, " bytes");
+  }
+}
+
 // Binds every function now, so that a missing one is not found in the middle of a call.
 void* open_library(const std::string& path) {
+  if (fs::path(path).is_absolute()) refuse_if_cut_off(path);
   void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library != nullptr) return library;
-  const char* const failure = dlerror();
-  throw c10::Error(c10::str("cannot load ", failure, advice_on(failure)));
+  // It starts with the name of the file at fault, which may be one that this one needs.
+  const std::string_view failure = dlerror();
+  throw c10::Error(c10::str("cannot load ", failure.starts_with(path) ? "" : path + ": ", failure,
+                            advice_on(failure)));
 }
 
 }  // namespace
@@ -99,11 +129,17 @@ void load_library(const std::string& path) {
 
 namespace torch::detail::inline sconce {
 
-void report_failed_registration(const char* reason) {
-  if (failed_registrations != nullptr) {
-    *failed_registrations += c10::str("\n  ", reason);
-  } else {
-    TORCH_WARN("an extension failed to register an operator: ", reason);
+bool tell_loader_of(const char* failed_registration) {
+  if (failed_registrations != nullptr)
+    *failed_registrations += c10::str("\n  ", failed_registration);
+  return failed_registrations != nullptr;
+}
+
+StaticLibrary::StaticLibrary(Library (*make)(), void (*fill)(Library&)) {
+  try {
+    fill(library_.emplace(make()));
+  } catch (const std::exception& error) {
+    if (!tell_loader_of(error.what())) throw;
   }
 }
 

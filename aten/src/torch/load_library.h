@@ -13,10 +13,3 @@ namespace torch::inline sconce {
 TORCH_API void load_library(const std::string& path);
 
 }  // namespace torch::inline sconce
-
-namespace torch::detail::inline sconce {
-
-/// For load_library to throw. Outside it, a warning.
-TORCH_API void report_failed_registration(const char* reason);
-
-}  // namespace torch::detail::inline sconce

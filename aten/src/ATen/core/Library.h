@@ -115,9 +115,15 @@ class TORCH_API Library {
 
 namespace torch::detail::inline sconce {
 
-struct StaticLibrary {
-  StaticLibrary(Library made, void (*fill)(Library&)) : library(std::move(made)) { fill(library); }
-  Library library;
+/// Has the load_library that is under way on this thread throw it. False if there is none.
+TORCH_API bool tell_loader_of(const char* failed_registration);
+
+class TORCH_API StaticLibrary {
+ public:
+  StaticLibrary(Library (*make)(), void (*fill)(Library&));
+
+ private:
+  std::optional<Library> library_;
 };
 
 }  // namespace torch::detail::inline sconce
@@ -128,9 +134,10 @@ struct StaticLibrary {
   ::torch::Library(::torch::Library::IMPL, #ns, ::c10::DispatchKey::key, __FILE__, __LINE__)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `m` is a parameter's name
-#define SCONCE_STATIC_LIBRARY(library, m, fill)                                               \
-  static void fill(::torch::Library&);                                                        \
-  static const ::torch::detail::StaticLibrary C10_CONCATENATE(fill, _static)(library, &fill); \
+#define SCONCE_STATIC_LIBRARY(library, m, fill)                               \
+  static void fill(::torch::Library&);                                        \
+  static const ::torch::detail::StaticLibrary C10_CONCATENATE(fill, _static)( \
+      [] { return library; }, &fill);                                         \
   void fill([[maybe_unused]] ::torch::Library& m)
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -2,7 +2,6 @@
 
 #include <torch/internal/stable_abi/Values.h>
 #include <torch/library.h>
-#include <torch/load_library.h>
 
 class TorchLibraryOpaque {
  public:
@@ -55,11 +54,13 @@ std::optional<DispatchKey> key_named(std::string_view name) {
   return std::nullopt;
 }
 
-// PyTorch's headers drop these statuses, so the loader is told too.
+// PyTorch's older headers drop these statuses, and its newer ones throw as the library starts,
+// which ends the process. So the loader is told in their place.
 template <class Body>
 AOTITorchError registering(const Body& body) {
   const AOTITorchError status = status_of(body);
-  if (status != 0) torch::detail::report_failed_registration(last_failure_text());
+  if (status == 0 || torch::detail::tell_loader_of(last_failure_text())) return 0;
+  TORCH_WARN("an extension failed to register an operator: ", last_failure_text());
   return status;
 }
 
