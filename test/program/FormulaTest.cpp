@@ -76,6 +76,10 @@ TEST(Origins, NameTheInnermostLineOfTheModelsOwn) {
                "in m");
   EXPECT_STREQ(at::program::origin_of("File \"<stdin>\", line 2, in f", ""), "at <stdin>:2");
   EXPECT_EQ(at::program::origin_of("", ""), nullptr);
+  const std::string hook = "_empty_nn_module_stack_from_metadata_hook";
+  EXPECT_EQ(at::program::module_path(hook + ',' + hook + ',' + hook), "");
+  EXPECT_EQ(at::program::origin_of("File \"torch/fx/passes/runtime_assert.py\", line 24", ""),
+            nullptr);
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ std::string python_line(std::string_view trace) {
     const size_t middle = line.rfind(kMiddle);
     if (!line.starts_with(kStart) || middle == kNowhere || middle < kStart.size()) continue;
     const std::string_view path = line.substr(kStart.size(), middle - kStart.size());
-    const bool is_generated = path.starts_with("<eval_with_key");
+    const bool is_generated =
+        path.starts_with("<eval_with_key") || path.ends_with("torch/fx/passes/runtime_assert.py");
     if (is_generated || (best_is_own && is_pytorchs_own(path))) continue;
     best_is_own = !is_pytorchs_own(path);
     const std::string_view number = line.substr(middle + kMiddle.size());
@@ -73,7 +74,9 @@ std::string module_path(std::string_view stack) {
   const size_t end = stack.rfind(',');
   if (end == kNowhere) return {};
   stack = stack.substr(0, end);
-  return printable(stack.substr(stack.rfind(',') + 1));
+  stack = stack.substr(stack.rfind(',') + 1);
+  // So PyTorch marks the nodes that it adds itself.
+  return stack == "_empty_nn_module_stack_from_metadata_hook" ? "" : printable(stack);
 }
 
 const char* origin_of(std::string_view stack_trace, const std::string& module) {
