@@ -77,6 +77,10 @@ TEST(Containers, ShowTheirTensorsToTheDispatcher) {
   expect_dispatch_by_tensors_in("Dict(str, Tensor)?", std::optional(features(meta)));
   expect_dispatch_by_tensors_in("Tensor[]?", std::optional(list));
   expect_dispatch_by_tensors_in("Tensor[][]", std::vector<std::vector<Tensor>>{{}, list});
+  using Optionals = std::vector<std::optional<Tensor>>;
+  expect_dispatch_by_tensors_in("Tensor?[][]", std::vector<Optionals>{{std::nullopt, meta}});
+  expect_dispatch_by_tensors_in(
+      "Tensor[]?[]", std::vector{std::optional<std::vector<Tensor>>(), std::optional(list)});
   expect_dispatch_by_tensors_in("(float, Tensor)[]", std::vector{std::tuple(0.5, meta)});
 }
 

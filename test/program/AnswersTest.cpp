@@ -43,6 +43,19 @@ TEST_P(Programs, GivePyTorchsAnswersPlainOrDecomposed) {
   }
 }
 
+TEST_P(Programs, PassListsOfListsAndTuples) {
+  for (const bool optimize : {false, true}) {
+    const at::Program program =
+        at::Program::load(program_path("nested"), {.device = device(), .optimize = optimize});
+    const at::Tensor x = at::linspace(-1, 2, 6);
+    const at::Tensor want = (x.sin() + 1) * 3 + 3 + (x.sin() + x.cos().exp()) * 3;
+    EXPECT_TRUE(all_close(program({x.to(device())}), std::vector{want, x - 1}, 5));
+  }
+  EditedProgram edited("nested");
+  edited.node("sconce_test.weigh.default")["inputs"][2]["arg"]["as_ints"].push_back(4);
+  EXPECT_ERROR(c10::Error, edited.load(), "(int, int) line", "something else");
+}
+
 // These two are copies of what export.py writes under that release.
 TEST_P(Programs, LoadFromPyTorch29) {
   for (const std::string name : {"controls", "custom"}) {

@@ -81,6 +81,9 @@ TEST(BadProgram, CannotOpenOtherFiles) {
   EXPECT_REFUSED("encoder",
                  p.node("aten.sin.default")["target"] = "torch.ops.aten.from_file.default",
                  "may not open other files");
+  EXPECT_REFUSED("encoder",
+                 p.node("aten.sin.default")["target"] = "torch.ops.image.write_file.default",
+                 "may not open other files");
 }
 
 #define META(p) p.weights["config"]["mix.weight"]["tensor_meta"]

@@ -368,6 +368,27 @@ def save_split():
         save(f"split-{rank}", Split(rank), ids, decomposed=rank == 1)
 
 
+torch.library.define(
+    "sconce_test::weigh", "(Tensor[][] groups, str[] names, (int, int) line) -> Tensor"
+)
+
+
+@torch.library.impl("sconce_test::weigh", "CompositeExplicitAutograd")
+def weigh(groups, names, line):
+    named = zip(groups, names, strict=False)
+    return groups[0][0] * line[0] + line[1] + sum(sum(group) * len(name) for group, name in named)
+
+
+class Nested(nn.Module):
+    """Some of its values are read only inside a list of lists."""
+
+    def forward(self, x):
+        shared = x.sin()
+        groups = [[shared + 1], [shared, x.cos().exp()]]
+        call = torch.ops.sconce_test.weigh
+        return call(groups, ["a", "bcd"], (2, 3)), call([[x]], [], (1, -1))
+
+
 def main():
     torch.manual_seed(1)
     batch = {0: Dim("batch"), 1: Dim("length", max=12)}
@@ -415,6 +436,7 @@ def main():
         for member in narrow.namelist():
             wide.writestr(zipfile.ZipInfo(member), narrow.read(member))
     save_split()
+    save("nested", Nested(), (torch.ones(4),), (ANY,))  # PyTorch cannot decompose it.
     save_file(
         {name: tensor.contiguous() for name, tensor in answers.items()},
         FOLDER / "answers.safetensors",

@@ -20,6 +20,8 @@ template <class T>
 inline constexpr bool kIsGenericItem<std::vector<T>> = true;
 template <class T>
 inline constexpr bool kIsGenericItem<List<T>> = true;
+template <class T>
+inline constexpr bool kIsGenericItem<std::optional<T>> = !std::is_same_v<T, at::Tensor>;
 template <class... Ts>
 inline constexpr bool kIsGenericItem<std::tuple<Ts...>> = true;
 template <class Key, class Value>
@@ -64,6 +66,8 @@ class TORCH_API IValue {
   IValue(std::vector<bool> list);
   IValue(std::vector<at::Tensor> list);
   IValue(OptionalTensors list);
+  IValue(const std::vector<std::optional<at::Tensor>>& list)
+      : IValue(OptionalTensors(list.begin(), list.end())) {}
   template <class T>
   IValue(ArrayRef<T> list) : IValue(list.vec()) {}
   template <class T, size_t N>
@@ -102,6 +106,9 @@ class TORCH_API IValue {
   bool isBoolList() const noexcept { return holds<std::vector<bool>>(); }
   bool isTensorList() const noexcept { return holds<std::vector<at::Tensor>>(); }
   bool isOptionalTensorList() const noexcept { return holds<OptionalTensors>(); }
+  bool is(Container kind) const noexcept {
+    return holds<Items>() && std::get_if<Items>(&value_)->kind == kind;
+  }
   bool isTuple() const noexcept { return is(Container::Tuple); }
   bool isGenericDict() const noexcept { return is(Container::GenericDict); }
   /// "Tensor", "Int", ...
@@ -167,9 +174,6 @@ class TORCH_API IValue {
     std::shared_ptr<const std::vector<IValue>> items;
   };
 
-  bool is(Container kind) const noexcept {
-    return holds<Items>() && std::get_if<Items>(&value_)->kind == kind;
-  }
   template <class T>
   bool holds() const noexcept {
     return std::holds_alternative<T>(value_);

@@ -39,6 +39,7 @@ SCONCE_UNBOX(std::vector<int64_t>, "int[]", value.toIntVector());
 SCONCE_UNBOX(std::vector<double>, "float[]", value.toDoubleVector());
 SCONCE_UNBOX(std::vector<bool>, "bool[]", value.toBoolList());
 SCONCE_UNBOX(std::vector<at::Tensor>, "Tensor[]", value.toTensorVector());
+SCONCE_UNBOX(std::vector<std::optional<at::Tensor>>, "Tensor?[]", value.toOptionalTensorList());
 SCONCE_UNBOX(IValue::OptionalTensors, "Tensor?[]", value.toOptionalTensorList());
 #undef SCONCE_UNBOX
 

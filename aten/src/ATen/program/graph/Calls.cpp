@@ -22,10 +22,6 @@ bool adapt_single(Operand& operand, std::string_view type, const std::vector<Val
   if (operand.list != List::No) return false;
   const IValue& constant = operand.constant;
   const bool is_value = operand.slot != kNoSlot;
-  if (type.ends_with('?')) {
-    if (!is_value && constant.isNone()) return true;
-    type.remove_suffix(1);
-  }
   if (is_value && values[operand.slot].is_tensor) return type == "Tensor";
   if (!is_value && !constant.isScalar()) {
     return (type == "str" && constant.isString()) || (type == "Device" && constant.isDevice());
@@ -49,28 +45,45 @@ bool adapt_single(Operand& operand, std::string_view type, const std::vector<Val
   return true;
 }
 
-bool adapt(Operand& operand, std::string_view type, const std::vector<Value>& values) {
-  const size_t bracket = type.find('[');
-  if (bracket == std::string_view::npos) return adapt_single(operand, type, values);
-  if (operand.list == List::No) {
-    if (operand.is_none()) return type.ends_with('?');
-    operand = {.items = {operand}};  // Python lets one number stand for a list.
-  }
+bool adapt(Operand& operand, std::string_view type, const std::vector<Value>& values);
+
+bool adapt_list(Operand& operand, std::string_view item_type, const std::vector<Value>& values) {
+  if (operand.list == List::No) operand = {.items = {operand}};  // Python lets one stand for all.
   static const std::map<std::string_view, List> kLists{{"int", List::Ints},
                                                        {"float", List::Doubles},
                                                        {"bool", List::Bools},
                                                        {"Tensor", List::Tensors},
                                                        {"Tensor?", List::OptionalTensors}};
-  const auto list = kLists.find(type.substr(0, bracket));
-  if (list == kLists.end()) return false;
-  operand.list = list->second;
+  const auto list = kLists.find(item_type);
+  operand.list = list != kLists.end() ? list->second : List::Generic;
   Stack constants;
   for (Operand& item : operand.items) {
-    if (!adapt_single(item, list->first, values)) return false;
-    if (item.slot == kNoSlot) constants.push_back(item.constant);
+    if (!adapt(item, item_type, values)) return false;
+    if (item.slot == kNoSlot && item.list == List::No) constants.push_back(item.constant);
   }
   if (constants.size() == operand.items.size()) operand = {make_list(operand.list, constants)};
   return true;
+}
+
+// A file holds a tuple as a list. `types` are those of its items, with ", " between them.
+bool adapt_tuple(Operand& operand, std::string_view types, const std::vector<Value>& values) {
+  for (Operand& item : operand.items) {
+    size_t end = 0;
+    for (int depth = 0; end < types.size() && (depth > 0 || types[end] != ','); ++end)
+      depth += int{types[end] == '('} - int{types[end] == ')'};
+    if (end == 0 || !adapt(item, types.substr(0, end), values)) return false;
+    types.remove_prefix(std::min(end + 2, types.size()));
+  }
+  operand.list = List::Tuple;
+  return types.empty();
+}
+
+bool adapt(Operand& operand, std::string_view type, const std::vector<Value>& values) {
+  if (operand.is_none()) return type.ends_with('?');
+  if (type.ends_with('?')) type.remove_suffix(1);
+  if (type.ends_with("[]")) return adapt_list(operand, type.substr(0, type.size() - 2), values);
+  if (type.starts_with('(')) return adapt_tuple(operand, type.substr(1, type.size() - 2), values);
+  return !type.starts_with("Dict") && adapt_single(operand, type, values);
 }
 
 }  // namespace
@@ -184,6 +197,10 @@ IValue make_list(List kind, ArrayRef<IValue> items) {
       return unboxed<bool>(items);
     case List::Tensors:
       return unboxed<Tensor>(items);
+    case List::Generic:
+      return {IValue::Container::GenericList, items.vec()};
+    case List::Tuple:
+      return {IValue::Container::Tuple, items.vec()};
     default:
       break;
   }

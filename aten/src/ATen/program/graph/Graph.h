@@ -24,7 +24,7 @@ std::optional<Scalar> number_in(const IValue& value);
 
 /// A constant, a value, or a list with values in it.
 struct Operand {
-  enum class List : uint8_t { No, Ints, Doubles, Bools, Tensors, OptionalTensors };
+  enum class List : uint8_t { No, Ints, Doubles, Bools, Tensors, OptionalTensors, Generic, Tuple };
 
   IValue constant{};
   Slot slot = kNoSlot;
@@ -44,9 +44,7 @@ struct Operand {
   template <class Visit>
   void for_each_slot(const Visit& visit) const {
     if (slot != kNoSlot) visit(slot);
-    for (const Operand& item : items) {
-      if (item.slot != kNoSlot) visit(item.slot);
-    }
+    for (const Operand& item : items) item.for_each_slot(visit);
   }
 };
 

@@ -8,6 +8,10 @@
 namespace at::inline sconce::program {
 namespace {
 
+// The last two come with torchvision's decoders.
+constexpr std::string_view kFileOperators[] = {"aten::from_file", "image::read_file",
+                                               "image::write_file"};
+
 std::optional<std::vector<int64_t>> recorded_order(const Json& meta) {
   const auto& sizes = items_of(field(meta, "sizes"));
   const auto& strides = items_of(field(meta, "strides"));
@@ -134,21 +138,26 @@ Operand GraphReader::operand_of(const Json& argument) {
   }
   if (tag.starts_with("as_sym_") && value.is_object()) return operand_of(value);
   if (tag == "as_optional_tensor") return operand_of(value);
+  // Its keys' order, which the kernel may go by, is not kept.
+  if (tag == "as_string_to_argument") refuse("a program cannot pass a dictionary to an operator");
   if (!value.is_array()) refuse("Sconce takes no argument of the kind ", excerpt(tag));
+  return list_of(tag, value);
+}
 
+Operand GraphReader::list_of(std::string_view tag, const Json& items) {
+  const auto item_of = [&](const Json& item) -> Operand {
+    if (tag == "as_tensors") return operand_named(text_of(field(item, "name")));
+    if (tag == "as_nested_tensors") return list_of("as_tensors", item);
+    if (tag == "as_int_lists") return list_of("as_ints", item);
+    if (item.is_object()) return operand_of(item);
+    if (tag == "as_strings") return {text_of(item)};
+    if (tag == "as_floats") return {real_of(item)};
+    if (tag == "as_bools") return {truth_of(item)};
+    return {integer_of(item)};
+  };
   // The schema decides which kind of list it is.
   Operand list{.list = Operand::List::Ints};
-  for (const Json& item : value) {
-    if (tag == "as_tensors") {
-      list.items.push_back(operand_named(text_of(field(item, "name"))));
-    } else {
-      list.items.push_back(item.is_object()     ? operand_of(item)
-                           : tag == "as_floats" ? Operand{real_of(item)}
-                           : tag == "as_bools"  ? Operand{truth_of(item)}
-                                                : Operand{integer_of(item)});
-    }
-    if (list.items.back().list != Operand::List::No) refuse("Sconce takes no list of lists");
-  }
+  for (const Json& item : items_of(items)) list.items.push_back(item_of(item));
   return list;
 }
 
@@ -206,7 +215,8 @@ void GraphReader::read_node(const Json& node) {
 
 std::optional<OperatorHandle> GraphReader::find_operator(const std::string& target) {
   const OperatorName name = operator_name_of(target);
-  if (name.name == "aten::from_file") refuse("it calls ", name, ", and may not open other files");
+  if (std::ranges::count(kFileOperators, name.name) != 0)
+    refuse("it calls ", name, ", and may not open other files");
   ++model_.calls[str(name)];
   const std::optional<OperatorHandle> op =
       c10::Dispatcher::singleton().findSchema(usual_name_of(name));

@@ -36,6 +36,7 @@ class GraphReader {
   // In HigherOrder.cpp.
   static ArrayRef<Json> inputs_of(const Json& node, size_t at_least);
   bool read_higher_order(std::string_view name, const Json& node);
+  Operand list_of(std::string_view tag, const Json& items);
   std::vector<Operand> flat_operands(ArrayRef<Json> inputs);
   void bind_outputs(ArrayRef<Json> outputs, ArrayRef<Operand> results);
   std::vector<Operand> read_inner(const Json& input, Block& block, ArrayRef<Operand> operands,

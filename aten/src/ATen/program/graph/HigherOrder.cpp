@@ -9,7 +9,7 @@ void append_flat(std::vector<Operand>& flat, Operand operand) {
   if (operand.list == Operand::List::No) {
     flat.push_back(std::move(operand));
   } else {
-    flat.insert(flat.end(), operand.items.begin(), operand.items.end());
+    for (Operand& item : operand.items) append_flat(flat, std::move(item));
   }
 }
 

@@ -21,11 +21,11 @@ void check_complete(const Model& model, const io::Archive& archive) {
   if (model.missing.empty()) return;
   std::string list;
   for (const std::string& name : model.missing) list += "\n    " + excerpt(name);
-  throw c10::NotImplementedError(
-      str("cannot load ", archive.file().path(), ": Sconce lacks ", model.missing.size(),
-          " of the things that it needs:", list,
-          "\n  Register your own operators before the load. For "
-          "PyTorch's, save the program after run_decompositions(), or before if you did."));
+  throw c10::NotImplementedError(str(
+      "cannot load ", archive.file().path(), ": Sconce lacks ", model.missing.size(),
+      " of the things that it needs:", list,
+      "\n  Register other operators before the load, as torch::load_library and `sconce --load` "
+      "do. For PyTorch's, save the program after run_decompositions(), or before if you did."));
 }
 
 void check_narrowable(const Model& model, ScalarType narrow) {

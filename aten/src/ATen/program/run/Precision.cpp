@@ -21,6 +21,12 @@ bool is_wrapped(const IValue& operand) { return operand.isTensor() && number_in(
 template <class Cast>
 void cast_tensors(IValue& operand, const Cast& cast) {
   if (operand.isTensor() && operand.toTensor().defined()) operand = cast(operand.toTensor());
+  for (const auto kind : {IValue::Container::GenericList, IValue::Container::Tuple}) {
+    if (!operand.is(kind)) continue;
+    std::vector<IValue> items = operand.items_of(kind).vec();
+    for (IValue& item : items) cast_tensors(item, cast);
+    operand = {kind, std::move(items)};
+  }
   if (!operand.isTensorList()) return;
   std::vector<Tensor> list = operand.toTensorVector();
   for (Tensor& tensor : list) tensor = cast(tensor);

@@ -16,7 +16,6 @@ struct Type {
   bool is(std::string_view other) const { return name == other; }
   bool is_optional() const { return name.ends_with('?'); }
   bool is_list() const { return name.ends_with("[]"); }
-  bool is_generic_list() const { return is("str[]") || name.ends_with("[][]"); }
   Type inner() const { return {name.substr(0, name.size() - (is_optional() ? 1 : 2))}; }
   [[noreturn]] void refuse() const {
     C10_THROW_ERROR(NotImplementedError, c10::str("the stable ABI cannot pass a ", name));
@@ -84,7 +83,7 @@ void write(Type type, const IValue& value, StableIValue& word) {
     write_items(type.inner(), value.toTensorListRef(), word);
   } else if (type.is("Tensor?[]")) {
     write_items(type.inner(), value.toOptionalTensorList(), word);
-  } else if (type.is_generic_list()) {
+  } else if (type.is_list()) {
     write_items(type.inner(), value.items_of(IValue::Container::GenericList), word);
   } else if (type.is("str")) {
     word = word_of(new StringOpaque{value.toStringRef()});
@@ -127,7 +126,7 @@ IValue read(Type type, StableIValue word) {
   if (type.is("bool[]")) return read_items<std::vector<bool>>(type, word);
   if (type.is("Tensor[]")) return read_items<std::vector<at::Tensor>>(type, word);
   if (type.is("Tensor?[]")) return read_items<IValue::OptionalTensors>(type, word);
-  if (type.is_generic_list()) return {IValue::Container::GenericList, read_each(type, word)};
+  if (type.is_list()) return {IValue::Container::GenericList, read_each(type, word)};
   if (type.is("ScalarType")) return dtype_of(low);
   if (type.is("Layout")) return IValue(low).toLayout();
   if (type.is("MemoryFormat")) return IValue(low).toMemoryFormat();
