@@ -1,5 +1,5 @@
 #include <ATen/cuda/jit/BlobStore.h>
-#include <ATen/cuda/jit/Checksum.h>
+#include <c10/util/internal/Checksum.h>
 
 #include <array>
 #include <cstring>
@@ -22,8 +22,9 @@ constexpr std::array<char, 8> kMagic = {'S', 'C', 'O', 'N', 'C', 'E', '\0', '1'}
 std::string encode_entry(std::string_view key, std::string_view value) {
   std::string file(sizeof(EntryHeader), '\0');
   file.append(key).append(value);
-  const EntryHeader header{kMagic, key.size(),
-                           checksum(std::string_view(file).substr(sizeof(EntryHeader)))};
+  const EntryHeader header{
+      kMagic, key.size(),
+      c10::detail::checksum(std::string_view(file).substr(sizeof(EntryHeader)))};
   std::memcpy(file.data(), &header, sizeof(header));
   return file;
 }
@@ -36,7 +37,7 @@ std::optional<std::string_view> decode_entry(std::string_view file, std::string_
   std::memcpy(&header, file.data(), sizeof(header));
   const std::string_view body = file.substr(sizeof(header));
   if (header.magic != kMagic || header.key_bytes != key.size() || !body.starts_with(key) ||
-      header.checksum != checksum(body)) {
+      header.checksum != c10::detail::checksum(body)) {
     return std::nullopt;
   }
   return body.substr(key.size());

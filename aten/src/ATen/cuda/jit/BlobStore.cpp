@@ -1,8 +1,8 @@
 #include <ATen/cuda/jit/BlobStore.h>
 
-#include <ATen/cuda/jit/Checksum.h>
 #include <c10/util/Exception.h>
 #include <c10/util/ScopeGuard.h>
+#include <c10/util/internal/Checksum.h>
 #include <c10/util/internal/Settings.h>
 
 #include <fcntl.h>
@@ -25,7 +25,7 @@ constexpr std::string_view kPrefix = "sconce-";
 constexpr size_t kHashDigits = 16;
 
 fs::path entry_path(const fs::path& directory, std::string_view key) {
-  return directory / fmt::format("{}{:0{}x}", kPrefix, checksum(key), kHashDigits);
+  return directory / fmt::format("{}{:0{}x}", kPrefix, c10::detail::checksum(key), kHashDigits);
 }
 
 bool is_entry_name(std::string_view name) {

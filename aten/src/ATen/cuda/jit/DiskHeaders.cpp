@@ -1,8 +1,8 @@
 #include <ATen/cuda/jit/DiskHeaders.h>
 
-#include <ATen/cuda/jit/Checksum.h>
 #include <ATen/cuda/jit/EmbeddedHeaders.h>
 #include <ATen/cuda/jit/HeaderNames.h>
+#include <c10/util/internal/Checksum.h>
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -115,7 +115,7 @@ class HeaderSearch {
     }
     std::ostringstream text;
     text << std::ifstream(path, std::ios::binary).rdbuf();
-    found_.contents += fmt::format("{} {:x}\n", path.native(), checksum(text.view()));
+    found_.contents += fmt::format("{} {:x}\n", path.native(), c10::detail::checksum(text.view()));
     found_.version += fmt::format("{}.{} ", status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
     // With "../", one file has endless paths.
     std::error_code error;

@@ -1,10 +1,10 @@
 #include <ATen/cuda/ElementwiseKernel.h>
 
-#include <ATen/cuda/jit/Checksum.h>
 #include <ATen/cuda/jit/DiskHeaders.h>
 #include <ATen/native/common/RunAsOp.h>
 #include <ATen/native/cuda/elementwise/Elementwise.h>
 #include <ATen/native/elementwise/Elementwise.h>
+#include <c10/util/internal/Checksum.h>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -63,7 +63,8 @@ struct ElementwiseKernel::State {
                     fmt::join(arguments, ", "));
     // Equal bodies share their kernels, so a body must change with the headers that it includes.
     const std::string headers = jit::find_disk_headers({source, name}).version;
-    if (!headers.empty()) statements += fmt::format("// headers {:x}\n", jit::checksum(headers));
+    if (!headers.empty())
+      statements += fmt::format("// headers {:x}\n", c10::detail::checksum(headers));
     const bool asserts = source.find("SCONCE_KERNEL_CHECK") != std::string::npos ||
                          source.find("CUDA_KERNEL_ASSERT2") != std::string::npos;
     return {"user_" + name, statements + stores, outputs(), asserts, {{name + ".cu", source}}};

@@ -1,153 +1,180 @@
-// The file is a first line and then a log of writes, to which each process appends under a lock.
+// The file is a first line, a header and a log of writes, to which each process appends under a
+// lock. It is opened for each call, so a forked child has a lock of its own.
 
 #include <torch/csrc/distributed/c10d/FileStore.hpp>
 
-#include <ATen/io/internal/ReadFully.h>
-#include <c10/util/ScopeGuard.h>
+#include <c10/util/internal/Checksum.h>
 #include <torch/csrc/distributed/c10d/internal/KeyTable.h>
+#include <torch/csrc/distributed/c10d/internal/LockedFile.h>
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstring>
-#include <system_error>
+#include <filesystem>
+#include <random>
 
 namespace c10d::inline sconce {
 namespace {
 
-constexpr std::string_view kFirstLine = "Sconce FileStore 1\n";
+using c10::detail::checksum;
+using detail::LockedFile;
+
+constexpr std::string_view kFirstLine = "Sconce FileStore 2\n";
+constexpr int64_t kLeastBytesToCompact = 1 << 18;
+
+struct Header {
+  uint64_t log;  // Random, and new when the log is rewritten.
+  int64_t opened, closed;
+};
 
 // Its key and its value follow.
 struct LogEntry {
-  enum Kind : uint32_t { kSet = 1, kErase, kLeave };
+  static constexpr int32_t kErased = -1;
 
-  uint32_t kind, key_bytes, value_bytes;
+  int32_t key_bytes, value_bytes;
+  uint64_t contents_checksum;
 };
+
+// A record is followed by its checksum, so that damage is not taken for a write that was cut off.
+template <class Record>
+constexpr int64_t kSealedBytes = sizeof(Record) + sizeof(uint64_t);
+
+template <class Record>
+std::string bytes_of(const Record& record) {
+  return {reinterpret_cast<const char*>(&record), sizeof record};
+}
+
+template <class Record>
+std::string sealed(const Record& record) {
+  return bytes_of(record) + bytes_of(checksum(bytes_of(record)));
+}
+
+std::string entry_for(const std::string& key, const std::optional<std::string>& value) {
+  const std::string contents = key + value.value_or("");
+  TORCH_CHECK_WITH(DistStoreError, contents.size() <= INT32_MAX,
+                   "a key and its value can have 2 GiB");
+  return sealed(LogEntry{static_cast<int32_t>(key.size()),
+                         value ? static_cast<int32_t>(value->size()) : LogEntry::kErased,
+                         checksum(contents)}) +
+         contents;
+}
+
+std::string start_of_new_log(Header header) {
+  std::random_device random;
+  header.log = std::uniform_int_distribution<uint64_t>(1)(random);
+  return std::string(kFirstLine) + sealed(header);
+}
 
 class FileTable final : public detail::KeyTable {
  public:
-  FileTable(std::string path, int workers)
-      : path_(std::move(path)),
-        workers_(workers),
-        file_(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
-    check(file_ >= 0, "open");
-    const auto undo = c10::make_scope_fail([this] { close(file_); });
-    hold(Store::kDefaultTimeout, [] {});
+  FileTable(const std::string& path, int workers) : workers_(workers) {
+    std::error_code error;
+    path_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+    TORCH_CHECK_WITH(DistStoreError, !error && !path.empty(), "cannot open '", path,
+                     "': ", error ? error.message() : "the path is empty");
+    const LockedFile file(path_, true, Store::kDefaultTimeout);
+    if (file.size() == 0) file.write(0, start_of_new_log({}));
+    catch_up(file);
+    ++header_.opened;
+    file.write(kFirstLine.size(), sealed(header_));
   }
   FileTable(const FileTable&) = delete;
   FileTable& operator=(const FileTable&) = delete;
 
   ~FileTable() override {
+    if (getpid() != opener_ || access(path_.c_str(), F_OK) != 0) return;
     try {
-      hold(std::chrono::seconds(5), [this] {
-        append(LogEntry::kLeave, {}, {});
-        if (++left_ == workers_) unlink(path_.c_str());
-      });
+      const LockedFile file(path_, false, std::chrono::seconds(5));
+      catch_up(file);
+      ++header_.closed;
+      file.write(kFirstLine.size(), sealed(header_));
+      if (workers_ > 0 && header_.closed >= workers_ && header_.closed == header_.opened)
+        unlink(path_.c_str());
     } catch (const c10::Error& error) {
       TORCH_WARN(error.msg());
     }
-    close(file_);
   }
 
   void hold(std::chrono::milliseconds timeout, const std::function<void()>& work) override {
+    const LockedFile file(path_, false, timeout);
     KeyTable::hold(timeout, [&] {
-      const bool is_locked = detail::poll_until(timeout, [this] {
-        if (set_lock(F_WRLCK)) return true;
-        check(errno == EAGAIN || errno == EACCES || errno == EINTR, "lock");
-        return false;
-      });
-      TORCH_CHECK_WITH(DistStoreError, is_locked, "waited ", timeout.count(), " ms to lock ",
-                       path_);
-      const auto unlock = c10::make_scope_exit([this] { set_lock(F_UNLCK); });
-      catch_up();
+      file_ = &file;
+      catch_up(file);
       work();
+      if (end_ >= next_compaction_) compact(file);
     });
   }
 
   void write(const std::string& key, std::optional<std::string> value) override {
-    append(value ? LogEntry::kSet : LogEntry::kErase, key, value.value_or(""));
+    const std::string entry = entry_for(key, value);
+    file_->write(end_, entry);
+    end_ += std::ssize(entry);
     KeyTable::write(key, std::move(value));
   }
 
  private:
-  void check(bool succeeded, const char* action) const {
-    const int cause = errno;
-    TORCH_CHECK_WITH(DistStoreError, succeeded, "cannot ", action, ' ', path_, ": ",
-                     std::generic_category().message(cause));
+  void check_intact(bool is_intact, int64_t offset) const {
+    TORCH_CHECK_WITH(DistStoreError, is_intact, path_, " is damaged at byte ", offset);
   }
 
-  // This kind belongs to the descriptor, so two stores in one process exclude each other too.
-  bool set_lock(short type) const {
-    struct flock whole{};
-    whole.l_type = type;
-    return fcntl(file_, F_OFD_SETLK, &whole) == 0;
+  template <class Record>
+  Record unsealed(std::string_view bytes, int64_t offset) const {
+    Record record{};
+    std::memcpy(&record, bytes.data(), std::min(bytes.size(), sizeof record));
+    check_intact(bytes.starts_with(sealed(record)), offset);
+    return record;
   }
 
-  std::string read_at(int64_t offset, int64_t count) const {
-    std::string bytes(count, '\0');
-    errno = EIO;  // If the file ends too soon.
-    check(at::io::read_fully(file_, offset, count, bytes.data()) == count, "read");
-    return bytes;
+  void read_header(const LockedFile& file, int64_t size) {
+    constexpr int64_t kLogStart = std::ssize(kFirstLine) + kSealedBytes<Header>;
+    const std::string start = file.read(0, std::min(size, kLogStart));
+    TORCH_CHECK_WITH(DistStoreError, start.starts_with(kFirstLine), path_,
+                     " is not a file of this version of Sconce's FileStore");
+    const uint64_t known_log = header_.log;
+    header_ = unsealed<Header>(start.substr(kFirstLine.size()), kFirstLine.size());
+    if (header_.log == known_log) return;
+    values_.clear();
+    end_ = kLogStart;
+    next_compaction_ = std::max(2 * size, kLeastBytesToCompact);
   }
 
-  void write_at_end(std::string_view bytes) {
-    for (size_t done = 0; done < bytes.size();) {
-      const ssize_t put = pwrite(file_, bytes.data() + done, bytes.size() - done, end_ + done);
-      check(put > 0 || errno == EINTR, "write");
-      done += std::max<ssize_t>(put, 0);
-    }
-    end_ += std::ssize(bytes);
-  }
-
-  void append(LogEntry::Kind kind, const std::string& key, const std::string& value) {
-    TORCH_CHECK_WITH(DistStoreError, key.size() + value.size() <= INT32_MAX,
-                     "a key and its value can have 2 GiB");
-    const LogEntry entry{kind, static_cast<uint32_t>(key.size()),
-                         static_cast<uint32_t>(value.size())};
-    write_at_end(std::string(reinterpret_cast<const char*>(&entry), sizeof entry) + key + value);
-  }
-
-  void catch_up() {
-    struct stat status{};
-    check(fstat(file_, &status) == 0, "read");
-    const int64_t size = status.st_size;
-    if (end_ == 0) {
-      if (size == 0) return write_at_end(kFirstLine);
-      TORCH_CHECK_WITH(DistStoreError,
-                       read_at(0, std::min<int64_t>(size, kFirstLine.size())) == kFirstLine, path_,
-                       " is not a file of Sconce's FileStore");
-      end_ = kFirstLine.size();
-    }
+  void catch_up(const LockedFile& file) {
+    const int64_t size = file.size();
+    read_header(file, size);
     TORCH_CHECK_WITH(DistStoreError, size >= end_, path_, " has been cut short");
-    const std::string fresh = read_at(end_, size - end_);
-    for (std::string_view rest = fresh; rest.size() >= sizeof(LogEntry);) {
-      LogEntry entry{};
-      std::memcpy(&entry, rest.data(), sizeof entry);
-      TORCH_CHECK_WITH(DistStoreError,
-                       entry.kind >= LogEntry::kSet && entry.kind <= LogEntry::kLeave, path_,
-                       " is damaged at byte ", end_);
-      const size_t bytes = sizeof entry + entry.key_bytes + entry.value_bytes;
-      if (bytes > rest.size()) break;
-      const std::string key(rest.substr(sizeof entry, entry.key_bytes));
-      const std::string value(rest.substr(sizeof entry + entry.key_bytes, entry.value_bytes));
-      if (entry.kind == LogEntry::kLeave) {
-        ++left_;
-      } else {
-        KeyTable::write(key, entry.kind == LogEntry::kSet ? std::optional(value) : std::nullopt);
-      }
+    const std::string fresh = file.read(end_, size - end_);
+    for (std::string_view rest = fresh; std::ssize(rest) >= kSealedBytes<LogEntry>;) {
+      const auto entry = unsealed<LogEntry>(rest, end_);
+      check_intact(entry.key_bytes >= 0 && entry.value_bytes >= LogEntry::kErased, end_);
+      rest.remove_prefix(kSealedBytes<LogEntry>);
+      const int64_t bytes = int64_t{entry.key_bytes} + std::max(entry.value_bytes, 0);
+      if (bytes > std::ssize(rest)) break;
+      const std::string_view contents = rest.substr(0, bytes);
+      check_intact(checksum(contents) == entry.contents_checksum, end_);
+      std::optional<std::string> value;
+      if (entry.value_bytes != LogEntry::kErased) value = contents.substr(entry.key_bytes);
+      KeyTable::write(std::string(contents.substr(0, entry.key_bytes)), std::move(value));
       rest.remove_prefix(bytes);
-      end_ += static_cast<int64_t>(bytes);
+      end_ += kSealedBytes<LogEntry> + bytes;
     }
     // A process died in the middle of a write.
-    if (end_ < size) check(ftruncate(file_, end_) == 0, "write");
+    if (end_ < size) file.truncate(end_);
+  }
+
+  void compact(const LockedFile& file) {
+    std::string live = start_of_new_log(header_);
+    for (const auto& [key, value] : values_) live += entry_for(key, value);
+    if (2 * std::ssize(live) <= end_) file.try_to_replace(live);
+    next_compaction_ = 2 * end_;
   }
 
   std::string path_;
   int workers_;
-  int file_;
+  pid_t opener_ = getpid();
+  const LockedFile* file_ = nullptr;  // Within hold().
+  Header header_{};
   int64_t end_ = 0;  // Of the entries that are in the table.
-  int left_ = 0;
+  int64_t next_compaction_ = 0;
 };
 
 }  // namespace

@@ -28,6 +28,9 @@ class TORCH_API PrefixStore : public Store {
                                   const std::vector<uint8_t>& desired) override {
     return store_->compareSet(full(key), expected, desired);
   }
+  void append(const std::string& key, const std::vector<uint8_t>& value) override {
+    store_->append(full(key), value);
+  }
   bool deleteKey(const std::string& key) override { return store_->deleteKey(full(key)); }
   bool check(const std::vector<std::string>& keys) override { return store_->check(full(keys)); }
   /// Of the whole store.

@@ -36,6 +36,21 @@ class TORCH_API Store : public c10::intrusive_ptr_target {
                                           const std::vector<uint8_t>& /*desired*/) {
     throw c10::NotImplementedError("this store has no compareSet");
   }
+  /// The key starts empty.
+  virtual void append(const std::string& /*key*/, const std::vector<uint8_t>& /*value*/) {
+    throw c10::NotImplementedError("this store has no append");
+  }
+  virtual std::vector<std::vector<uint8_t>> multiGet(const std::vector<std::string>& keys) {
+    std::vector<std::vector<uint8_t>> values(keys.size());
+    for (size_t i = 0; i < keys.size(); ++i) values[i] = get(keys[i]);
+    return values;
+  }
+  virtual void multiSet(const std::vector<std::string>& keys,
+                        const std::vector<std::vector<uint8_t>>& values) {
+    TORCH_CHECK_VALUE(keys.size() == values.size(), "there are ", keys.size(), " keys for ",
+                      values.size(), " values");
+    for (size_t i = 0; i < keys.size(); ++i) set(keys[i], values[i]);
+  }
   virtual bool deleteKey(const std::string& key) = 0;
   virtual bool check(const std::vector<std::string>& keys) = 0;
   virtual int64_t getNumKeys() = 0;

@@ -82,13 +82,18 @@ bool TableStore::deleteKey(const std::string& key) {
   return was_there;
 }
 
-bool TableStore::check(const std::vector<std::string>& keys) {
-  bool has_all = false;
-  table_->hold(timeout_, [&] {
-    has_all =
+void TableStore::append(const std::string& key, const std::vector<uint8_t>& value) {
+  table_->hold(timeout_,
+               [&] { table_->write(key, table_->read(key).value_or("") + text_of(value)); });
+}
+
+bool TableStore::has_all(const std::vector<std::string>& keys, std::chrono::milliseconds timeout) {
+  bool found = false;
+  table_->hold(timeout, [&] {
+    found =
         std::ranges::all_of(keys, [&](const auto& key) { return table_->read(key).has_value(); });
   });
-  return has_all;
+  return found;
 }
 
 int64_t TableStore::getNumKeys() {
@@ -99,8 +104,8 @@ int64_t TableStore::getNumKeys() {
 
 void TableStore::wait(const std::vector<std::string>& keys,
                       const std::chrono::milliseconds& timeout) {
-  TORCH_CHECK_WITH(DistStoreError, poll_until(timeout, [&] { return check(keys); }), "waited ",
-                   timeout.count(), " ms for the keys ", fmt::format("{}", keys));
+  TORCH_CHECK_WITH(DistStoreError, poll_until(timeout, [&] { return has_all(keys, timeout); }),
+                   "waited ", timeout.count(), " ms for the keys ", fmt::format("{}", keys));
 }
 
 }  // namespace c10d::detail::inline sconce

@@ -22,13 +22,16 @@ class TORCH_API TableStore : public Store {
   std::vector<uint8_t> compareSet(const std::string& key, const std::vector<uint8_t>& expected,
                                   const std::vector<uint8_t>& desired) override;
   bool deleteKey(const std::string& key) override;
-  bool check(const std::vector<std::string>& keys) override;
+  void append(const std::string& key, const std::vector<uint8_t>& value) override;
+  bool check(const std::vector<std::string>& keys) override { return has_all(keys, timeout_); }
   int64_t getNumKeys() override;
   void wait(const std::vector<std::string>& keys) override { wait(keys, timeout_); }
   void wait(const std::vector<std::string>& keys,
             const std::chrono::milliseconds& timeout) override;
 
  private:
+  bool has_all(const std::vector<std::string>& keys, std::chrono::milliseconds timeout);
+
   std::shared_ptr<KeyTable> table_;
 };
 

@@ -35,9 +35,11 @@ class KeyTable {
   }
   size_t size() const { return values_.size(); }
 
+ protected:
+  std::map<std::string, std::string> values_;
+
  private:
   std::mutex mutex_;
-  std::map<std::string, std::string> values_;
 };
 
 /// False if `is_done` has not said so by the time-out, of which 0 is none.

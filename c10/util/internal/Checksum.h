@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace at::cuda::inline sconce::jit {
+namespace c10::detail::inline sconce {
 
 /// 64-bit FNV-1a. Unlike std::hash it is the same in every build, so it may be written to disk.
 constexpr uint64_t checksum(std::string_view bytes) {
@@ -14,4 +14,4 @@ constexpr uint64_t checksum(std::string_view bytes) {
   return hash;
 }
 
-}  // namespace at::cuda::inline sconce::jit
+}  // namespace c10::detail::inline sconce

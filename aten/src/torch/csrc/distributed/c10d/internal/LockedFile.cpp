@@ -1,0 +1,103 @@
+#include <torch/csrc/distributed/c10d/internal/LockedFile.h>
+
+#include <ATen/io/internal/ReadFully.h>
+#include <c10/util/Exception.h>
+#include <c10/util/ScopeGuard.h>
+#include <torch/csrc/distributed/c10d/internal/KeyTable.h>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <system_error>
+#include <utility>
+
+namespace c10d::detail::inline sconce {
+namespace {
+
+// This kind belongs to the descriptor, so threads exclude each other too.
+bool set_lock(int file, short type) {
+  struct flock whole{};
+  whole.l_type = type;
+  return fcntl(file, F_OFD_SETLK, &whole) == 0;
+}
+
+bool write_fully(int file, int64_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t put = pwrite(file, bytes.data(), bytes.size(), offset);
+    if (put < 0 && errno == EINTR) continue;
+    if (put <= 0) return false;
+    bytes.remove_prefix(put);
+    offset += put;
+  }
+  return true;
+}
+
+}  // namespace
+
+LockedFile::LockedFile(const std::string& path, bool may_create, std::chrono::milliseconds timeout)
+    : path_(path) {
+  const auto undo = c10::make_scope_fail([this] { release(); });
+  TORCH_CHECK_WITH(DistStoreError, poll_until(timeout, [&] { return try_to_take(may_create); }),
+                   "waited ", timeout.count(), " ms to lock ", path);
+}
+
+bool LockedFile::try_to_take(bool may_create) {
+  release();
+  file_ = open(path_.c_str(), O_RDWR | O_CLOEXEC | (may_create ? O_CREAT : 0), 0666);
+  check(file_ >= 0, "open");
+  if (!set_lock(file_, F_WRLCK)) {
+    check(errno == EAGAIN || errno == EACCES || errno == EINTR, "lock");
+    return false;
+  }
+  // The last holder may have replaced or removed it.
+  struct stat held{}, named{};
+  return fstat(file_, &held) == 0 && stat(path_.c_str(), &named) == 0 &&
+         held.st_ino == named.st_ino;
+}
+
+void LockedFile::release() noexcept {
+  if (file_ < 0) return;
+  set_lock(file_, F_UNLCK);  // A child that was forked meanwhile would keep it.
+  close(std::exchange(file_, -1));
+}
+
+void LockedFile::check(bool succeeded, const char* action) const {
+  const int cause = errno;
+  TORCH_CHECK_WITH(DistStoreError, succeeded, "cannot ", action, ' ', path_, ": ",
+                   std::generic_category().message(cause));
+}
+
+int64_t LockedFile::size() const {
+  struct stat status{};
+  check(fstat(file_, &status) == 0, "read");
+  return status.st_size;
+}
+
+std::string LockedFile::read(int64_t offset, int64_t count) const {
+  std::string bytes(count, '\0');
+  errno = EIO;  // If the file ends too soon.
+  check(at::io::read_fully(file_, offset, count, bytes.data()) == count, "read");
+  return bytes;
+}
+
+void LockedFile::write(int64_t offset, std::string_view bytes) const {
+  check(write_fully(file_, offset, bytes), "write");
+}
+
+void LockedFile::truncate(int64_t size) const { check(ftruncate(file_, size) == 0, "write"); }
+
+void LockedFile::try_to_replace(std::string_view bytes) const {
+  std::string name = path_ + ".XXXXXX";
+  const int fresh = mkostemp(name.data(), O_CLOEXEC);
+  if (fresh < 0) return;
+  // Another user's rank must still be able to open it.
+  struct stat old{};
+  const bool is_ready = fstat(file_, &old) == 0 && fchown(fresh, old.st_uid, old.st_gid) == 0 &&
+                        fchmod(fresh, old.st_mode) == 0 && write_fully(fresh, 0, bytes);
+  if (close(fresh) != 0 || !is_ready || rename(name.c_str(), path_.c_str()) != 0)
+    unlink(name.c_str());
+}
+
+}  // namespace c10d::detail::inline sconce
