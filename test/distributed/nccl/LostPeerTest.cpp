@@ -103,6 +103,41 @@ TEST_P(Peers, ThatHaveTriedUnequallyOftenStillMeet) {
   }
 }
 
+TEST_P(Peers, ThatArePatientLearnThatOneHasGivenUp) {
+  SCONCE_ON_RANKS(ranks);
+  ranks.run(2, [&](int rank) {
+    EXPECT_TRUE(mentions(error_in_a_sum(ranks.join(rank, 3, rank == 0 ? 1h : 1s)),
+                         {rank == 0 ? "given up by another" : "1000 ms", "rank 2 did not arrive"}));
+  });
+}
+
+TEST_P(Peers, InAPairAndInTheWholeGroupAreToldWhereTheOtherWaits) {
+  SCONCE_ON_RANKS(ranks);
+  ranks.run(2, [&](int rank) {
+    const Group group = ranks.join(rank, 2, 1s);
+    expect_a_good_sum(group);
+    const Tensor x = on_gpu({1, 2, 3});
+    EXPECT_TRUE(
+        mentions(error_in(x, [&] { rank == 0 ? group->recv({x}, 1, 0) : group->allreduce({x}); }),
+                 {"(recv of 3 Float)", "(allreduce of 3 Float by sum)"}));
+  });
+}
+
+TEST(Work, ThatIsWaitedForInVainNamesItsLineAndBreaksTheGroup) {
+  SCONCE_IN_CHILD_PROCESS();
+  const Ranks ranks(Ranks::Device::Scripted);
+  ranks.run(1, [&](int rank) {
+    const Group group = ranks.join(rank, 1);
+    const auto work = group->allreduce({on_gpu({1})});
+    {
+      const c10::cuda::InjectedFault stuck(c10::cuda::driver().cuEventQuery, CUDA_ERROR_NOT_READY);
+      EXPECT_TRUE(mentions(thrown<c10::DistBackendError>([&] { work->wait(20ms); }).what(),
+                           {"allreduce", "longer than 20 ms", "LostPeerTest.cpp"}));
+    }
+    EXPECT_TRUE(mentions(error_in_a_sum(group), {"the group is broken", "longer than 20 ms"}));
+  });
+}
+
 TEST_P(Peers, AnAbortEndsTheWaitForRankZero) {
   SCONCE_ON_RANKS(ranks);
   ranks.run(1, [&](int /*rank*/) {
@@ -193,6 +228,46 @@ TEST_P(Peers, ThatDisagreeAreToldBothSides) {
         group->allreduce({x});
       },
       {"rank 1 called allreduce of 4 Float by sum, after 1 dropped request"});
+}
+
+void drop_request(const Group& group, const std::function<void()>& request) {
+  try {
+    request();
+    ADD_FAILURE() << "it was served";
+  } catch (const std::exception&) {
+    group->markSkipped();
+  }
+}
+
+TEST_P(Peers, InAPairCountEachDroppedRequestOnce) {
+  SCONCE_ON_RANKS(ranks);
+  ranks.run(2, [&](int rank) {
+    const Group group = ranks.join(rank, 2, 1h);
+    const Tensor x = on_gpu({rank == 0 ? 7.F : 0.F});
+    const auto pass_on = [&] {
+      rank == 0 ? group->send({x}, 1, 0) : group->recv({x}, 0, 0);
+      c10::cuda::getCurrentCUDAStream().synchronize();
+    };
+    drop_request(group, [&] {
+      if (rank == 1) throw std::runtime_error("of the user's own");
+      group->send({}, 1, 0);
+    });
+    pass_on();
+    EXPECT_EQ(values_of(x)[0], 7);
+    if (rank == 0) group->markSkipped();
+    EXPECT_TRUE(mentions(error_in(x, pass_on), {"after 1 dropped", "after 2 dropped"}));
+  });
+}
+
+TEST_P(Peers, CountAnExceptionThatIsKeptEachTimeItIsThrown) {
+  SCONCE_ON_RANKS(ranks);
+  ranks.run(2, [&](int rank) {
+    const Group group = ranks.join(rank, 2, 1h);
+    const auto kept = std::make_exception_ptr(std::runtime_error("of a shared future"));
+    for (int time = 0; time <= rank; ++time)
+      drop_request(group, [&] { std::rethrow_exception(kept); });
+    EXPECT_TRUE(mentions(error_in_a_sum(group), {"after 1 dropped", "after 2 dropped"}));
+  });
 }
 
 TEST_P(Peers, AFailedCallOfNcclBreaksTheGroup) {

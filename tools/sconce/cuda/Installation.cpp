@@ -119,7 +119,10 @@ std::string describe_cufile() {
 
 std::string describe_nccl() {
 #if SCONCE_WITH_NCCL
-  return fmt::format("{}, {}", dotted(cuda_try<&NCCL::ncclGetVersion>()), NCCL::library.path());
+  const int version = cuda_try<&NCCL::ncclGetVersion>();
+  if (version < NCCL_VERSION(2, 14, 0))
+    throw c10::Error(NCCL::library.path() + " is older than 2.14, so its calls cannot be aborted");
+  return fmt::format("{}, {}", dotted(version), NCCL::library.path());
 #else
   throw c10::Error("this build has no NCCL support");
 #endif

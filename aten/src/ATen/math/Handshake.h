@@ -25,7 +25,7 @@ struct Signature {
   int op, peers_op;  ///< As c10d::OpType. They differ between a send and a receive.
   int dtype;
   int detail;  ///< The reduction, or the root.
-  int skips;   ///< How often it has left out such calls.
+  int skips;   ///< How many requests it has dropped that may have had such calls.
   int has_failed;
 };
 
@@ -109,7 +109,8 @@ struct Handshake {
     }
     Progress::Call numbered = call;
     numbered.signature.sequence = ++counters[2 + call.peer];
-    numbered.signature.skips = static_cast<int>(skips[1 + call.peer]);
+    numbered.signature.skips =
+        static_cast<int>(skips[0] + (call.peer < 0 ? 0 : skips[1 + call.peer]));
     numbered.signature.has_failed = data_has_failed ? 1 : 0;
     signatures[own] = numbered.signature;
     progress->call = numbered;

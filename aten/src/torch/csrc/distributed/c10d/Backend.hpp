@@ -6,13 +6,16 @@
 
 namespace c10d::inline sconce {
 
+inline constexpr std::chrono::milliseconds kProcessGroupNCCLDefaultTimeout =
+    std::chrono::minutes(10);
+
 class TORCH_API Backend : public detail::Collectives {
  public:
   struct Options : c10::intrusive_ptr_target {
     virtual ~Options() = default;
 
     /// For connecting, and for each collective from when the device begins it.
-    std::chrono::milliseconds timeout = std::chrono::minutes(10);
+    std::chrono::milliseconds timeout = kProcessGroupNCCLDefaultTimeout;
     /// Tells apart groups of one size that meet in one store.
     std::string group_name;
   };

@@ -6,6 +6,7 @@
 #include <torch/csrc/distributed/c10d/internal/Collective.h>
 
 #include <numeric>
+#include <utility>
 
 namespace c10d::detail::inline sconce {
 namespace {
@@ -133,12 +134,14 @@ Collectives::Collectives(int rank, int size) : rank_(rank), size_(size) {
 template <class Prepare>
 Queued Collectives::submit(Site site, Collective call, const Prepare& prepare) {
   const c10::detail::OpFrame frame(name_of(call.op), site);
+  call.site = site;
   try {
     prepare(call);
     return run(call);
   } catch (...) {
     const bool is_pair = call.op == OpType::SEND || call.op == OpType::RECV;
-    if (!is_pair || (call.peer >= 0 && call.peer < size_)) note_skip(call.peer);
+    if (!is_pair || (call.peer >= 0 && call.peer < size_))
+      note_skip(call.peer, Catcher::Collective);
     throw;
   }
 }
@@ -254,9 +257,11 @@ Queued Collectives::recv(const Tensors& tensors, int from, int /*tag*/, Site sit
 
 Queued Collectives::barrier(const BarrierOptions& options, Site site) {
   return submit(site, {OpType::BARRIER, options.timeout}, [&](Collective& call) {
-    if (!options.device_ids.empty())
-      call.device =
-          c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(only_one(options.device_ids)));
+    if (!options.device_ids.empty()) {
+      const int64_t index = only_one(options.device_ids);
+      TORCH_CHECK_VALUE(std::in_range<c10::DeviceIndex>(index), "there is no device ", index);
+      call.device = c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(index));
+    }
     if (options.device && options.device->has_index()) call.device = options.device;
   });
 }

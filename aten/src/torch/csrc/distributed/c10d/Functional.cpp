@@ -22,7 +22,9 @@ ReduceOp reduction_named(const std::string& name) {
                     "'; it must be sum, avg, product, min or max");
 }
 
-void mark_skipped(const std::string& name) { resolve_process_group(name)->markSkipped(); }
+void mark_skipped(const std::string& name) {
+  resolve_process_group(name)->markSkipped(detail::Catcher::Program);
+}
 
 // Gives prepare()'s result to `collective`, unless on Meta, which has no group to ask.
 template <class Prepare, class Call>
@@ -35,7 +37,7 @@ Tensor on_group(const Tensor& input, const std::string& name, const Prepare& pre
     collective(*group, result);
     return result;
   } catch (...) {
-    group->markSkipped();
+    group->markSkipped(detail::Catcher::Operator);
     throw;
   }
 }

@@ -37,11 +37,11 @@ c10::intrusive_ptr<Backend> ProcessGroup::getBackend(c10::DeviceType device) con
 }
 
 ProcessGroup::Queued ProcessGroup::run(const detail::Collective& call) {
-  return getBackend(c10::kCUDA)->run(call);
+  return getDefaultBackend()->run(call);
 }
 
-void ProcessGroup::note_skip(int peer) noexcept {
-  if (backend_) backend_->note_skip(peer);
+void ProcessGroup::note_skip(int peer, detail::Catcher catcher) noexcept {
+  if (backend_) backend_->note_skip(peer, catcher);
 }
 
 void register_process_group(const std::string& name,

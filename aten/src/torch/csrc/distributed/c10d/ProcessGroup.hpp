@@ -19,10 +19,15 @@ class TORCH_API ProcessGroup : public detail::Collectives {
                   const std::optional<c10::intrusive_ptr<Backend>>& backend);
   void setDefaultBackend(BackendType /*the only one*/) {}
   c10::intrusive_ptr<Backend> getBackend(c10::DeviceType device) const;
+  c10::intrusive_ptr<Backend> getDefaultBackend() const { return getBackend(c10::kCUDA); }
+
+  std::string getBackendName() const { return getDefaultBackend()->getBackendName(); }
+  void abort() { getDefaultBackend()->abort(); }
+  void shutdown() { getDefaultBackend()->shutdown(); }
 
  private:
   Queued run(const detail::Collective& call) override;
-  void note_skip(int peer) noexcept override;
+  void note_skip(int peer, detail::Catcher catcher) noexcept override;
 
   c10::intrusive_ptr<Backend> backend_;
 };

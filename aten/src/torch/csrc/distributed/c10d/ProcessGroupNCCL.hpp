@@ -3,7 +3,7 @@
 // See docs/distributed.md. Empty in a build without nccl.h.
 
 #include <torch/csrc/distributed/c10d/Backend.hpp>
-#include <torch/csrc/distributed/c10d/Store.hpp>
+#include <torch/csrc/distributed/c10d/PrefixStore.hpp>
 
 #if SCONCE_WITH_NCCL
 
@@ -20,8 +20,10 @@ namespace c10d::inline sconce {
 class TORCH_API ProcessGroupNCCL final : public Backend {
  public:
   struct Options : Backend::Options {
-    /// Collectives run on the current stream, so its priority is theirs.
-    explicit Options(bool /*is_high_priority_stream*/ = false) {}
+    /// Ignored: collectives run on the current stream, so its priority is theirs.
+    bool is_high_priority_stream;
+
+    explicit Options(bool high_priority = false) : is_high_priority_stream(high_priority) {}
     static c10::intrusive_ptr<Options> create(bool is_high_priority_stream = false) {
       return c10::make_intrusive<Options>(is_high_priority_stream);
     }
@@ -44,7 +46,7 @@ class TORCH_API ProcessGroupNCCL final : public Backend {
 
  private:
   Queued run(const detail::Collective& call) override;
-  void note_skip(int peer) noexcept override;
+  void note_skip(int peer, detail::Catcher catcher) noexcept override;
 
   std::shared_ptr<detail::NcclRank> rank_;  // Graphs that hold its calls share it.
 };

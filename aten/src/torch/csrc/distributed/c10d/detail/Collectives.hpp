@@ -11,6 +11,9 @@ namespace c10d::detail::inline sconce {
 
 struct Collective;
 
+/// Those who may see an exception drop a request, in the order in which they do.
+enum class Catcher : uint8_t { Collective, Operator, Program, User };
+
 /// What a Backend and a ProcessGroup have in common. It checks the arguments, and makes them dense.
 /// A vector of tensors holds just one, unless it has one for each rank.
 class TORCH_API Collectives : public c10::intrusive_ptr_target {
@@ -46,10 +49,10 @@ class TORCH_API Collectives : public c10::intrusive_ptr_target {
   Queued recv(const Tensors& tensors, int from, int tag, Site site = {});
   Queued barrier(const BarrierOptions& options = {}, Site site = {});
 
-  /// Says that this rank has dropped a request, and left out collectives of it. Unless all ranks
-  /// have, the next collective then fails, where it would have paired two requests. In a `catch`,
-  /// it counts once for each exception.
-  void markSkipped() noexcept { note_skip(-1); }
+  /// Says, once for each, that this rank has dropped a request and left out calls of it. Unless its
+  /// peers have too, the next call then fails, where it would have paired two requests. In a
+  /// `catch`, it does not count again what Sconce has counted for that exception.
+  void markSkipped(Catcher catcher = Catcher::User) noexcept { note_skip(-1, catcher); }
 
  protected:
   Collectives(int rank, int size);
@@ -62,8 +65,8 @@ class TORCH_API Collectives : public c10::intrusive_ptr_target {
   void check_peer(int peer) const;
 
   virtual Queued run(const Collective& call) = 0;
-  /// Among the calls with one peer or, for -1, those of the whole group.
-  virtual void note_skip(int peer) noexcept = 0;
+  /// Among the calls with one peer or, for -1, among all.
+  virtual void note_skip(int peer, Catcher catcher) noexcept = 0;
 
   int rank_, size_;
 };

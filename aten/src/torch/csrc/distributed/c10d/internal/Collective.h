@@ -21,6 +21,7 @@ struct Collective {
 
   std::vector<at::Tensor> results{};  ///< The caller's own.
   std::function<void()> deliver{};    ///< Copies `output` to those, if it is not one of them.
+  c10::CallSite site{};
 };
 
 const char* name_of(OpType op);

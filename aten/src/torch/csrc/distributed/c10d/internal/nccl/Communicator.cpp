@@ -89,6 +89,12 @@ void Communicator::break_off(std::string cause) {
   __atomic_store_n(&progress_->is_aborted, 1, __ATOMIC_SEQ_CST);
 }
 
+void Communicator::lose_patience(std::chrono::milliseconds waited) {
+  vain_wait_ms_ = waited.count();
+  poll_until(kLongestFarewell, [this] { return is_broken(); });
+  throw_if_broken();
+}
+
 ncclResult_t Communicator::status() {
   const std::scoped_lock lock(calls_);
   ncclResult_t state = ncclInProgress;
@@ -110,7 +116,8 @@ void Communicator::wait_for_room(const c10::cuda::CUDAEvent& last_end) const {
 void Communicator::wait_until_ready(std::chrono::milliseconds patience) {
   const auto start = Clock::now();
   while (status() != ncclSuccess) {
-    if (patience != 0ms && Clock::now() - start > patience)
+    if (patience != 0ms &&
+        std::chrono::floor<std::chrono::milliseconds>(Clock::now() - start) >= patience)
       break_off(c10::str("NCCL did not take a captured call within ", patience.count(), " ms"));
     throw_if_broken();
     pause_since(start);
@@ -136,7 +143,8 @@ void Communicator::enqueue(const char* name, std::chrono::milliseconds patience,
 std::string Communicator::find_loss(Stall& stall) {
   const bool is_waiting = stall.look_at(*progress_);
   const auto account = [&](const std::string& what) {
-    return stall.description(rank_) + what + meeting_.call_the_roll(stall.place(rank_));
+    const Meeting::Place place = stall.place(rank_);
+    return place.description() + what + meeting_.call_the_roll(place);
   };
   if (acquire(progress_->trouble) == Progress::kDesertion)
     return c10::str("rank ", progress_->other_rank, " did not see collective ",
@@ -147,7 +155,13 @@ std::string Communicator::find_loss(Stall& stall) {
         c10::str(error.text, " (", error.name, error.reason.empty() ? "" : "; ", error.reason, ')');
     return is_waiting ? account(" ended because " + what) : what;
   }
+  if (const int64_t waited = vain_wait_ms_; waited != 0) {
+    const std::string what = c10::str(" was waited for longer than ", waited, " ms");
+    return is_waiting ? account(what) : "a call that had not begun" + what;
+  }
   if (!is_waiting) return {};
+  if (stall.is_connecting() && stall.age() >= kQuietWait && meeting_.was_given_up())
+    return account(" was given up by another rank");
   if (stall.age() >= stall.timeout())
     return account(c10::str(" did not end within ", stall.timeout().count(), " ms"));
   if (stall.age() >= kQuietWait && !std::exchange(stall.is_announced, true))

@@ -5,6 +5,7 @@
 #include <c10/cuda/CUDAEvent.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Meeting.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <future>
@@ -35,6 +36,8 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   /// Has the watchdog abort. Only the first cause counts.
   void break_off(std::string cause);
   void throw_if_broken() const;
+  /// For a host that has waited so long in vain. Throws the watchdog's account of why.
+  void lose_patience(std::chrono::milliseconds waited);
   /// For work that leaves the ranks out of step if it throws.
   template <class Action>
   void or_break(const Action& action) {
@@ -76,6 +79,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   std::vector<at::Tensor> kept_;
   at::math::Progress* progress_;
   int64_t queued_ = 0;
+  std::atomic<int64_t> vain_wait_ms_ = 0;
 
   std::mutex calls_;  // An abort is safe only while no other thread is inside NCCL.
   ncclComm_t handle_ = nullptr;

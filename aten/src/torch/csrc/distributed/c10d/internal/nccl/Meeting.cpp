@@ -5,13 +5,14 @@
 #include <fmt/ranges.h>
 
 #include <cstdlib>
-#include <future>
 #include <thread>
 
 namespace c10d::detail::inline sconce {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr auto kLongestAnswer = 2s;
 
 // Unlike std::async's, this future may be dropped while its work goes on.
 template <class Work>
@@ -26,6 +27,13 @@ std::future<std::string> in_background(Work work) {
   std::future<std::string> result = task.get_future();
   std::thread(std::move(task)).detach();
   return result;
+}
+
+// Empty if it throws or takes too long.
+template <class Question>
+std::string answer_to(Question question) {
+  std::future<std::string> answer = in_background(std::move(question));
+  return answer.wait_for(kLongestAnswer) == std::future_status::ready ? answer.get() : "";
 }
 
 }  // namespace
@@ -46,8 +54,15 @@ void Meeting::take_next_number() {
 }
 
 void Meeting::give_up() const noexcept try {
-  if (store_) store_->set(prefix_ + "/given up", "");
+  if (store_) set_in_background(prefix_ + "/given up", "").wait_for(kLongestAnswer);
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first error is on its way
+}
+
+bool Meeting::was_given_up() const {
+  if (!store_) return false;
+  return !answer_to([*this] {
+            return store_->check({prefix_ + "/given up"}) ? "yes" : "";
+          }).empty();
 }
 
 ncclUniqueId Meeting::unique_id(std::chrono::milliseconds timeout,
@@ -74,15 +89,17 @@ ncclUniqueId Meeting::unique_id(std::chrono::milliseconds timeout,
   return id;
 }
 
-void Meeting::set_in_background(std::string key, std::string value) const {
-  if (!store_) return;
-  in_background([store = store_, key = std::move(key), value = std::move(value)] {
+std::future<std::string> Meeting::set_in_background(std::string key, std::string value) const {
+  if (!store_) return {};
+  return in_background([store = store_, key = std::move(key), value = std::move(value)] {
     store->set(key, value);
     return std::string();
   });
 }
 
-void Meeting::announce(const Place& place) const { set_in_background(key_of(rank_), place.name); }
+void Meeting::announce(const Place& place) const {
+  set_in_background(key_of(rank_), place.description());
+}
 
 void Meeting::tell_of_mismatch(const std::string& account) const {
   set_in_background(prefix_ + "/mismatch", account);
@@ -93,24 +110,23 @@ std::string Meeting::absent_from(const Place& place) const {
   for (int rank = 0; rank < size_; ++rank) {
     if (rank == rank_ || (place.peer >= 0 && rank != place.peer)) continue;
     const std::string seen = store_->check({key_of(rank)}) ? store_->get_to_str(key_of(rank)) : "";
-    if (seen != place.name)
+    if (seen.substr(0, seen.find(" (")) != place.name)
       absent.push_back(
-          c10::str("rank ", rank, seen.empty() ? "" : " (last seen waiting in " + seen + ')'));
+          c10::str("rank ", rank, seen.empty() ? "" : " [last seen waiting in " + seen + ']'));
   }
   return absent.empty() ? "" : fmt::format("; {} did not arrive", fmt::join(absent, ", "));
 }
 
 std::string Meeting::call_the_roll(const Place& place) const {
   if (!store_) return {};
-  std::future<std::string> answer = in_background([*this, place] {
-    store_->set(key_of(rank_), place.name);
+  return answer_to([*this, place] {
+    store_->set(key_of(rank_), place.description());
     // The others may have only just begun to wait.
     std::string absent;
     poll_until(500ms, [&] { return (absent = absent_from(place)).empty(); });
     const std::string mismatch = prefix_ + "/mismatch";
     return store_->check({mismatch}) ? "; " + store_->get_to_str(mismatch) : absent;
   });
-  return answer.wait_for(2s) == std::future_status::ready ? answer.get() : "";
 }
 
 }  // namespace c10d::detail::inline sconce

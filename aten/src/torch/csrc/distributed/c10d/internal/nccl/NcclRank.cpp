@@ -206,14 +206,19 @@ void NcclRank::around_replay(const c10::cuda::CUDAStream& stream, int64_t calls,
   }
   in_turn(stream, calls, launch);
 } catch (...) {
-  note_skip(-1);
+  note_skip(-1, Catcher::Collective);
   throw;
 }
 
-void NcclRank::note_skip(int peer) noexcept {
+// An exception on its way out counts once. One that was kept and is thrown again starts over.
+void NcclRank::note_skip(int peer, Catcher catcher) noexcept {
   const std::scoped_lock lock(ending_);
   const std::exception_ptr cause = std::current_exception();
-  if (peer >= 0 || !cause || std::exchange(last_skip_, cause) != cause) ++skips_[1 + peer];
+  const Skip last = std::exchange(last_skip_, {cause, peer, catcher});
+  const bool is_counted = cause && cause == last.cause && catcher > last.catcher;
+  if (is_counted && peer == last.peer) return;
+  ++skips_[1 + peer];
+  if (is_counted) --skips_[1 + last.peer];
 }
 
 void NcclRank::abort() {

@@ -20,7 +20,7 @@ class NcclRank final : public c10::cuda::detail::ReplayHook,
 
   void connect(c10::Device device);
   c10::intrusive_ptr<Work> run(const Collective& call);
-  void note_skip(int peer) noexcept;
+  void note_skip(int peer, Catcher catcher) noexcept;
   void abort();
   void shut_down();
 
@@ -39,13 +39,17 @@ class NcclRank final : public c10::cuda::detail::ReplayHook,
   const int rank_, size_;
   const ncclConfig_t config_;
   const std::chrono::milliseconds timeout_;
-  std::vector<std::atomic<int>> skips_;  // Of the whole group's calls, then of each peer's.
+  std::vector<std::atomic<int>> skips_;  // Among all calls, then among those with each peer alone.
   std::vector<int> skips_on_device_;
 
   // abort() must get through while a call waits, so it takes only the second.
   std::mutex one_call_at_a_time_, ending_;
   bool has_ended_ = false;
-  std::exception_ptr last_skip_;
+  struct Skip {
+    std::exception_ptr cause;
+    int peer = -1;
+    Catcher catcher = Catcher::User;
+  } last_skip_;
   std::shared_ptr<Communicator> communicator_;  // It is set under both.
 
   c10::Device device_ = c10::kCUDA;

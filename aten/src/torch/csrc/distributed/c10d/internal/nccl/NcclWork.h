@@ -1,5 +1,6 @@
 #pragma once
 
+#include <c10/core/detail/OpFrame.h>
 #include <c10/cuda/CUDAEvent.h>
 #include <c10/cuda/internal/launch/CUDALaunch.h>
 #include <torch/csrc/distributed/c10d/internal/Collective.h>
@@ -17,6 +18,7 @@ class NcclWork final : public Work {
   NcclWork(const Collective& call, at::Tensor receipt, c10::intrusive_ptr<CallEnd> end,
            std::weak_ptr<Communicator> communicator)
       : op_(call.op),
+        site_(call.site),
         results_(call.results),
         receipt_(std::move(receipt)),
         end_(std::move(end)),
@@ -42,10 +44,10 @@ class NcclWork final : public Work {
     synchronize();
     if ((timeout == kNoTimeout && op_ != OpType::BARRIER) || was_captured_) return true;
     if (!poll_until(timeout, [this] { return isCompleted(); })) {
-      const std::string cause =
-          c10::str(name_of(op_), " was waited for longer than ", timeout.count(), " ms");
-      if (const auto communicator = communicator_.lock()) communicator->break_off(cause);
-      throw c10::DistBackendError(cause);
+      const c10::detail::OpFrame frame(name_of(op_), site_);
+      if (const auto communicator = communicator_.lock()) communicator->lose_patience(timeout);
+      C10_THROW_ERROR(DistBackendError,
+                      c10::str("waited for longer than ", timeout.count(), " ms"));
     }
     c10::detail::throw_if_failed(*receipt_.unsafeGetTensorImpl());
     return true;
@@ -56,6 +58,7 @@ class NcclWork final : public Work {
 
  private:
   OpType op_;
+  c10::CallSite site_;
   std::vector<at::Tensor> results_;
   at::Tensor receipt_;
   c10::intrusive_ptr<CallEnd> end_;

@@ -19,6 +19,8 @@ void ProcessGroupNCCL::shutdown() { rank_->shut_down(); }
 
 Backend::Queued ProcessGroupNCCL::run(const detail::Collective& call) { return rank_->run(call); }
 
-void ProcessGroupNCCL::note_skip(int peer) noexcept { rank_->note_skip(peer); }
+void ProcessGroupNCCL::note_skip(int peer, detail::Catcher catcher) noexcept {
+  rank_->note_skip(peer, catcher);
+}
 
 }  // namespace c10d::inline sconce

@@ -39,17 +39,15 @@ class Stall {
   }
   std::chrono::milliseconds timeout() const { return std::chrono::milliseconds(call_.timeout_ms); }
 
+  bool is_connecting() const { return begun_ == kConnecting; }
+
   Meeting::Place place(int rank) const {
-    if (begun_ == kConnecting) return {"the connection"};
+    if (is_connecting()) return {"the connection"};
     std::string name = c10::str("collective ", call_.signature.sequence);
     if (call_.peer >= 0)
       name += c10::str(" between ranks ", std::min(rank, call_.peer), " and ",
                        std::max(rank, call_.peer));
-    return {name, call_.peer};
-  }
-  std::string description(int rank) const {
-    return place(rank).name +
-           (begun_ == kConnecting ? "" : " (" + describe_call(call_.signature) + ')');
+    return {name, call_.peer, " (" + describe_call(call_.signature) + ')'};
   }
 
   bool is_announced = false;
