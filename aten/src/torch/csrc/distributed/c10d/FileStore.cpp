@@ -9,7 +9,6 @@
 
 #include <unistd.h>
 
-#include <cstring>
 #include <filesystem>
 #include <random>
 
@@ -120,7 +119,7 @@ class FileTable final : public detail::KeyTable {
   template <class Record>
   Record unsealed(std::string_view bytes, int64_t offset) const {
     Record record{};
-    std::memcpy(&record, bytes.data(), std::min(bytes.size(), sizeof record));
+    bytes.copy(reinterpret_cast<char*>(&record), sizeof record);
     check_intact(bytes.starts_with(sealed(record)), offset);
     return record;
   }
