@@ -1,3 +1,4 @@
+#include <ATen/io/internal/File.h>
 #include <c10/util/Exception.h>
 #include <c10/util/ScopeExit.h>
 #include <torch/internal/AbiFolder.h>
@@ -11,7 +12,6 @@
 #include <array>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -52,11 +52,11 @@ void refuse_libtorch(const std::string& path) {
 }
 
 const char* advice_on(std::string_view failure) {
+  const auto mentions = [&](std::string_view part) { return failure.find(part) != failure.npos; };
   const auto lacks = [&](const char* prefix) {
-    return failure.find(c10::str("undefined symbol: ", prefix)) != std::string_view::npos;
+    return mentions(c10::str("undefined symbol: ", prefix));
   };
   if (lacks("aoti_") || lacks("torch_")) return "\n  Sconce lacks this function of the stable ABI.";
-  const auto mentions = [&](const char* part) { return failure.find(part) != failure.npos; };
   if (lacks("Py") || lacks("_Py") || mentions("libtorch_python.so"))
     return "\n  The library needs a Python interpreter.";
   if (lacks("_ZNSt") || lacks("_ZNKSt") || lacks("_ZSt") || mentions("GLIBCXX_"))
@@ -70,13 +70,12 @@ const char* advice_on(std::string_view failure) {
 }
 
 // The loader would map what is missing, and die of a bus error on reading it.
-void refuse_if_cut_off(const std::string& path) {
-  std::ifstream file(path, std::ios::binary | std::ios::ate);
-  const auto size = static_cast<uint64_t>(file.tellg());
+void refuse_if_cut_off(const at::io::InputFile& file) {
+  const auto size = static_cast<uint64_t>(file.size());
   const auto read_at = [&](uint64_t offset, auto& into) {
-    return file.seekg(static_cast<int64_t>(offset))
-        .read(reinterpret_cast<char*>(&into), sizeof into)
-        .good();
+    if (offset > size || sizeof into > size - offset) return false;
+    file.read(static_cast<int64_t>(offset), sizeof into, &into);
+    return true;
   };
   Elf64_Ehdr header{};
   if (!read_at(0, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
@@ -84,15 +83,15 @@ void refuse_if_cut_off(const std::string& path) {
     return;
   for (size_t i = 0; i < header.e_phnum; ++i) {
     Elf64_Phdr segment{};
-    TORCH_CHECK(read_at(header.e_phoff + i * sizeof segment, segment) &&
-                    segment.p_offset + segment.p_filesz <= size,
-                "cannot load ", path, ": it is cut off after ", size, " bytes");
+    if (!read_at(header.e_phoff + i * sizeof segment, segment) ||
+        segment.p_offset + segment.p_filesz > size)
+      file.refuse("it is cut off after ", size, " bytes");
   }
 }
 
 // Binds every function now, so that a missing one is not found in the middle of a call.
 void* open_library(const std::string& path) {
-  if (fs::path(path).is_absolute()) refuse_if_cut_off(path);
+  if (fs::path(path).is_absolute()) refuse_if_cut_off(at::io::InputFile(path));
   void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library != nullptr) return library;
   // It starts with the name of the file at fault, which may be one that this one needs.

@@ -47,6 +47,8 @@ class ReplacementFile {
   ReplacementFile& operator=(const ReplacementFile&) = delete;
   ~ReplacementFile();
 
+  int descriptor() const { return descriptor_; }
+
   void write(std::string_view bytes);
   /// Waits for the disk. Done beforehand, it makes commit() quick.
   void flush();

@@ -97,18 +97,17 @@ void write(Type type, const IValue& value, StableIValue& word) {
 
 IValue read(Type type, StableIValue word);
 
-std::vector<IValue> read_each(Type type, StableIValue word) {
-  std::vector<IValue> items;
-  for (const StableIValue item : pointee<StableListOpaque>(word, type).items)
-    items.push_back(read(type.inner(), item));
-  return items;
-}
-
 template <class List>
-IValue read_items(Type type, StableIValue word) {
+List read_items(Type type, StableIValue word) {
+  using Item = typename List::value_type;
   List items;
-  for (const IValue& item : read_each(type, word))
-    items.push_back(item.to<typename List::value_type>());
+  for (const StableIValue item : pointee<StableListOpaque>(word, type).items) {
+    if constexpr (std::is_same_v<Item, IValue>) {
+      items.push_back(read(type.inner(), item));
+    } else {
+      items.push_back(read(type.inner(), item).to<Item>());
+    }
+  }
   return items;
 }
 
@@ -126,7 +125,7 @@ IValue read(Type type, StableIValue word) {
   if (type.is("bool[]")) return read_items<std::vector<bool>>(type, word);
   if (type.is("Tensor[]")) return read_items<std::vector<at::Tensor>>(type, word);
   if (type.is("Tensor?[]")) return read_items<IValue::OptionalTensors>(type, word);
-  if (type.is_list()) return {IValue::Container::GenericList, read_each(type, word)};
+  if (type.is_list()) return {IValue::Container::GenericList, read_items<c10::Stack>(type, word)};
   if (type.is("ScalarType")) return dtype_of(low);
   if (type.is("Layout")) return IValue(low).toLayout();
   if (type.is("MemoryFormat")) return IValue(low).toMemoryFormat();

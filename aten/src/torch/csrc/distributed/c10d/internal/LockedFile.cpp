@@ -1,5 +1,6 @@
 #include <torch/csrc/distributed/c10d/internal/LockedFile.h>
 
+#include <ATen/io/internal/File.h>
 #include <ATen/io/internal/ReadFully.h>
 #include <c10/util/Exception.h>
 #include <c10/util/ScopeGuard.h>
@@ -9,7 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <system_error>
 #include <utility>
 
@@ -21,17 +21,6 @@ bool set_lock(int file, short type) {
   struct flock whole{};
   whole.l_type = type;
   return fcntl(file, F_OFD_SETLK, &whole) == 0;
-}
-
-bool write_fully(int file, int64_t offset, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t put = pwrite(file, bytes.data(), bytes.size(), offset);
-    if (put < 0 && errno == EINTR) continue;
-    if (put <= 0) return false;
-    bytes.remove_prefix(put);
-    offset += put;
-  }
-  return true;
 }
 
 }  // namespace
@@ -83,21 +72,25 @@ std::string LockedFile::read(int64_t offset, int64_t count) const {
 }
 
 void LockedFile::write(int64_t offset, std::string_view bytes) const {
-  check(write_fully(file_, offset, bytes), "write");
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t put = pwrite(file_, bytes.data() + done, bytes.size() - done, offset + done);
+    check(put > 0 || (put < 0 && errno == EINTR), "write");
+    if (put > 0) done += put;
+  }
 }
 
 void LockedFile::truncate(int64_t size) const { check(ftruncate(file_, size) == 0, "write"); }
 
-void LockedFile::try_to_replace(std::string_view bytes) const {
-  std::string name = path_ + ".XXXXXX";
-  const int fresh = mkostemp(name.data(), O_CLOEXEC);
-  if (fresh < 0) return;
+void LockedFile::try_to_replace(std::string_view bytes) const try {
+  at::io::ReplacementFile fresh(path_);
   // Another user's rank must still be able to open it.
   struct stat old{};
-  const bool is_ready = fstat(file_, &old) == 0 && fchown(fresh, old.st_uid, old.st_gid) == 0 &&
-                        fchmod(fresh, old.st_mode) == 0 && write_fully(fresh, 0, bytes);
-  if (close(fresh) != 0 || !is_ready || rename(name.c_str(), path_.c_str()) != 0)
-    unlink(name.c_str());
+  if (fstat(file_, &old) != 0 || fchown(fresh.descriptor(), old.st_uid, old.st_gid) != 0 ||
+      fchmod(fresh.descriptor(), old.st_mode) != 0)
+    return;
+  fresh.write(bytes);
+  fresh.commit();
+} catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): the old file still serves
 }
 
 }  // namespace c10d::detail::inline sconce

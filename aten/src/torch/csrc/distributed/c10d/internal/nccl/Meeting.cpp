@@ -54,15 +54,13 @@ void Meeting::take_next_number() {
 }
 
 void Meeting::give_up() const noexcept try {
-  if (store_) set_in_background(prefix_ + "/given up", "").wait_for(kLongestAnswer);
+  if (store_) set_in_background(given_up_key(), "").wait_for(kLongestAnswer);
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first error is on its way
 }
 
 bool Meeting::was_given_up() const {
   if (!store_) return false;
-  return !answer_to([*this] {
-            return store_->check({prefix_ + "/given up"}) ? "yes" : "";
-          }).empty();
+  return !answer_to([*this] { return store_->check({given_up_key()}) ? "yes" : ""; }).empty();
 }
 
 ncclUniqueId Meeting::unique_id(std::chrono::milliseconds timeout,
@@ -70,7 +68,7 @@ ncclUniqueId Meeting::unique_id(std::chrono::milliseconds timeout,
   const bool makes_it = rank_ == 0 || !store_;
   const bool may_begin = poll_until(timeout, [&] {
     check();
-    while (store_ && store_->check({prefix_ + "/given up"})) take_next_number();
+    while (store_ && store_->check({given_up_key()})) take_next_number();
     return makes_it || store_->check({prefix_ + "/id"});
   });
   TORCH_CHECK_WITH(DistBackendError, may_begin, "rank 0 did not come to the store within ",

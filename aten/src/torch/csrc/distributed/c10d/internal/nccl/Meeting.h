@@ -38,6 +38,7 @@ class Meeting {
 
  private:
   void take_next_number();
+  std::string given_up_key() const { return prefix_ + "/given up"; }
   std::string key_of(int rank) const { return c10::str(prefix_, "/at/", rank); }
   std::future<std::string> set_in_background(std::string key, std::string value) const;
   std::string absent_from(const Place& place) const;
