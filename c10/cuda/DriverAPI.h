@@ -41,6 +41,8 @@
   _(cuGraphExecDestroy) _(cuGraphGetNodes) _(cuGraphGetEdges) _(cuGraphNodeGetType)               \
   _(cuGraphAddKernelNode) _(cuGraphAddHostNode) _(cuGraphKernelNodeGetParams)                     \
   _(cuGraphExecKernelNodeSetParams) _(cuGraphDebugDotPrint)                                       \
+  _(cuGraphAddDependencies) _(cuGraphNodeGetDependencies) _(cuGraphKernelNodeSetAttribute)        \
+  _(cuGraphHostNodeGetParams) _(cuGraphHostNodeSetParams)                                         \
   _(cuTensorMapEncodeIm2col) _(cuTensorMapReplaceAddress) _(cuStreamBatchMemOp)                   \
   _(cuUserObjectCreate) _(cuUserObjectRelease) _(cuGraphRetainUserObject)
 // clang-format on

@@ -80,6 +80,30 @@ void outlive_a_late_replay(RankProcess& process) {
   EXPECT_LT(Clock::now() - start, 5s);
 }
 
+// The long graph starts after the abort, with more transfers than NCCL has room for.
+void outlive_a_rank_that_is_late_for_a_long_graph(RankProcess& process) {
+  const Group group = connected(process);
+  const Tensor x = on_gpu({1, 2, 3});
+  const auto sum = [&](int calls) {
+    for (int call = 0; call < calls; ++call) group->allreduce({x.fill_(call)}, {.timeout = 2s});
+  };
+  at::cuda::CUDAGraph brief, lengthy;
+  brief.capture([&] { sum(12); });
+  lengthy.capture([&] { sum(500); });
+  process.meet();
+  brief.replay();
+  EXPECT_EQ(values_of(x)[2], 11 * process.size);
+  if (process.rank == 0) {
+    const auto replay_both = [&] {
+      brief.replay();
+      lengthy.replay();
+    };
+    expect_error(error_in(x, replay_both), {"did not arrive", "RealPeersTest.cpp"});
+    EXPECT_EQ(values_of(on_gpu({1}) + 1)[0], 2);
+  }
+  process.meet();
+}
+
 void expect_both_sides(const RankProcess& process,
                        const std::function<void(const Group&, const Tensor&)>& odd_call,
                        const std::string& its_name) {
@@ -149,6 +173,13 @@ TEST_P(RealPeers, AreOutlived) {
     });
   };
   RankProcess::run(GetParam(), body, /*victim=*/GetParam() - 1);
+}
+
+TEST(RealGraph, OutlivesALateRankHoweverLong) {
+  SCONCE_NEEDS_GPU();
+  RankProcess::run(2, [](RankProcess& process) {
+    process.step("late", [&] { outlive_a_rank_that_is_late_for_a_long_graph(process); });
+  });
 }
 
 }  // namespace

@@ -8,13 +8,6 @@
 namespace c10::cuda::inline sconce::detail {
 namespace {
 
-struct NodeAPI {
-  static constexpr VendorLibrary& library = DriverAPI::library;
-  C10_VENDOR_ENTRY(cuGraphAddDependencies)
-  C10_VENDOR_ENTRY(cuGraphKernelNodeSetAttribute)
-};
-
-constinit const NodeAPI node_api;
 SCONCE_THREAD_LOCAL Assembly* this_threads_assembly = nullptr;
 
 }  // namespace
@@ -42,7 +35,7 @@ void Assembly::add_kernel(CUfunction function, const LaunchConfig& config, void*
   if (const auto [x, y, z] = config.cluster; x * y * z != 1) {
     CUkernelNodeAttrValue cluster{};
     cluster.clusterDim = {x, y, z};
-    C10_CUDA_DRIVER_CHECK(node_api.cuGraphKernelNodeSetAttribute(
+    C10_CUDA_DRIVER_CHECK(driver().cuGraphKernelNodeSetAttribute(
         node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &cluster));
   }
   CUgraphEdgeData edge{};
@@ -51,7 +44,7 @@ void Assembly::add_kernel(CUfunction function, const LaunchConfig& config, void*
     edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
   }
   if (last_ != nullptr)
-    C10_CUDA_DRIVER_CHECK(node_api.cuGraphAddDependencies(graph_, &last_, &node, &edge, 1));
+    C10_CUDA_DRIVER_CHECK(driver().cuGraphAddDependencies(graph_, &last_, &node, &edge, 1));
   last_ = node;
 }
 

@@ -35,6 +35,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
 
   /// Has the watchdog abort. Only the first cause counts.
   void break_off(std::string cause);
+  bool is_broken() const;
   void throw_if_broken() const;
   /// For a host that has waited so long in vain. Throws the watchdog's account of why.
   void lose_patience(std::chrono::milliseconds waited);
@@ -64,7 +65,6 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   int64_t number() const { return number_; }
 
  private:
-  bool is_broken() const;
   ncclResult_t status();
   void wait_until_ready(std::chrono::milliseconds patience = {});
   void watch() noexcept;

@@ -191,7 +191,7 @@ c10::intrusive_ptr<Work> NcclRank::run(const Collective& call) {
   }
   c10::cuda::detail::add_hooked_call(shared_from_this());
   c10::cuda::keep_alive_in_graph(communicator_);
-  queue();
+  gate_.capture(stream, queue, [group = communicator_.get()] { return group->is_broken(); });
   auto end = c10::make_intrusive<CallEnd>();
   end->record(stream);
   return c10::make_intrusive<NcclWork>(call, std::move(receipt), std::move(end), communicator_);

@@ -4,6 +4,7 @@
 #include <c10/cuda/internal/graph/ReplayHook.h>
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 #include <torch/csrc/distributed/c10d/internal/Collective.h>
+#include <torch/csrc/distributed/c10d/internal/nccl/HostNodeGate.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/NcclWork.h>
 
 namespace c10d::detail::inline sconce {
@@ -56,6 +57,7 @@ class NcclRank final : public c10::cuda::detail::ReplayHook,
   std::shared_ptr<const at::cuda::jit::Kernel> kernel_;
   c10::intrusive_ptr<CallEnd> last_end_ = c10::make_intrusive<CallEnd>();
   std::optional<c10::cuda::CUDAStream> last_stream_;
+  HostNodeGate gate_;
 };
 
 }  // namespace c10d::detail::inline sconce
