@@ -160,7 +160,7 @@ std::string Communicator::find_loss(Stall& stall) {
     return is_waiting ? account(what) : "a call that had not begun" + what;
   }
   if (!is_waiting) return {};
-  if (stall.is_connecting() && stall.age() >= kQuietWait && meeting_.was_given_up())
+  if (stall.is_connecting() && stall.has_aged_by(kQuietWait) && meeting_.was_given_up())
     return account(" was given up by another rank");
   if (stall.age() >= stall.timeout())
     return account(c10::str(" did not end within ", stall.timeout().count(), " ms"));

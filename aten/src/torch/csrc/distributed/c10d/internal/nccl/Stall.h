@@ -37,6 +37,12 @@ class Stall {
   std::chrono::milliseconds age() const {
     return std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - since_);
   }
+  /// Since it last said so.
+  bool has_aged_by(std::chrono::milliseconds time) {
+    if (age() < noted_age_ + time) return false;
+    noted_age_ = age();
+    return true;
+  }
   std::chrono::milliseconds timeout() const { return std::chrono::milliseconds(call_.timeout_ms); }
 
   bool is_connecting() const { return begun_ == kConnecting; }
@@ -57,6 +63,7 @@ class Stall {
 
   int64_t begun_ = 0;
   Progress::Call call_{};
+  std::chrono::milliseconds noted_age_{};
   Clock::time_point since_ = Clock::now();
 };
 
