@@ -1,4 +1,5 @@
 #include <ATen/native/cuda/attention/AttentionPolicy.h>
+#include <ATen/native/cuda/attention/DecodePolicy.h>
 
 #include <support/numeric/Policies.h>
 
@@ -72,6 +73,17 @@ TEST(AttentionPolicy, SplitsTheKeysOnlyToFillTheCard) {
   EXPECT_EQ(prefill.main.variant.kernel, AttentionKernel::Hopper);
   EXPECT_EQ(prefill.main.config.grid.x, 132);
   EXPECT_FALSE(prefill.merge);
+}
+
+TEST(AttentionPolicy, OneMoreRequestInADecodeStepAddsNoLongWave) {
+  const auto splits = [](int batches, int size) {
+    return plan_decode(attention(batches, 32, 4, 1, 1024, size), kH100).value().config.cluster.x;
+  };
+  EXPECT_EQ(splits(1, 64), 8);
+  EXPECT_EQ(splits(16, 64), 2);
+  EXPECT_EQ(splits(17, 64), 2);
+  EXPECT_EQ(splits(16, 128), 2);
+  EXPECT_GT(splits(17, 128), 2);
 }
 
 TEST(AttentionPolicy, ListsOfTilesDoNotGrowWithTheSquareOfTheLength) {

@@ -9,8 +9,21 @@ constexpr int kMostGridRows = 65535;
 constexpr int kMostDecodedKeys = 1 << 30;
 // Past this many for each warp, more splits and a launch to merge them fill an idle card better.
 constexpr int kMostTilesOnAnIdleCard = 4;
-// On a multiprocessor. A third makes a step of 16 tokens 3% slower.
-constexpr int kMostBlocksWorthASplit = 2;
+
+// Blocks run in waves, each of which takes a trip to memory to start, and one for each round.
+int64_t best_splits(int64_t planes, int rounds, int head_size, int multiprocessors) {
+  // How many clusters of each size 132 multiprocessors hold, since none may span their groups.
+  constexpr std::array<int, kMostDecodeSplits> kClusters{132, 66, 39, 30, 22, 17, 15, 15};
+  const auto trips = [&](int splits) {
+    const int64_t clusters = std::max(kClusters.at(splits - 1) * multiprocessors / 132, 1);
+    return ceil_div(planes, clusters * decode_blocks(head_size)) * (ceil_div(rounds, splits) + 1);
+  };
+  int best = 1;
+  for (int splits = 2; splits <= kMostDecodeSplits; ++splits) {
+    if (trips(splits) < trips(best)) best = splits;
+  }
+  return best;
+}
 
 }  // namespace
 
@@ -44,9 +57,7 @@ std::optional<DecodePlan> plan_decode(const AttentionProblem& p, const Attention
   const int packs = p.heads / p.key_group * args.octets;
   const int64_t planes = int64_t{p.batches} * packs;
   const int rounds = ceil_div(p.keys, kDecodeKeys * kDecodeWarps);
-  const int64_t room =
-      int64_t{std::min(decode_blocks(p.head_size), kMostBlocksWorthASplit)} * card.multiprocessors;
-  const int64_t splits = std::clamp<int64_t>(room / planes, 1, std::min(rounds, kMostDecodeSplits));
+  const int64_t splits = best_splits(planes, rounds, p.head_size, card.multiprocessors);
   if (4 * planes * splits < int64_t{3} * card.multiprocessors &&
       rounds > kMostTilesOnAnIdleCard * splits)
     return std::nullopt;
