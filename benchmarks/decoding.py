@@ -20,6 +20,7 @@ from transformers.integrations.executorch import TorchExportableModuleWithStatic
 from vendor import share_vendor_libraries
 
 CONTEXT = 1024
+BATCHES = (1, 8, 9, 16, 17, 32, 33, 64)  # Each pair of neighbours changes a kernel.
 FORMATS = {"bf16": [], "int8": ["--quantize", "int8"], "int4": ["--quantize", "int4"]}
 
 
@@ -47,7 +48,7 @@ def decoders() -> list[Decoder]:
     gemma = sizes(1152, 6912, 26, 4, key_heads=1, words=262144)
     every = tuple(FORMATS)
     return [
-        *(Decoder("Llama-3.2-1B", "llama", small, n, every) for n in (1, 8, 16, 17, 32, 64)),
+        *(Decoder("Llama-3.2-1B", "llama", small, n, every) for n in BATCHES),
         Decoder("Llama-3.1-8B", "llama", large, 1, every),
         Decoder("Qwen3-1.7B", "qwen3", qwen),
         Decoder("Gemma-3-1B", "gemma3_text", gemma),

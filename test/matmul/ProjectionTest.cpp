@@ -32,12 +32,13 @@ TEST_P(Projections, AreExactOnWholeNumbers) {
   struct Shape {
     int64_t columns, depth, group_size;
   };
-  const Shape shapes[] = {
-      {5, 64, kUnpacked}, {4301, 576, kUnpacked}, {37, 4160, kUnpacked}, {9, 72, kUnpacked},
-      {21, 1152, 0},      {2200, 128, 0},         {19, 2304, 32},        {24, 4352, 64},
-      {20, 5120, 0},      {17, 2560, 128},        {8, 768, 96}};
+  const Shape shapes[] = {{5, 64, kUnpacked}, {4301, 576, kUnpacked}, {37, 4160, kUnpacked},
+                          {9, 72, kUnpacked}, {21, 1152, 0},          {2200, 128, 0},
+                          {19, 2304, 32},     {24, 4352, 64},         {20, 5120, 0},
+                          {17, 2560, 128},    {8, 768, 96},           {17003, 192, 0},
+                          {300, 1152, 64},    {17100, 320, 32},       {7, 76, kUnpacked}};
   int round = 0;
-  for (const int64_t rows : {1, 3, 8, 9, 16, 17, 47}) {
+  for (const int64_t rows : {1, 3, 8, 9, 16, 17, 47, 64, 65}) {
     for (const auto [columns, depth, group_size] : shapes) {
       const at::ScalarType dtype = (++round + rows) % 2 == 0 ? at::kHalf : at::kBFloat16;
       SCOPED_TRACE(c10::str(rows, " x ", columns, " x ", depth, " by ", group_size, ", ", dtype));
@@ -57,17 +58,17 @@ TEST_P(Projections, AreExactOnWholeNumbers) {
 
 TEST_P(Projections, TakeANormAndAGate) {
   int round = 0;
-  for (const int64_t rows : {1, 5, 16, 20}) {
+  for (const int64_t rows : {1, 5, 16, 20, 61}) {
     for (const auto& [depth, group_size] : {std::pair{4160, kUnpacked}, {384, 0}, {2304, 64}}) {
       const int64_t gate = ++round % 2;
-      constexpr int64_t kColumns = 21;
+      const int64_t columns = rows % 2 == 0 ? 21 : 777;
       SCOPED_TRACE(c10::str(rows, " x ", depth, " by ", group_size));
-      const auto [weight, scales, exact] = layer(2 * kColumns, depth, group_size, at::kHalf);
+      const auto [weight, scales, exact] = layer(2 * columns, depth, group_size, at::kHalf);
       // Their squares are past a half's range, and the rows differ in size.
       const Tensor x =
-          whole_numbers({rows, depth}) * 256 / at::exp2(at::arange(rows)).view({-1, 1});
+          whole_numbers({rows, depth}) * 256 / at::exp2(at::arange(rows) % 20).view({-1, 1});
       const Tensor norm_weight = whole_numbers({depth}) / 64;
-      const Tensor bias = whole_numbers({2 * kColumns});
+      const Tensor bias = whole_numbers({2 * columns});
       const auto halves =
           at::linear(at::rms_norm(x, {depth}, norm_weight, 1e-3), exact, bias).chunk(2, -1);
       const Tensor got = at::_project(here(x, at::kHalf), weight, scales, here(bias, at::kHalf),

@@ -6,6 +6,7 @@
 #include <ATen/native/cuda/matmul/QuantizedRoutes.h>
 #include <ATen/native/cuda/matmul/Routes.h>
 #include <ATen/native/cuda/matmul/StreamedPolicy.h>
+#include <ATen/native/cuda/matmul/SwappedPolicy.h>
 #include <ATen/native/matmul/Activation.h>
 
 #include <matmul/cuda/EveryCandidate.h>
@@ -37,9 +38,11 @@ TEST(ProductKernels, TheOthersCompileForHopper) {
         skinny_source(at::kHalf, nullptr, 1, 4), generic_gemm_source(at::kBFloat16, nullptr),
         generic_gemm_source(at::kByte, parse_activation("neg", at::kByte)),
         quantized_source(at::kHalf, parse_activation("silu", at::kHalf), 8, 4),
-        kernel_source(
-            StreamedVariant{parse_activation("silu", at::kHalf), at::kHalf, true, 4, 1, 16}),
-        kernel_source(StreamedVariant{nullptr, at::kBFloat16, false, 16, 2, 8}),
+        kernel_source(StreamedVariant{parse_activation("silu", at::kHalf), at::kHalf, true, 4, 16}),
+        kernel_source(StreamedVariant{nullptr, at::kBFloat16, false, 16, 8}),
+        kernel_source(SwappedVariant{parse_activation("silu", at::kHalf), at::kHalf, 4, 64}),
+        kernel_source(SwappedVariant{nullptr, at::kBFloat16, 8, 48}),
+        kernel_source(SwappedVariant{nullptr, at::kBFloat16, 16, 16}),
         kernel_source(DequantizeVariant{at::kHalf, 4}),
         kernel_source(DequantizeVariant{at::kFloat, 8}), census_source(at::kBFloat16),
         census_source(at::kDouble)}) {

@@ -88,6 +88,10 @@ void define_kernels() {
   SCONCE_FAKE(LiveContext, cuTensorMapReplaceAddress, [](auto...) {});
   SCONCE_FAKE(CurrentContext, cuOccupancyMaxActiveBlocksPerMultiprocessor,
               [](int* out, auto, int threads, auto) { *out = std::min(32, 2048 / threads); });
+  SCONCE_FAKE(CurrentContext, cuOccupancyMaxActiveClusters,
+              [](int* out, auto, const CUlaunchConfig* config) {
+                *out = 8 * static_cast<int>(16 / config->attrs->value.clusterDim.x);
+              });
   SCONCE_FAKE(CurrentContext, cuLaunchKernelEx,
               [](const CUlaunchConfig* config, auto...) { return launch(*config); });
   SCONCE_FAKE(

@@ -21,11 +21,14 @@ struct ProjectionProblem {
   std::optional<int64_t> gate{};
   /// The weight of the product that comes next, which the L2 may start to fetch.
   std::span<const std::byte> upcoming{};
+
+  int bits() const { return quantized ? quantized->bits() : 16; }
+  int64_t row_bytes() const { return product.k * bits() / 8; }
 };
 
 /// With more rows, the ordinary products are quicker. For quantised weights those are slow, so the
 /// kernel runs up to three times.
-constexpr int64_t most_projected_rows(bool is_quantized) { return is_quantized ? 48 : 16; }
+constexpr int64_t most_projected_rows(bool is_quantized) { return is_quantized ? 192 : 64; }
 
 namespace cuda {
 /// False, with nothing done, if no kernel takes all of it or that one is still compiling.

@@ -6,17 +6,19 @@ namespace at::inline sconce::native::cuda {
 namespace {
 
 // cuBLASLt is hard to beat until the activation would cost it a second pass, or a result's rows are
-// unaligned, which takes it off wgmma, or the product is so short that its start counts: Sconce's
-// kernels fetch their weights while the one before runs, and split a sum with no second kernel.
+// unaligned, which takes it off wgmma, or the product is short.
 bool should_beat_cublaslt(const GemmProblem& p, bool aligned_out) {
-  constexpr int64_t kMostShortRows = 128;
-  constexpr int64_t kMostShortWeights = 3 << 20;  // Level with it at 4 million, on an H200.
   if (!cublaslt_takes(p.activation)) return true;
-  return aligned_out ? p.m <= kMostShortRows && p.n * p.k <= kMostShortWeights
-                     : p.m * p.n >= (1 << 18);
+  return aligned_out ? is_short(p) : p.m * p.n >= (1 << 18);
 }
 
 }  // namespace
+
+bool is_short(const GemmProblem& p) {
+  constexpr int64_t kMostShortRows = 128;
+  constexpr int64_t kMostShortWeights = 3 << 20;  // Level with cuBLASLt at 4 million, on an H200.
+  return p.m <= kMostShortRows && p.n * p.k <= kMostShortWeights;
+}
 
 Candidates<GemmProblem> hopper_candidates(const GemmProblem& p, PlanOptions options) {
   if (!isReducedFloatingType(p.dtype) || !is_hopper() || p.batch != 1 || p.a.column_major ||

@@ -19,6 +19,10 @@ struct Planning<GemmProblem> {
 bool cublaslt_takes(const Expression* activation);
 Candidates<GemmProblem> cublaslt_candidates(const GemmProblem& problem, PlanOptions options);
 
+/// So short that its start counts. Sconce's kernels for those fetch their weights while the one
+/// before runs, and split a sum with no second kernel.
+bool is_short(const GemmProblem& problem);
+
 /// Sconce's own kernels for the 16-bit formats.
 Candidates<GemmProblem> small_candidates(const GemmProblem& problem, PlanOptions options);
 Candidates<GemmProblem> skinny_candidates(const GemmProblem& problem, PlanOptions options);

@@ -7,15 +7,11 @@
 namespace at::inline sconce::native::cuda {
 namespace {
 
-constexpr int64_t kLongestStreamedSide = 1 << 20;
-constexpr int64_t kReservedSharedBytes = 1024;  // For each block, by the driver.
 // Timed on an H200, in layers of 2048 and 4096 features. A deeper ring only lengthens the queues
 // that the input waits in: with 208 KiB, a layer in 8 bits takes 5% longer.
 constexpr int kRingBytes = 112 << 10;
 constexpr int kFewestStages = 2;
 constexpr int kEarlyBytes = 64 << 10;
-// Saves 2% of a layer, and three times as much loses it again.
-constexpr int64_t kUpcomingBytes = 32 << 10;
 // With more, the copy engine brings the input sooner than the warps' own loads.
 constexpr int kMostStagedRows = 4;
 constexpr int kMostKeptInputBytes = 130 << 10;
@@ -29,35 +25,24 @@ bool has_streamable_scales(const math::QuantizedRows& weight) {
           common_alignment(weight.scales, 2 * weight.row_scales()) == kVectorBytes);
 }
 
-bool can_stream(const ProjectionProblem& problem, int bits) {
+bool can_stream(const ProjectionProblem& problem) {
   const GemmProblem& p = problem.product;
-  return isReducedFloatingType(p.dtype) && p.m <= kMostStreamedRows &&
-         std::max(p.n, p.k) <= kLongestStreamedSide && p.k * bits / 8 % kLineBytes == 0 &&
-         common_alignment(p.a.data, p.b.data, problem.norm_weight) == kVectorBytes &&
+  return is_projectable(problem) && p.m <= kMostStreamedRows &&
+         problem.row_bytes() % kLineBytes == 0 &&
+         common_alignment(problem.norm_weight) == kVectorBytes &&
          (problem.norm_weight == nullptr || p.m * ceil_div(p.k, kChunkValues) <= kHeldChunks) &&
          (!problem.quantized || has_streamable_scales(*problem.quantized));
 }
 
-StreamedGemmArgs arguments_of(const ProjectionProblem& problem, int bits) {
-  const GemmProblem& p = problem.product;
-  const auto halves = [](const void* data) { return static_cast<const unsigned short*>(data); };
+StreamedGemmArgs arguments_of(const ProjectionProblem& problem) {
   StreamedGemmArgs args{};
-  args.input = halves(p.a.data);
-  args.norm_weight = halves(problem.norm_weight);
-  args.bias = halves(p.bias);
-  args.residual = halves(p.addend.data);
-  args.out = static_cast<unsigned short*>(p.out.data);
+  static_cast<ProjectionArgs&>(args) = projection_args(problem, 8);
+  args.input = static_cast<const unsigned short*>(problem.product.a.data);
+  args.norm_weight = static_cast<const unsigned short*>(problem.norm_weight);
   args.epsilon = static_cast<float>(problem.epsilon);
-  args.rows = static_cast<int>(p.m);
-  args.columns = static_cast<int>(p.n);
-  args.depth = static_cast<int>(p.k);
-  args.tile_columns = problem.gate ? 8 : 16;
-  args.tiles = ceil_div(args.columns, args.tile_columns);
-  args.gate = static_cast<int>(problem.gate.value_or(0));
   args.chunks = ceil_div(args.depth, kChunkValues);
-  args.lines = args.depth * bits / 8 / kLineBytes;
-  if (bits == 8) args.row_scales = halves(problem.quantized->scales);
-  if (bits == 4) args.group_shift = sizing::log2_of(problem.quantized->group_size / math::kInt4Run);
+  if (problem.bits() == 4)
+    args.group_shift = sizing::log2_of(problem.quantized.value().group_size / math::kInt4Run);
   return args;
 }
 
@@ -65,17 +50,16 @@ StreamedGemmArgs arguments_of(const ProjectionProblem& problem, int bits) {
 
 KernelSource kernel_source(const StreamedVariant& variant) {
   return for_hopper(packed_kernel("matmul/kernels/StreamedGemm.cuh", "streamed_gemm", variant.dtype,
-                                  variant.activation, variant.bits, variant.octets,
-                                  variant.is_staged, variant.stage_lines));
+                                  variant.activation, variant.bits, variant.is_staged,
+                                  variant.stage_lines));
 }
 
 std::optional<StreamedPlan> plan_streamed(const ProjectionProblem& problem, int multiprocessors,
                                           int64_t shared_bytes) {
-  const int bits = problem.quantized ? problem.quantized->bits() : 16;
-  if (!can_stream(problem, bits)) return std::nullopt;
-  StreamedGemmArgs args = arguments_of(problem, bits);
+  if (!can_stream(problem)) return std::nullopt;
+  const int bits = problem.bits();
+  StreamedGemmArgs args = arguments_of(problem);
   const int blocks = std::min(args.tiles, multiprocessors);
-  const int octets = ceil_div(args.rows, 8);
   // Quantised weights meet the input so often that the banks of its own layout would be the limit.
   const int staged_bytes = args.rows * args.input_pitch() * 16;
   const bool is_staged =
@@ -85,14 +69,13 @@ std::optional<StreamedPlan> plan_streamed(const ProjectionProblem& problem, int 
        staged_bytes <= (args.tiles > blocks ? kMostKeptInputBytes : kMostKeptInputBytes / 4));
 
   // Longer stages halve the cost of handing them over, unless that leaves more of them empty.
-  const int stage_lines =
-      is_staged && octets == 1 && round_up(args.lines, 16) == round_up(args.lines, 8) ? 16 : 8;
+  const int stage_lines = is_staged && round_up(args.lines, 16) == round_up(args.lines, 8) ? 16 : 8;
   args.steps = ceil_div(args.lines, stage_lines);
   // A line holds the scales of 32 groups.
   const int scale_lines = bits == 4 ? ceil_div(8 * stage_lines >> args.group_shift, 32) : 0;
   args.stage_bytes = (stage_lines + scale_lines) * kSliceBytes;
 
-  const int step_input_bytes = stage_lines * 16 / bits * 8 * octets * kLineBytes;
+  const int step_input_bytes = stage_lines * 16 / bits * kMostStreamedRows * kLineBytes;
   args.keeps_input = args.tiles > blocks && args.steps * step_input_bytes <= kMostKeptInputBytes;
   const int ring_input_bytes = is_staged || args.keeps_input ? 0 : step_input_bytes;
   args.input_bytes = is_staged          ? staged_bytes
@@ -107,22 +90,15 @@ std::optional<StreamedPlan> plan_streamed(const ProjectionProblem& problem, int 
   const int early_bytes = is_staged && bits != 4 ? kRingBytes : kEarlyBytes;
   args.early_stages = std::min(early_bytes / (stage_lines * kSliceBytes), args.stages);
 
-  if (common_alignment(problem.upcoming.data()) == kVectorBytes) {
-    args.upcoming = reinterpret_cast<const unsigned char*>(problem.upcoming.data());
-    args.upcoming_bytes =
-        static_cast<int>(std::min((bits == 16 ? 1 : 2) * kUpcomingBytes,
-                                  std::ssize(problem.upcoming) / blocks / kLineBytes * kLineBytes));
-  }
-
-  // Two blocks that fitted one multiprocessor would often get the same one, and leave another idle.
-  const int64_t claimed = std::max<int64_t>(args.shared_bytes(), shared_bytes / 2);
+  const auto config = spread_out(problem, args,
+                                 {.grid = sizing::dim3_of(blocks),
+                                  .block = {kStreamedThreads},
+                                  .shared_bytes = static_cast<unsigned>(args.shared_bytes())},
+                                 shared_bytes);
   const auto narrow = [](int value) { return static_cast<uint16_t>(value); };
   return StreamedPlan{{problem.product.activation, problem.product.dtype, is_staged, narrow(bits),
-                       narrow(octets), narrow(stage_lines)},
-                      {.grid = sizing::dim3_of(blocks),
-                       .block = {kStreamedThreads},
-                       .shared_bytes = static_cast<unsigned>(claimed),
-                       .dependent = true},
+                       narrow(stage_lines)},
+                      config,
                       args};
 }
 

@@ -178,8 +178,8 @@ __global__ void __launch_bounds__(HopperShape::kThreads,
         wgmma::begin();
 #pragma unroll
         for (int key = 0; key < kKeys; key += 16) {
-          wgmma::multiply_held<Format>(sums, weights[key / 16],
-                                       wgmma::advance(b, key * kBoxRowBytes));
+          wgmma::multiply_held<Format, true>(sums, weights[key / 16],
+                                             wgmma::advance(b, key * kBoxRowBytes));
         }
         wgmma::commit();
       };

@@ -33,21 +33,22 @@ struct QuantizedRun {
   unsigned scales;  // In 4 bits: the step, and the offset above it.
 
   // Values 4 * index and the three after it. In 8 bits they are yet to be scaled.
-  __device__ uint2 four(int index) const { return {pair(2 * index), pair(2 * index + 1)}; }
+  __device__ uint2 four(int index) const {
+    return {pair(index / 2, index % 2 * 2), pair(index / 2, index % 2 * 2 + 1)};
+  }
 
- private:
-  __device__ unsigned pair(int index) const {
+  // One of the four pairs of eight values. In 8 and 4 bits, threads may differ in `which`.
+  __device__ unsigned pair(int octet, int which) const {
     const unsigned all[] = {words.x, words.y, words.z, words.w};
-    const unsigned word = all[index * kBits / 16];
     if constexpr (kBits == 16) {
-      return word;
+      return all[which];
     } else if constexpr (kBits == 8) {
-      const unsigned bytes = __byte_perm(word, 0, index % 2 == 0 ? 0x4140 : 0x4342);
+      const unsigned bytes = __byte_perm(all[2 * octet], all[2 * octet + 1], 0x100 + which * 0x202);
       return exact_difference<Format>(offset_floats<Format>(bytes, 0x007f007f),
                                       offset_floats<Format>(bytes, 0x00800080));
     } else {
       const unsigned codes = exact_difference<Format>(
-          offset_floats<Format>(word >> math::int4_shift(2 * index), 0x000f000f),
+          offset_floats<Format>(all[octet] >> math::int4_shift(2) * which, 0x000f000f),
           offset_floats<Format>(math::kInt4Zero * 0x00010001, 0x000f000f));
       return Format::fma(codes, __byte_perm(scales, 0, 0x1010), __byte_perm(scales, 0, 0x3232));
     }

@@ -12,8 +12,7 @@
 // store them. As in SkinnyGemm.cuh, 16 bytes of a row serve as a thread's fragments as they come.
 namespace at::inline sconce::native::cuda {
 
-template <typename Activation, typename Format, int kBits, int kOctets, bool kStaged,
-          int kStageLines>
+template <typename Activation, typename Format, int kBits, bool kStaged, int kStageLines>
 class StreamedGemm {
  public:
   __device__ StreamedGemm(const StreamedGemmArgs& args, unsigned char* shared)
@@ -24,7 +23,7 @@ class StreamedGemm {
         full_(staged_[1]),
         empty_(full_[kMostStages]) {}
 
-  const StreamedResults<Activation, Format, kBits, kOctets> results;
+  const StreamedResults<Activation, Format, kBits> results;
 
   __device__ __forceinline__ void prepare(int lane) const {
     if (lane == 0) {
@@ -56,19 +55,15 @@ class StreamedGemm {
       load_weights(ahead);
       load_input(ahead);
     }
-    prefetch_upcoming(ahead);
+    prefetch_upcoming(args_, full_, ahead.round * args_.stages + ahead.stage);
   }
 
   __device__ __forceinline__ void multiply(const c10::cuda::LaunchContext& context,
                                            int warp) const {
     const StagedInput<Format, kPieces> staged(
         args_, reinterpret_cast<uint4*>(shared_ + args_.input_offset()), warp);
-    const uint4* inputs[kOctets];
-#pragma unroll
-    for (int octet = 0; octet < kOctets; ++octet) {
-      // Rows past the end repeat the last one, and are dropped when storing.
-      inputs[octet] = staged.of(min(8 * octet + eighth(), args_.rows - 1), quarter());
-    }
+    // Rows past the end repeat the last one, and are dropped when storing.
+    const uint4* const input = staged.of(min(eighth(), args_.rows - 1), quarter());
     context.begin();
     context.release_dependents();
     if constexpr (kStaged) {
@@ -79,9 +74,9 @@ class StreamedGemm {
     Cursor now;
     for (int turn = 0; has(now); ++turn) {
       // Two sets, so that no product waits for the one before it.
-      float sums[2][kOctets][4] = {};
+      float sums[2][4] = {};
       do {
-        multiply_stage(now, warp, inputs, sums);
+        multiply_stage(now, warp, input, sums);
         advance(now);
       } while (now.step != 0);
       results.deliver(sums, warp, turn);
@@ -93,7 +88,7 @@ class StreamedGemm {
   static constexpr int kPieces = Run::kValues / 8;
   static constexpr int kWeightBytes = kStageLines * kSliceBytes;
   static constexpr int kInputBytes =
-      kStageLines * kPieces * 8 * kOctets * kLineBytes;  // For a step.
+      kStageLines * kPieces * kMostStreamedRows * kLineBytes;  // For a step.
 
   struct Cursor {
     int tile = blockIdx.x;
@@ -139,7 +134,7 @@ class StreamedGemm {
   __device__ __forceinline__ void load_weights(const Cursor& cursor) const {
     const Barrier full = full_[cursor.stage];
     const unsigned stage = shared_address(stage_of(cursor));
-    const int row = cursor.tile * args_.tile_columns;
+    const int row = cursor.tile * args_.tile_columns();
     const int line = cursor.step * kStageLines;
     full.arrive_expecting(args_.stage_bytes + (brings_input(cursor) ? kInputBytes : 0));
     tma::load(stage, full, args_.weight_map, int4{0, row, 0, line}, Keep::Briefly);
@@ -152,25 +147,14 @@ class StreamedGemm {
     }
   }
 
-  // Begins one stage before the end. Memory would idle from the last stage's arrival until the next
-  // product asks for its first.
-  __device__ __forceinline__ void prefetch_upcoming(const Cursor& end) const {
-    if (args_.upcoming_bytes == 0) return;
-    const int last = max(end.round * args_.stages + end.stage - 2, 0);
-    full_[last % args_.stages].wait(last / args_.stages);
-    tma::prefetch(args_.upcoming + blockIdx.x * args_.upcoming_bytes, args_.upcoming_bytes,
-                  Keep::Briefly);
-  }
-
   __device__ __forceinline__ void load_input(const Cursor& cursor) const {
     if (!brings_input(cursor)) return;
     tma::load(shared_address(input_of(cursor)), full_[cursor.stage], args_.input_map, 0, 0,
               cursor.step * kStageLines * kPieces);
   }
 
-  __device__ __forceinline__ void multiply_stage(const Cursor& now, int warp,
-                                                 const uint4* const (&inputs)[kOctets],
-                                                 float (&sums)[2][kOctets][4]) const {
+  __device__ __forceinline__ void multiply_stage(const Cursor& now, int warp, const uint4* input,
+                                                 float (&sums)[2][4]) const {
     // A quarter of a warp has two runs of each of the warp's lines.
     constexpr int kRuns = 2 * kStageLines / kMultiplyingWarps;
     const auto line_of = [&](int i) { return warp + i / 2 * kMultiplyingWarps; };
@@ -179,10 +163,10 @@ class StreamedGemm {
     const auto run_at = [&](const unsigned char* slice, int octet, int run) {
       return reinterpret_cast<const uint4*>(slice)[(8 * octet + eighth()) * 8 + (run ^ eighth())];
     };
-    const auto brought = [&](int octet, int i) {
+    const auto brought = [&](int i) {
       const int piece = run_of(i / kPieces) * kPieces + i % kPieces;
       const int line = line_of(i / kPieces) * kPieces + piece / 8;
-      return run_at(input_of(now) + line * 8 * kOctets * kLineBytes, octet, piece % 8);
+      return run_at(input_of(now) + line * kMostStreamedRows * kLineBytes, 0, piece % 8);
     };
     const auto scales_at = [&](int half, int i) {
       const unsigned group = (8 * line_of(i) + run_of(i)) >> args_.group_shift;
@@ -209,14 +193,9 @@ class StreamedGemm {
       if (i % (2 * kPieces) == 0 && line >= args_.lines) break;
       const auto& [upper, lower] = weights[i / kPieces];
       const int four = i % kPieces * 2;
-#pragma unroll
-      for (int octet = 0; octet < kOctets; ++octet) {
-        const uint4 x = kStaged ? inputs[octet][line * 8 * kPieces + 4 * (i % (2 * kPieces))]
-                                : brought(octet, i);
-        multiply_fragments<Format>(sums[0][octet], upper.four(four), lower.four(four), {x.x, x.y});
-        multiply_fragments<Format>(sums[1][octet], upper.four(four + 1), lower.four(four + 1),
-                                   {x.z, x.w});
-      }
+      const uint4 x = kStaged ? input[line * 8 * kPieces + 4 * (i % (2 * kPieces))] : brought(i);
+      multiply_fragments<Format>(sums[0], upper.four(four), lower.four(four), {x.x, x.y});
+      multiply_fragments<Format>(sums[1], upper.four(four + 1), lower.four(four + 1), {x.z, x.w});
     }
     if constexpr (!kStaged) arrive_as_warp(empty_[now.stage]);
   }
@@ -227,13 +206,11 @@ class StreamedGemm {
   Barrier full_, empty_;  // One for each stage.
 };
 
-template <typename Activation, typename Format, int kBits, int kOctets, bool kStaged,
-          int kStageLines>
+template <typename Activation, typename Format, int kBits, bool kStaged, int kStageLines>
 __global__ void __maxnreg__(112) streamed_gemm(const c10::cuda::LaunchContext context,
                                                const __grid_constant__ StreamedGemmArgs args) {
   extern __shared__ __align__(1024) unsigned char shared[];
-  const StreamedGemm<Activation, Format, kBits, kOctets, kStaged, kStageLines> product(args,
-                                                                                       shared);
+  const StreamedGemm<Activation, Format, kBits, kStaged, kStageLines> product(args, shared);
   // Through a shuffle, the compiler knows that a warp does not diverge on it.
   const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
   const bool loads = warp == kMultiplyingWarps + kFinishingWarps;

@@ -40,10 +40,17 @@ __device__ void pin(float (&sums)[kCount]) {
   for (int i = 0; i < kCount; ++i) asm volatile("" : "+f"(sums[i])::"memory");
 }
 
-#define SCONCE_SLOTS_16 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
-#define SCONCE_SLOTS_32 \
-  SCONCE_SLOTS_16       \
-  ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
+// Or the making of operands past begin(), where each would wait for the product before it.
+template <int kCount>
+__device__ void pin(uint4 (&operands)[kCount]) {
+#pragma unroll
+  for (uint4& a : operands) asm volatile("" : "+r"(a.x), "+r"(a.y), "+r"(a.z), "+r"(a.w)::"memory");
+}
+
+#define SCONCE_SLOTS_8 "%0,%1,%2,%3,%4,%5,%6,%7"
+#define SCONCE_SLOTS_16 SCONCE_SLOTS_8 ",%8,%9,%10,%11,%12,%13,%14,%15"
+#define SCONCE_SLOTS_24 SCONCE_SLOTS_16 ",%16,%17,%18,%19,%20,%21,%22,%23"
+#define SCONCE_SLOTS_32 SCONCE_SLOTS_24 ",%24,%25,%26,%27,%28,%29,%30,%31"
 #define SCONCE_SLOTS_64                                              \
   SCONCE_SLOTS_32                                                    \
   ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47" \
@@ -57,8 +64,9 @@ __device__ void pin(float (&sums)[kCount]) {
   ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" \
   ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
 #define SCONCE_SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
-#define SCONCE_SUMS_16(i) \
-  SCONCE_SUMS_4(i), SCONCE_SUMS_4(i + 4), SCONCE_SUMS_4(i + 8), SCONCE_SUMS_4(i + 12)
+#define SCONCE_SUMS_8(i) SCONCE_SUMS_4(i), SCONCE_SUMS_4(i + 4)
+#define SCONCE_SUMS_16(i) SCONCE_SUMS_8(i), SCONCE_SUMS_8(i + 8)
+#define SCONCE_SUMS_24(i) SCONCE_SUMS_16(i), SCONCE_SUMS_8(i + 16)
 #define SCONCE_SUMS_32(i) SCONCE_SUMS_16(i), SCONCE_SUMS_16(i + 16)
 #define SCONCE_SUMS_64(i) SCONCE_SUMS_32(i), SCONCE_SUMS_32(i + 32)
 #define SCONCE_SUMS_96(i) SCONCE_SUMS_64(i), SCONCE_SUMS_32(i + 64)
@@ -89,16 +97,20 @@ SCONCE_DEFINE_MULTIPLY(128, 64, "%64, %65, %66")
 SCONCE_DEFINE_MULTIPLY(192, 96, "%96, %97, %98")
 SCONCE_DEFINE_MULTIPLY(256, 128, "%128, %129, %130")
 
-// A is in registers, as pairs laid out like 16 columns of sums. B comes from swizzled_columns().
-#define SCONCE_DEFINE_MULTIPLY_HELD(N, COUNT, OPERANDS)                                     \
-  template <typename Format>                                                                \
-  __device__ void multiply_held(float(&sums)[COUNT], uint4 a, Descriptor b) {               \
-    SCONCE_WGMMA(N, COUNT, OPERANDS ", 1, 1, 1, 1", "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), \
-                 "l"(b))                                                                    \
+// A is in registers, as pairs laid out like 16 columns of sums. With kInColumns, B comes from
+// swizzled_columns().
+#define SCONCE_DEFINE_MULTIPLY_HELD(N, COUNT, OPERANDS, LAYOUT)                                   \
+  template <typename Format, bool kInColumns = false>                                             \
+  __device__ void multiply_held(float(&sums)[COUNT], uint4 a, Descriptor b) {                     \
+    SCONCE_WGMMA(N, COUNT, OPERANDS ", 1, 1, 1, " LAYOUT, "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), \
+                 "l"(b), "n"(int{kInColumns}))                                                    \
   }
 
-SCONCE_DEFINE_MULTIPLY_HELD(64, 32, "{%32, %33, %34, %35}, %36")
-SCONCE_DEFINE_MULTIPLY_HELD(128, 64, "{%64, %65, %66, %67}, %68")
-SCONCE_DEFINE_MULTIPLY_HELD(256, 128, "{%128, %129, %130, %131}, %132")
+SCONCE_DEFINE_MULTIPLY_HELD(16, 8, "{%8, %9, %10, %11}, %12", "%13")
+SCONCE_DEFINE_MULTIPLY_HELD(32, 16, "{%16, %17, %18, %19}, %20", "%21")
+SCONCE_DEFINE_MULTIPLY_HELD(48, 24, "{%24, %25, %26, %27}, %28", "%29")
+SCONCE_DEFINE_MULTIPLY_HELD(64, 32, "{%32, %33, %34, %35}, %36", "%37")
+SCONCE_DEFINE_MULTIPLY_HELD(128, 64, "{%64, %65, %66, %67}, %68", "%69")
+SCONCE_DEFINE_MULTIPLY_HELD(256, 128, "{%128, %129, %130, %131}, %132", "%133")
 
 }  // namespace at::inline sconce::native::cuda::wgmma
