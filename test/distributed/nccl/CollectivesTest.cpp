@@ -1,4 +1,5 @@
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/cuda/CUDAEvent.h>
 #include <ATen/cuda/CUDAGraph.h>
 #include <torch/csrc/distributed/c10d/GroupRegistry.hpp>
 
@@ -123,6 +124,51 @@ TEST(CollectivesInAGraph, AreCountedAndFailByTheReplay) {
     group->abort();
     EXPECT_TRUE(mentions(thrown<c10::DistBackendError>([&] { graph.replay(); }).what(),
                          {"the group is broken", "aborted", "CollectivesTest.cpp"}));
+  });
+}
+
+TEST(CollectivesInAGraph, TakeTurnsAcrossForkedStreams) {
+  SCONCE_IN_CHILD_PROCESS();
+  const Ranks ranks(Ranks::Device::Scripted);
+  ranks.run(1, [&](int rank) {
+    const Group group = ranks.join(rank, 1);
+    const Tensor x = on_gpu({1});
+    const Tensor y = on_gpu({2});
+    group->allreduce({x});
+    const c10::cuda::CUDAStream fork = c10::cuda::getStreamFromPool();
+    at::cuda::CUDAGraph graph;
+    graph.capture([&] {
+      at::cuda::CUDAEvent start;
+      start.record();
+      start.block(fork);
+      group->allreduce({x});
+      c10::intrusive_ptr<c10d::Work> work;
+      {
+        int waits = 0;
+        const c10::cuda::ReplacedEntry counted(c10::cuda::driver().cuStreamWaitEvent,
+                                               [&](CUstream stream, auto...) {
+                                                 waits += stream == fork.stream() ? 1 : 0;
+                                                 return CUDA_SUCCESS;
+                                               });
+        const c10::cuda::CUDAStreamGuard guard(fork);
+        work = group->allreduce({y});
+        EXPECT_EQ(waits, 1);
+      }
+      work->wait();
+    });
+  });
+}
+
+TEST(CollectivesInAGraph, ThatCannotBeAssembledLeaveTheGroupWhole) {
+  SCONCE_IN_CHILD_PROCESS();
+  const Ranks ranks(Ranks::Device::Scripted);
+  ranks.run(1, [&](int rank) {
+    const Group group = ranks.join(rank, 1);
+    const Tensor x = on_gpu({1});
+    group->allreduce({x});
+    at::cuda::CUDAGraph graph;
+    EXPECT_THROW(graph.assemble([&] { group->allreduce({x}); }), c10::NotImplementedError);
+    expect_a_good_sum(group);
   });
 }
 

@@ -1,4 +1,5 @@
 #include <ATen/cuda/CUDAGraph.h>
+#include <ATen/cuda/NCCL.h>
 #include <c10/cuda/FaultInjection.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/HostNodeGate.h>
 
@@ -9,7 +10,6 @@ namespace {
 
 using c10::cuda::driver;
 using c10::cuda::ReplacedEntry;
-using c10d::detail::HostNodeGate;
 
 // The nodes of a capture, which the fake driver does not keep.
 class SketchedGraph {
@@ -58,7 +58,7 @@ class SketchedGraph {
       replace(driver().cuStreamGetCaptureInfo,
               [this](auto, auto* status, auto* id, auto, auto* nodes, auto, size_t* count) {
                 *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
-                *id = 1;
+                if (id != nullptr) *id = 1;
                 if (nodes == nullptr) return;
                 *nodes = ends_.data();
                 *count = ends_.size();
@@ -83,32 +83,37 @@ class SketchedGraph {
 TEST(NcclsHostNodes, StayCloseToTheDeviceAndStopWithTheGroup) {
   SCONCE_IN_CHILD_PROCESS();
   const Ranks ranks(Ranks::Device::Scripted);
-  at::cuda::CUDAGraph owner;
-  owner.capture([] {
-    SketchedGraph graph;
-    HostNodeGate gate;
-    bool is_broken = false;
+  ranks.run(1, [&](int rank) {
+    const Group group = ranks.join(rank, 1);
+    const at::Tensor x = on_gpu({1});
+    group->allreduce({x});
+    at::cuda::CUDAGraph owner;
+    owner.capture_begin();
+    auto graph = std::make_unique<SketchedGraph>();
     std::vector<CUgraphNode> ends;
     std::vector<SketchedGraph::Node*> users, nccls;
-    const auto call = [&] {
-      nccls.push_back(&graph.add_host_node());
-      ends.push_back(graph.add_kernel());
-    };
+    const ReplacedEntry sum(at::cuda::nccl().ncclAllReduce, [&](auto...) {
+      nccls.push_back(&graph->add_host_node());
+      ends.push_back(graph->add_kernel());
+      return ncclSuccess;
+    });
     for (int i = 0; i < 20; ++i) {
-      users.push_back(&graph.add_host_node());
-      gate.capture(nullptr, call, [&] { return is_broken; });
+      users.push_back(&graph->add_host_node());
+      group->allreduce({x});
     }
-    graph.replay();
-    is_broken = true;
-    graph.replay();
-    constexpr size_t kAhead = HostNodeGate::kMostCallsAhead;
-    for (size_t i = 0; i < ends.size(); ++i) {
+    graph->replay();
+    group->abort();
+    graph->replay();
+    constexpr size_t kAhead = c10d::detail::HostNodeGate::kMostCallsAhead;
+    for (size_t i = 0; i < users.size(); ++i) {
       EXPECT_EQ(users[i]->runs, 2);
       EXPECT_TRUE(users[i]->dependencies.empty());
       EXPECT_EQ(nccls[i]->runs, 1);
       EXPECT_EQ(nccls[i]->dependencies,
                 i < kAhead ? std::vector<CUgraphNode>() : std::vector{ends[i - kAhead]});
     }
+    graph.reset();
+    owner.capture_end();
   });
 }
 

@@ -1,5 +1,6 @@
 // A process takes seconds to start, so each test has many steps.
 
+#include <ATen/cuda/CUDAEvent.h>
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/util/ScopeGuard.h>
@@ -73,13 +74,23 @@ void expect_replays_among_other_calls(const Group& group) {
   const Tensor table = table_for(size);
   const Tensor rows = table.cuda();
   const Tensor index = at::tensor({rank}).cuda();
+  const Tensor aside = on_gpu({0});
+  const c10::cuda::CUDAStream fork = c10::cuda::getStreamFromPool();
   Tensor gathered;
   at::cuda::CUDAGraph graph;
   graph.capture([&] {
     const Tensor sum = at::embedding(rows, index);
+    at::cuda::CUDAEvent start;
+    start.record();
+    start.block(fork);
     group->allreduce({sum})->wait();
+    const auto forked = [&] {
+      const c10::cuda::CUDAStreamGuard guard(fork);
+      return group->allreduce({aside.fill_(1)});
+    }();
     gathered = at::empty_like(rows);
     group->_allgather_base(gathered, sum);
+    forked->wait();
   });
   const auto expect_a_replay = [&](int row, const Tensor& sum) {
     index.copy_(at::tensor({row}));
@@ -89,6 +100,7 @@ void expect_replays_among_other_calls(const Group& group) {
       expect_a_good_sum(group);
     }
     EXPECT_EQ(values_of(gathered), values_of(sum.expand_as(table)));
+    EXPECT_EQ(values_of(aside)[0], size);
   };
   expect_a_replay(rank, table.sum(0));
   index.copy_(at::tensor({rank == 1 ? size : 0}));

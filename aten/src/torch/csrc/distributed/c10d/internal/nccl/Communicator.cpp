@@ -24,9 +24,6 @@ constexpr auto kQuietWait = 100ms;
 // For the signatures to get round, before a mismatch ends NCCL's work.
 constexpr auto kMismatchGrace = 50ms;
 constexpr auto kLongestFarewell = 5s;
-// NCCL has room for about 2,000 network transfers, a few for each call. It spins until there is
-// more, which after an abort is never; and while it waits to launch, it reports no dead peer.
-constexpr int64_t kMostQueuedCalls = 64;
 
 void pause_since(Clock::time_point start) {
   Clock::now() - start < 1ms ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
@@ -104,9 +101,9 @@ ncclResult_t Communicator::status() {
 }
 
 // Asking the event also throws if the context is lost, when no call would ever end.
-void Communicator::wait_for_room(const c10::cuda::CUDAEvent& last_end) const {
+void Communicator::wait_for_room(const c10::cuda::CUDAEvent& last_end, int64_t most_calls) const {
   const auto start = Clock::now();
-  while (queued_ - acquire(progress_->ended) > kMostQueuedCalls && !is_broken() &&
+  while (queued_ - acquire(progress_->ended) > most_calls && !is_broken() &&
          !last_end.is_complete())
     pause_since(start);
   throw_if_broken();

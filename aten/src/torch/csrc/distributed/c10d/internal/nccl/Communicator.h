@@ -29,8 +29,8 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   void enqueue(const char* name, std::chrono::milliseconds patience,
                const std::function<void(ncclComm_t)>& call);
 
-  /// Waits until the device is not far behind the calls that have been counted.
-  void wait_for_room(const c10::cuda::CUDAEvent& last_end) const;
+  /// Waits until the device is at most so many calls behind those that have been counted.
+  void wait_for_room(const c10::cuda::CUDAEvent& last_end, int64_t most_calls) const;
   void count_queued(int64_t calls) { queued_ += calls; }
 
   /// Has the watchdog abort. Only the first cause counts.

@@ -21,6 +21,7 @@ struct GatedStep {
 void gate(CUgraphNode node, const std::function<bool()>& is_broken) {
   const auto step = std::make_shared<GatedStep>(GatedStep{{}, is_broken});
   C10_CUDA_DRIVER_CHECK(driver().cuGraphHostNodeGetParams(node, &step->own));
+  if (step->own.fn == GatedStep::run) return;  // Another group's, which NCCL has put before ours.
   c10::cuda::keep_alive_in_graph(step);
   const CUDA_HOST_NODE_PARAMS gated{GatedStep::run, step.get()};
   C10_CUDA_DRIVER_CHECK(driver().cuGraphHostNodeSetParams(node, &gated));
@@ -48,16 +49,11 @@ std::vector<CUgraphNode> dependencies_of(CUgraphNode node) {
 
 HostNodeGate::Nodes HostNodeGate::ends_of(CUstream stream) {
   CUstreamCaptureStatus status{};
-  cuuint64_t id = 0;
   const CUgraphNode* nodes = nullptr;
   const CUgraphEdgeData* edges = nullptr;
   size_t count = 0;
   C10_CUDA_DRIVER_CHECK(
-      driver().cuStreamGetCaptureInfo(stream, &status, &id, &graph_, &nodes, &edges, &count));
-  if (std::exchange(capture_id_, id) != id) {
-    reached_.clear();
-    latest_ends_.clear();
-  }
+      driver().cuStreamGetCaptureInfo(stream, &status, nullptr, &graph_, &nodes, &edges, &count));
   return {nodes, nodes + count};
 }
 
@@ -73,10 +69,9 @@ HostNodeGate::Nodes HostNodeGate::newly_reached_from(Nodes nodes) {
   return fresh;
 }
 
-void HostNodeGate::capture(CUstream stream, const std::function<void()>& enqueue,
-                           const std::function<bool()>& is_broken) {
-  newly_reached_from(ends_of(stream));  // Those are the user's.
-  enqueue();
+void HostNodeGate::before_call(CUstream stream) { newly_reached_from(ends_of(stream)); }
+
+void HostNodeGate::after_call(CUstream stream, const std::function<bool()>& is_broken) {
   latest_ends_.push_back(ends_of(stream));
   Nodes awaited;
   if (latest_ends_.size() > kMostCallsAhead) {

@@ -5,6 +5,7 @@
 #include <ATen/native/common/Allocate.h>
 #include <c10/core/detail/OpFrame.h>
 #include <c10/cuda/CUDAGuard.h>
+#include <c10/cuda/detail/CUDAFailureHooks.h>
 #include <c10/util/ScopeGuard.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Incident.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/Payload.h>
@@ -15,6 +16,10 @@ namespace {
 using at::math::Handshake;
 using at::math::Signature;
 using Stage = Handshake::Stage;
+
+// NCCL has room for about 2,000 network transfers, a few for each call. It spins until there is
+// more, which after an abort is never; and while it waits to launch, it reports no dead peer.
+constexpr int64_t kMostQueuedCalls = 64;
 
 constexpr c10::detail::ArgumentRoles kOverwritesSecond{.written = 2, .unread = 2};
 
@@ -179,22 +184,52 @@ c10::intrusive_ptr<Work> NcclRank::run(const Collective& call) {
   const c10::cuda::CUDAGuard guard(
       ready_on(call.device, std::chrono::milliseconds(signed_call.timeout_ms)));
   const c10::cuda::CUDAStream stream = c10::cuda::getCurrentCUDAStream();
+  if (c10::cuda::detail::check_work_on(stream)) return capture(call, signed_call, stream);
+  // Behind a graph, NCCL queues these calls' transfers from the stream too, where no gate reaches.
+  communicator_->wait_for_room(*last_end_,
+                               is_in_a_graph() ? HostNodeGate::kMostCallsAhead : kMostQueuedCalls);
   at::Tensor receipt;
-  const auto queue = [&] {
+  in_turn(stream, 1, [&] {
     receipt = enqueue_as_op(call, signed_call);
     if (call.deliver) call.deliver();
-  };
-  if (!c10::cuda::current_stream_is_capturing()) {
-    communicator_->wait_for_room(*last_end_);
-    in_turn(stream, 1, queue);
-    return c10::make_intrusive<NcclWork>(call, std::move(receipt), last_end_, communicator_);
-  }
-  c10::cuda::detail::add_hooked_call(shared_from_this());
+  });
+  return c10::make_intrusive<NcclWork>(call, std::move(receipt), last_end_, communicator_);
+}
+
+NcclRank::CapturedCalls& NcclRank::calls_captured_from(const c10::cuda::CUDAStream& stream) {
+  CUstreamCaptureStatus status{};
+  cuuint64_t id = 0;
+  C10_CUDA_DRIVER_CHECK(c10::cuda::driver().cuStreamGetCaptureInfo(stream, &status, &id, nullptr,
+                                                                   nullptr, nullptr, nullptr));
+  if (const auto known = captures_[id].lock()) return *known;
+  const auto calls = std::make_shared<CapturedCalls>();
+  c10::cuda::keep_alive_in_graph(calls);
   c10::cuda::keep_alive_in_graph(communicator_);
-  gate_.capture(stream, queue, [group = communicator_.get()] { return group->is_broken(); });
-  auto end = c10::make_intrusive<CallEnd>();
-  end->record(stream);
-  return c10::make_intrusive<NcclWork>(call, std::move(receipt), std::move(end), communicator_);
+  captures_[id] = calls;
+  std::erase_if(captures_, [](const auto& entry) { return entry.second.expired(); });
+  return *calls;
+}
+
+c10::intrusive_ptr<Work> NcclRank::capture(const Collective& call,
+                                           const at::math::Progress::Call& signed_call,
+                                           const c10::cuda::CUDAStream& stream) {
+  c10::cuda::detail::add_hooked_call(shared_from_this());
+  CapturedCalls& calls = calls_captured_from(stream);
+  // The calls share one record of progress, so forked streams must take turns.
+  if (calls.last_stream && calls.last_stream != stream) calls.last_end->block(stream);
+  calls.gate.before_call(stream);
+  at::Tensor receipt = enqueue_as_op(call, signed_call);
+  communicator_->or_break([&] {
+    calls.gate.after_call(stream, [group = communicator_.get()] { return group->is_broken(); });
+  });
+  calls.last_stream = stream;
+  calls.last_end = c10::make_intrusive<CallEnd>();
+  calls.last_end->record(stream);
+  if (call.deliver) {
+    call.deliver();
+    calls.last_end->record(stream);
+  }
+  return c10::make_intrusive<NcclWork>(call, std::move(receipt), calls.last_end, communicator_);
 }
 
 void NcclRank::around_replay(const c10::cuda::CUDAStream& stream, int64_t calls, c10::CallSite site,
@@ -202,7 +237,7 @@ void NcclRank::around_replay(const c10::cuda::CUDAStream& stream, int64_t calls,
   const std::scoped_lock lock(one_call_at_a_time_);
   {
     const c10::detail::OpFrame frame("CUDAGraph::replay", site);
-    communicator_->wait_for_room(*last_end_);
+    communicator_->wait_for_room(*last_end_, kMostQueuedCalls);
   }
   in_turn(stream, calls, launch);
 } catch (...) {
@@ -233,8 +268,7 @@ void NcclRank::shut_down() {
     C10_CUDA_CHECK_WARN(c10::cuda::driver().cuEventSynchronize(last_end_->event()));
   if (communicator_ != nullptr) {
     communicator_->leave();
-    const bool is_in_a_graph = weak_from_this().use_count() > 1;
-    if (!is_in_a_graph) communicator_->wait_until_gone();
+    if (!is_in_a_graph()) communicator_->wait_until_gone();
   }
   const std::scoped_lock last(ending_);
   has_ended_ = true;

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <ATen/cuda/jit/Kernel.h>
+#include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/internal/graph/ReplayHook.h>
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 #include <torch/csrc/distributed/c10d/internal/Collective.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/HostNodeGate.h>
 #include <torch/csrc/distributed/c10d/internal/nccl/NcclWork.h>
+
+#include <map>
 
 namespace c10d::detail::inline sconce {
 
@@ -26,10 +29,21 @@ class NcclRank final : public c10::cuda::detail::ReplayHook,
   void shut_down();
 
  private:
+  struct CapturedCalls {
+    HostNodeGate gate;
+    c10::intrusive_ptr<CallEnd> last_end;
+    std::optional<c10::cuda::CUDAStream> last_stream;
+  };
+
   c10::Device ready_on(std::optional<c10::Device> device, std::chrono::milliseconds timeout);
   void launch(at::math::Handshake::Stage stage, at::math::Handshake handshake) const;
   void enqueue(const Collective& call, const at::math::Handshake& handshake);
   at::Tensor enqueue_as_op(const Collective& call, const at::math::Progress::Call& signed_call);
+  CapturedCalls& calls_captured_from(const c10::cuda::CUDAStream& stream);
+  c10::intrusive_ptr<Work> capture(const Collective& call,
+                                   const at::math::Progress::Call& signed_call,
+                                   const c10::cuda::CUDAStream& stream);
+  bool is_in_a_graph() const { return weak_from_this().use_count() > 1; }
   void tell_device_of_skips();
   template <class Queue>
   void in_turn(const c10::cuda::CUDAStream& stream, int64_t calls, const Queue& queue);
@@ -57,7 +71,7 @@ class NcclRank final : public c10::cuda::detail::ReplayHook,
   std::shared_ptr<const at::cuda::jit::Kernel> kernel_;
   c10::intrusive_ptr<CallEnd> last_end_ = c10::make_intrusive<CallEnd>();
   std::optional<c10::cuda::CUDAStream> last_stream_;
-  HostNodeGate gate_;
+  std::map<c10::CaptureId_t, std::weak_ptr<CapturedCalls>> captures_;  // Their graphs own them.
 };
 
 }  // namespace c10d::detail::inline sconce
