@@ -16,6 +16,11 @@ TEST_P(Random, ValuesFollowTheSeedOnEveryDevice) {
   EXPECT_TRUE(same(first, at::randint(1000, {64})));
 }
 
+TEST_P(Random, TheDefaultSeedBeginsWithAnOrdinaryDraw) {
+  at::manual_seed(0);
+  EXPECT_EQ(at::bernoulli(at::full({1}, 1e-9, on())).item<double>(), 0);
+}
+
 TEST_P(Random, DrawsOnOtherDevicesDoNotShiftTheSequence) {
   const Tensor first = at::randn(8, on());
   at::manual_seed(1);

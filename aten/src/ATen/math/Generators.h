@@ -43,8 +43,10 @@ SCONCE_INLINE uint64_t scramble(uint64_t bits) {
 /// Draw `index` of the sequence that `key` picks. It needs no state, so any thread of any device
 /// computes the same bits.
 SCONCE_INLINE uint64_t random_bits(int64_t key, int64_t index) {
-  const uint64_t start = scramble(static_cast<uint64_t>(key));
-  return scramble(start + static_cast<uint64_t>(index) * 0x9e3779b97f4a7c15U);
+  constexpr uint64_t kStride = 0x9e3779b97f4a7c15U;
+  // Scrambling leaves 0 as it is, so the default seed would begin with the least of all draws.
+  const uint64_t start = key == 0 ? kStride : scramble(static_cast<uint64_t>(key));
+  return scramble(start + static_cast<uint64_t>(index) * kStride);
 }
 
 /// In [0, 1), from the highest bits.
