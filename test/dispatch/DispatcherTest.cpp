@@ -159,7 +159,17 @@ TEST(Schema, KeepsNamesDefaultsAndAliases) {
   EXPECT_TRUE(schema.arguments()[3].default_value()->isNone());
 }
 
+TEST(Schema, TakesPyTorchsShorthands) {
+  const c10::FunctionSchema schema =
+      torch::schema("f(Tensor[]! b, Layout l=strided, ScalarType d=float16, ScalarType e=6) -> ()");
+  EXPECT_TRUE(schema.arguments()[0].is_write());
+  EXPECT_EQ(schema.arguments()[1].default_value()->toLayout(), at::kStrided);
+  EXPECT_EQ(schema.arguments()[2].default_value()->toScalarType(), at::kHalf);
+  EXPECT_EQ(schema.arguments()[3].default_value()->toScalarType(), at::kFloat);
+}
+
 TEST(Schema, AMistakeIsLocated) {
+  EXPECT_ERROR(c10::Error, torch::schema("f(ScalarType d=real) -> ()"), "a dtype", "column 16");
   EXPECT_ERROR(c10::Error, torch::schema("f(Tensr x) -> Tensor"), "Tensr", "column");
   EXPECT_ERROR(c10::Error, torch::schema("f(Tensor x"), "column");
   EXPECT_THROW(torch::schema(std::string(1 << 20, '(').c_str()), c10::Error);

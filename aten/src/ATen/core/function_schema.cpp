@@ -56,8 +56,7 @@ class SchemaParser {
     const std::string_view start = rest();
     Argument argument;
     std::string& type = argument.type_ = base_type(0);
-    if (accept("!")) argument.alias_.emplace("!");
-    if (accept("(")) argument.alias_.emplace(std::string(until(')')));
+    accept_alias(argument);
     if (accept("?")) type += '?';
     int64_t length = 0;
     if (accept("[")) {
@@ -65,7 +64,7 @@ class SchemaParser {
       if (length < 0 || length > int64_t{kMaxTensorDims}) fail("a list length from 0 to 64");
       expect("]");
       type += "[]";
-      if (accept("(")) argument.alias_.emplace(std::string(until(')')));
+      accept_alias(argument);
       type += suffixes();
     }
     // A boxed call copies such a container, and nothing follows its tensors' aliases.
@@ -76,6 +75,11 @@ class SchemaParser {
     const std::string_view spelled = start.substr(0, start.size() - rest().size());
     argument.text_ = spelled.substr(0, spelled.find_last_not_of(kSpace) + 1);
     return argument;
+  }
+
+  void accept_alias(Argument& argument) {
+    if (accept("!")) argument.alias_.emplace("!");
+    if (accept("(")) argument.alias_.emplace(std::string(until(')')));
   }
 
   std::string suffixes() {
@@ -129,13 +133,27 @@ class SchemaParser {
     if (type == "str") return accept("'") ? until('\'') : (expect("\""), until('"'));
     if (type == "Scalar") return scalar();
     if (type == "MemoryFormat" && accept("contiguous_format")) return MemoryFormat::Contiguous;
-    if (type == "ScalarType" && accept("long")) return kLong;
-    if (type == "ScalarType" && accept("float")) return kFloat;
+    if (type == "Layout" && accept("strided")) return kStrided;
+    if (type == "ScalarType" && rest().find_first_of("0123456789") != 0) return dtype();
     if (type == "int" && accept("Mean")) return int64_t{at::Reduction::Mean};
     if (type.find_first_of("([") != type.npos || type == "Tensor" || type == "Device" ||
         type == "Generator" || type == "Storage")
       fail("None as the default of an optional");
     return number<int64_t>();
+  }
+
+  ScalarType dtype() {
+    static constexpr std::pair<std::string_view, ScalarType> kNames[] = {
+        {"bool", kBool},     {"uint8", kByte},   {"int8", kChar},      {"int16", kShort},
+        {"short", kShort},   {"int32", kInt},    {"int", kInt},        {"int64", kLong},
+        {"long", kLong},     {"float16", kHalf}, {"half", kHalf},      {"bfloat16", kBFloat16},
+        {"float32", kFloat}, {"float", kFloat},  {"float64", kDouble}, {"double", kDouble}};
+    const std::string_view name = word("a dtype");
+    for (const auto& [known, value] : kNames) {
+      if (name == known) return value;
+    }
+    position_ -= name.size();
+    fail("a dtype");
   }
 
   IValue scalar() {
