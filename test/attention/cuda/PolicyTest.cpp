@@ -84,6 +84,8 @@ TEST(AttentionPolicy, OneMoreRequestInADecodeStepAddsNoLongWave) {
   EXPECT_EQ(splits(17, 64), 2);
   EXPECT_EQ(splits(16, 128), 2);
   EXPECT_GT(splits(17, 128), 2);
+  for (int batches = 13; batches <= 64; ++batches)
+    EXPECT_TRUE(plan_decode(attention(batches, 4, 4, 1, 8192, 256), kH100)) << batches;
 }
 
 TEST(AttentionPolicy, ListsOfTilesDoNotGrowWithTheSquareOfTheLength) {

@@ -13,6 +13,7 @@ constexpr int kMostTilesOnAnIdleCard = 4;
 // Blocks run in waves, each of which takes a trip to memory to start, and one for each round.
 int64_t best_splits(int64_t planes, int rounds, int head_size, int multiprocessors) {
   // How many clusters of each size 132 multiprocessors hold, since none may span their groups.
+  // Unlike a product's, this choice comes before there is a kernel to ask the driver about.
   constexpr std::array<int, kMostDecodeSplits> kClusters{132, 66, 39, 30, 22, 17, 15, 15};
   const auto trips = [&](int splits) {
     const int64_t clusters = std::max(kClusters.at(splits - 1) * multiprocessors / 132, 1);
@@ -57,10 +58,10 @@ std::optional<DecodePlan> plan_decode(const AttentionProblem& p, const Attention
   const int packs = p.heads / p.key_group * args.octets;
   const int64_t planes = int64_t{p.batches} * packs;
   const int rounds = ceil_div(p.keys, kDecodeKeys * kDecodeWarps);
-  const int64_t splits = best_splits(planes, rounds, p.head_size, card.multiprocessors);
-  if (4 * planes * splits < int64_t{3} * card.multiprocessors &&
-      rounds > kMostTilesOnAnIdleCard * splits)
+  if (4 * planes * kMostDecodeSplits < int64_t{3} * card.multiprocessors &&
+      rounds > kMostTilesOnAnIdleCard * kMostDecodeSplits)
     return std::nullopt;
+  const int64_t splits = best_splits(planes, rounds, p.head_size, card.multiprocessors);
   const int64_t rows = (kDecodeWarps + splits) * std::min(p.key_group, 8);
   return DecodePlan{
       *variant,
