@@ -61,7 +61,8 @@ class ProjectedPair {
 };
 
 // Begins one stage before the end of a ring that has been filled `count` times. Memory would idle
-// from the last stage's arrival until the next product asks for its first.
+// from the last stage's arrival until the next product asks for its first. A ring that wraps must
+// have two stages, or that stage's barrier could be two phases on.
 __device__ __forceinline__ void prefetch_upcoming(const ProjectionArgs& args, Barrier full,
                                                   int count) {
   if (args.upcoming_bytes == 0) return;
