@@ -68,6 +68,7 @@ class Peer:
 def start_models(sconce: Path) -> subprocess.Popen[str]:
     """Returns once they are exported and compiled. A line then gets their table."""
     command = [sys.executable, str(MODELS), str(sconce), "--device=cuda", "--compile", "--wait"]
+    command += ["--turns=1"]
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     if "ready\n" not in (process.stdout or []):
         sys.exit("the models could not be prepared")

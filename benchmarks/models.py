@@ -111,8 +111,12 @@ def pytorch_ms(call: Callable[[], object], device: str) -> float:
     return statistics.median(samples)
 
 
-def sconce_figure(command: list[str | Path], name: str = "median_ms") -> float:
-    return float(json.loads(subprocess.check_output([*command, "--json"]))[name])
+def sconce_figures(command: list[str | Path]) -> Any:
+    return json.loads(subprocess.check_output([*command, "--json"]))
+
+
+def sconce_figure(command: list[str | Path]) -> float:
+    return float(sconce_figures(command)["median_ms"])
 
 
 def eager_peak_bytes(call: Callable[[], object]) -> float:
@@ -150,14 +154,17 @@ def prepare(model: Model, options: argparse.Namespace, folder: Path) -> tuple[Si
     save_file(inputs, folder / "in")
 
     bench = [options.sconce, "bench", folder / "model.pt2", "--input", folder / "in"]
-    sides: Sides = {
-        "Sconce": partial(sconce_figure, [*bench, "--device", device]),
-        "Eager": partial(pytorch_ms, partial(module, **inputs), device),
-    }
-    peaks: Peaks = {}
-    if device == "cuda":
-        peaks["Peak MB"] = sconce_figure(bench, "peak_bytes") / 1e6
-        peaks["Eager's"] = eager_peak_bytes(partial(module, **inputs)) / 1e6
+    eager = partial(module, **inputs)
+    peaks = {"Peak MB": 0.0, "Eager's": eager_peak_bytes(eager) / 1e6} if device == "cuda" else {}
+
+    def sconce_ms() -> float:
+        """Notes the peak too, since the command may not be built until it is time to measure."""
+        figures = sconce_figures([*bench, "--device", device])
+        if peaks:
+            peaks["Peak MB"] = figures["peak_bytes"] / 1e6
+        return float(figures["median_ms"])
+
+    sides: Sides = {"Sconce": sconce_ms, "Eager": partial(pytorch_ms, eager, device)}
     if options.plain:
         sides["Unoptimised"] = partial(sconce_figure, [*bench, "--device", device, "--no-optimize"])
     if options.compile:
