@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_path(SCONCE_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 include(GoogleTest)
 
 # Under AddressSanitizer, starting a process takes longer than most tests.
@@ -7,6 +8,7 @@ set(SCONCE_TEST_FILTER "" CACHE STRING "A --gtest_filter, to run each area's tes
 # Every test is compiled alike, so that all can share one precompiled header.
 add_library(sconce_test_options INTERFACE)
 target_include_directories(sconce_test_options INTERFACE ${PROJECT_SOURCE_DIR}/test
+  ${SCONCE_DLPACK_INCLUDE_DIR}
   $<TARGET_PROPERTY:sconce_aten,INTERFACE_INCLUDE_DIRECTORIES>)
 # Tests spend their time in the library; optimising them only slows the build.
 target_compile_options(sconce_test_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-O0>)

@@ -1,9 +1,8 @@
-#include "Checkpoints.h"
-
-#if __has_include(<dlpack/dlpack.h>)
 #include <ATen/DLConvertor.h>
 
 #include <support/Gpu.h>
+
+#include "Checkpoints.h"
 
 namespace sconce_test {
 namespace {
@@ -115,7 +114,3 @@ TEST(DLPack, ReleasesAnotherMajorVersionUnread) {
 
 }  // namespace
 }  // namespace sconce_test
-
-#else
-TEST(DLPack, IsInstalled) { GTEST_SKIP() << "dlpack/dlpack.h was not found"; }
-#endif
