@@ -92,7 +92,10 @@ TEST_P(Optimised, UsesTheWeightsOfTheProgramThatItIsPutOn) {
 TEST_P(Optimised, MergesSiblingsInSixteenBitsToo) {
   const at::Program program =
       at::Program::load(program_path("layers"), {.device = device(), .dtype = at::kHalf});
-  EXPECT_EQ(std::ranges::count(kernels_of(program), "linear"), 1);
+  // With so few rows, a GPU's product takes the norm before it too.
+  EXPECT_EQ(
+      std::ranges::count(kernels_of(program), device().is_cuda() ? "rms_norm+linear" : "linear"),
+      1);
   EXPECT_TRUE(
       close(program(recorded("layers", 0, "in", device()))[1], recorded("layers", 0, "out")[1], 5));
 }
