@@ -66,7 +66,8 @@ TEST_P(Projections, AreExactOnWholeNumbers) {
                                           {24, 4352, 64},
                                           {20, 5120, 0},
                                           {17, 2560, 128},
-                                          {8, 768, 96}});
+                                          {8, 768, 96},
+                                          {2200, 2304, 64}});
 }
 
 // Short tiles, with a split depth and several for a block; rings that wrap; and three passes.

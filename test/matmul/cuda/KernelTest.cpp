@@ -38,8 +38,9 @@ TEST(ProductKernels, TheOthersCompileForHopper) {
         skinny_source(at::kHalf, nullptr, 1, 4), generic_gemm_source(at::kBFloat16, nullptr),
         generic_gemm_source(at::kByte, parse_activation("neg", at::kByte)),
         quantized_source(at::kHalf, parse_activation("silu", at::kHalf), 8, 4),
-        kernel_source(StreamedVariant{parse_activation("silu", at::kHalf), at::kHalf, true, 4, 16}),
-        kernel_source(StreamedVariant{nullptr, at::kBFloat16, false, 16, 8}),
+        kernel_source(
+            StreamedVariant{parse_activation("silu", at::kHalf), at::kHalf, true, 4, 16, 16}),
+        kernel_source(StreamedVariant{nullptr, at::kBFloat16, false, 16, 8, 8}),
         kernel_source(SwappedVariant{parse_activation("silu", at::kHalf), at::kHalf, 4, 64}),
         kernel_source(SwappedVariant{nullptr, at::kBFloat16, 8, 48}),
         kernel_source(SwappedVariant{nullptr, at::kBFloat16, 16, 16}),

@@ -51,7 +51,7 @@ StreamedGemmArgs arguments_of(const ProjectionProblem& problem) {
 KernelSource kernel_source(const StreamedVariant& variant) {
   return for_hopper(packed_kernel("matmul/kernels/StreamedGemm.cuh", "streamed_gemm", variant.dtype,
                                   variant.activation, variant.bits, variant.is_staged,
-                                  variant.stage_lines));
+                                  variant.stage_lines, variant.warps));
 }
 
 std::optional<StreamedPlan> plan_streamed(const ProjectionProblem& problem, int multiprocessors,
@@ -68,8 +68,12 @@ std::optional<StreamedPlan> plan_streamed(const ProjectionProblem& problem, int 
       (bits != 16 &&
        staged_bytes <= (args.tiles > blocks ? kMostKeptInputBytes : kMostKeptInputBytes / 4));
 
-  // Longer stages halve the cost of handing them over, unless that leaves more of them empty.
-  const int stage_lines = is_staged && round_up(args.lines, 16) == round_up(args.lines, 8) ? 16 : 8;
+  // Longer stages halve the cost of handing them over, unless that leaves more of them empty. In 4
+  // bits they pay for a long row even so, since twice the warps can then share the decoding.
+  const bool has_long_stages = is_staged && (round_up(args.lines, 16) == round_up(args.lines, 8) ||
+                                             (bits == 4 && args.lines > 32));
+  const int stage_lines = has_long_stages ? 16 : 8;
+  args.warps = has_long_stages && bits != 16 ? 16 : 8;
   args.steps = ceil_div(args.lines, stage_lines);
   // A line holds the scales of 32 groups.
   const int scale_lines = bits == 4 ? ceil_div(8 * stage_lines >> args.group_shift, 32) : 0;
@@ -92,12 +96,12 @@ std::optional<StreamedPlan> plan_streamed(const ProjectionProblem& problem, int 
 
   const auto config = spread_out(problem, args,
                                  {.grid = sizing::dim3_of(blocks),
-                                  .block = {kStreamedThreads},
+                                  .block = sizing::dim3_of(32 * (args.warps + kFinishingWarps + 1)),
                                   .shared_bytes = static_cast<unsigned>(args.shared_bytes())},
                                  shared_bytes);
   const auto narrow = [](int value) { return static_cast<uint16_t>(value); };
   return StreamedPlan{{problem.product.activation, problem.product.dtype, is_staged, narrow(bits),
-                       narrow(stage_lines)},
+                       narrow(stage_lines), narrow(args.warps)},
                       config,
                       args};
 }

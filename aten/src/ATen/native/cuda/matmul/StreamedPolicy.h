@@ -12,7 +12,8 @@ struct StreamedVariant {
   ScalarType dtype;
   bool is_staged;
   uint16_t bits;
-  uint32_t stage_lines;
+  uint16_t stage_lines;
+  uint16_t warps;
 };
 
 at::cuda::jit::KernelSource kernel_source(const StreamedVariant& variant);

@@ -10,7 +10,7 @@ namespace at::inline sconce::native::cuda {
 // A product's whole input in shared memory, under its RMS norm if it has one. A *piece* is eight
 // values, a lane's share of a chunk, and kPieces of them go with 16 bytes of the weight. The
 // multiplying warps make each call.
-template <typename Format, int kPieces>
+template <typename Format, int kPieces, int kWarps>
 class StagedInput {
  public:
   // Reads only the norm's weight, so it need not wait for the previous kernel.
@@ -43,11 +43,9 @@ class StagedInput {
   }
 
  private:
-  static constexpr int kHeld = kHeldChunks / kMultiplyingWarps;
+  static constexpr int kHeld = kHeldChunks / kWarps;
 
-  static __device__ void meet() {
-    asm volatile("bar.sync 1, %0;" ::"n"(32 * kMultiplyingWarps) : "memory");
-  }
+  static __device__ void meet() { asm volatile("bar.sync 1, %0;" ::"n"(32 * kWarps) : "memory"); }
 
   static __device__ unsigned place_of(unsigned piece) {
     constexpr unsigned kInQuarter = 2 * kPieces;
@@ -60,7 +58,7 @@ class StagedInput {
   __device__ __forceinline__ void for_own_chunks(int first, Visit visit) const {
 #pragma unroll
     for (int i = 0; i < kHeld; ++i) {
-      const int chunk = first + i * kMultiplyingWarps + warp_;
+      const int chunk = first + i * kWarps + warp_;
       if (chunk >= args_.rows * args_.chunks) break;
       // Exact, since both are small.
       const int row = static_cast<int>(__fdividef(chunk + 0.5F, args_.chunks));
@@ -78,7 +76,7 @@ class StagedInput {
         sums = {fmaf(x.x, x.x, sums.x), fmaf(x.y, x.y, sums.y)};
       }
       const float sum = merge_warp<math::Sum<float>>(sums.x + sums.y);
-      if (threadIdx.x % 32 == 0) squares[i * kMultiplyingWarps + warp_] = sum;
+      if (threadIdx.x % 32 == 0) squares[i * kWarps + warp_] = sum;
     });
     meet();
     // Each lane works out one row's factor.

@@ -8,11 +8,12 @@
 
 // A decoder's product of a few rows, on Hopper. It takes as long as reading the weights, so the aim
 // is that memory never idles. One thread keeps a ring of stages full, and starts before the
-// previous kernel has ended; eight warps share each stage's depth; two more add up their sums and
+// previous kernel has ended; 8 or 16 warps share each stage's depth; two more add up their sums and
 // store them. As in SkinnyGemm.cuh, 16 bytes of a row serve as a thread's fragments as they come.
 namespace at::inline sconce::native::cuda {
 
-template <typename Activation, typename Format, int kBits, bool kStaged, int kStageLines>
+template <typename Activation, typename Format, int kBits, bool kStaged, int kStageLines,
+          int kWarps>
 class StreamedGemm {
  public:
   __device__ StreamedGemm(const StreamedGemmArgs& args, unsigned char* shared)
@@ -23,7 +24,7 @@ class StreamedGemm {
         full_(staged_[1]),
         empty_(full_[kMostStages]) {}
 
-  const StreamedResults<Activation, Format, kBits> results;
+  const StreamedResults<Activation, Format, kBits, kWarps> results;
 
   __device__ __forceinline__ void prepare(int lane) const {
     if (lane == 0) {
@@ -35,7 +36,7 @@ class StreamedGemm {
     }
     if (lane < args_.stages) {
       full_[lane].init(1);
-      empty_[lane].init(kMultiplyingWarps);
+      empty_[lane].init(kWarps);
     }
     publish_shared();
   }
@@ -60,7 +61,7 @@ class StreamedGemm {
 
   __device__ __forceinline__ void multiply(const c10::cuda::LaunchContext& context,
                                            int warp) const {
-    const StagedInput<Format, kPieces> staged(
+    const StagedInput<Format, kPieces, kWarps> staged(
         args_, reinterpret_cast<uint4*>(shared_ + args_.input_offset()), warp);
     // Rows past the end repeat the last one, and are dropped when storing.
     const uint4* const input = staged.of(min(eighth(), args_.rows - 1), quarter());
@@ -156,8 +157,8 @@ class StreamedGemm {
   __device__ __forceinline__ void multiply_stage(const Cursor& now, int warp, const uint4* input,
                                                  float (&sums)[2][4]) const {
     // A quarter of a warp has two runs of each of the warp's lines.
-    constexpr int kRuns = 2 * kStageLines / kMultiplyingWarps;
-    const auto line_of = [&](int i) { return warp + i / 2 * kMultiplyingWarps; };
+    constexpr int kRuns = 2 * kStageLines / kWarps;
+    const auto line_of = [&](int i) { return warp + i / 2 * kWarps; };
     const auto run_of = [&](int i) { return 2 * quarter() + i % 2; };
     // The copy engine has swizzled each line's runs by its row.
     const auto run_at = [&](const unsigned char* slice, int octet, int run) {
@@ -206,20 +207,22 @@ class StreamedGemm {
   Barrier full_, empty_;  // One for each stage.
 };
 
-template <typename Activation, typename Format, int kBits, bool kStaged, int kStageLines>
-__global__ void __maxnreg__(112) streamed_gemm(const c10::cuda::LaunchContext context,
-                                               const __grid_constant__ StreamedGemmArgs args) {
+template <typename Activation, typename Format, int kBits, bool kStaged, int kStageLines,
+          int kWarps>
+__global__ void __maxnreg__(kWarps == 8 ? 112 : 80)
+    streamed_gemm(const c10::cuda::LaunchContext context,
+                  const __grid_constant__ StreamedGemmArgs args) {
   extern __shared__ __align__(1024) unsigned char shared[];
-  const StreamedGemm<Activation, Format, kBits, kStaged, kStageLines> product(args, shared);
+  const StreamedGemm<Activation, Format, kBits, kStaged, kStageLines, kWarps> product(args, shared);
   // Through a shuffle, the compiler knows that a warp does not diverge on it.
   const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
-  const bool loads = warp == kMultiplyingWarps + kFinishingWarps;
+  const bool loads = warp == kWarps + kFinishingWarps;
   if (loads) product.prepare(threadIdx.x % 32);
   __syncthreads();
-  if (warp < kMultiplyingWarps) {
+  if (warp < kWarps) {
     product.multiply(context, warp);
   } else if (!loads) {
-    product.results.finish(context, threadIdx.x - 32 * kMultiplyingWarps);
+    product.results.finish(context, threadIdx.x - 32 * kWarps);
   } else if (threadIdx.x % 32 == 0) {
     product.load(context);
   }

@@ -7,16 +7,14 @@
 namespace at::inline sconce::native::cuda {
 
 inline constexpr int kMostStreamedRows = 8;
-inline constexpr int kMultiplyingWarps = 8;
 inline constexpr int kFinishingWarps = 2;
-inline constexpr int kStreamedThreads = 32 * (kMultiplyingWarps + kFinishingWarps + 1);
 
 /// A line of each of 16 rows.
 inline constexpr int kSliceBytes = 16 * kLineBytes;
 inline constexpr int kMostStages = 7;
 /// A *chunk* is 256 values of a row of the input. Under a norm, all must fit the registers.
 inline constexpr int kChunkValues = 256;
-inline constexpr int kHeldChunks = 8 * kMultiplyingWarps;
+inline constexpr int kHeldChunks = 64;
 
 /// A tile's halves have 8 rows. `input_map` is unused if the input is staged.
 struct StreamedGemmArgs : ProjectionArgs {
@@ -24,6 +22,7 @@ struct StreamedGemmArgs : ProjectionArgs {
   const unsigned short* input;
   const unsigned short* norm_weight;  ///< Or null.
   float epsilon;
+  int warps;        ///< That multiply.
   int steps;        ///< In a row of the weight.
   int chunks;       ///< In a row of the input.
   int group_shift;  ///< In 4 bits, a group is 2 to this power of 16-byte runs.
@@ -38,7 +37,7 @@ struct StreamedGemmArgs : ProjectionArgs {
   constexpr int input_offset() const { return stages * stage_bytes; }
   constexpr int barriers_offset() const { return input_offset() + input_bytes; }
   constexpr int partials_offset() const { return barriers_offset() + 16 * (kMostStages + 2); }
-  constexpr int shared_bytes() const { return partials_offset() + kMultiplyingWarps * rows * 64; }
+  constexpr int shared_bytes() const { return partials_offset() + warps * rows * 64; }
 };
 
 }  // namespace at::inline sconce::native::cuda

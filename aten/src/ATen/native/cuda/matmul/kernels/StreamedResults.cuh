@@ -7,7 +7,7 @@
 namespace at::inline sconce::native::cuda {
 
 // The finishing warps add up each tile's sums and store them, while the others go on to the next.
-template <typename Activation, typename Format, int kBits>
+template <typename Activation, typename Format, int kBits, int kWarps>
 class StreamedResults {
  public:
   __device__ StreamedResults(const StreamedGemmArgs& args, unsigned char* shared)
@@ -19,7 +19,7 @@ class StreamedResults {
   __device__ Barrier next_barrier() const { return stored_[1]; }
 
   __device__ void prepare() const {
-    summed_.init(32 * kMultiplyingWarps);
+    summed_.init(32 * kWarps);
     stored_.init(32 * kFinishingWarps);
   }
 
@@ -52,7 +52,7 @@ class StreamedResults {
       summed_.wait(turn);
       float2 total{};
 #pragma unroll
-      for (int warp = 0; warp < kMultiplyingWarps; ++warp) {
+      for (int warp = 0; warp < kWarps; ++warp) {
         const float2 part = partial(warp, min(thread / 8, args_.rows - 1), place);
         total = {total.x + part.x, total.y + part.y};
       }
@@ -66,7 +66,7 @@ class StreamedResults {
   using Pair = ProjectedPair<Activation, Format, kBits, 1>;
 
   __device__ float2& partial(int warp, int row, int place) const {
-    return partials_[(row * kMultiplyingWarps + warp) * 8 + place];
+    return partials_[(row * kWarps + warp) * 8 + place];
   }
 
   const StreamedGemmArgs& args_;
