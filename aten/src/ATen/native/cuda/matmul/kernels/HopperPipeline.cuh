@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/native/cuda/common/kernels/NamedBarrier.cuh>
 #include <ATen/native/cuda/common/kernels/Packed16.cuh>
 #include <ATen/native/cuda/common/kernels/Tma.cuh>
 #include <ATen/native/cuda/matmul/kernels/HopperArgs.h>
@@ -7,9 +8,7 @@
 
 namespace at::inline sconce::native::cuda {
 
-inline __device__ void sync_warpgroup(int group) {
-  asm volatile("bar.sync %0, %1;" ::"r"(group + 1), "n"(kGroupThreads) : "memory");
-}
+inline __device__ void sync_warpgroup(int group) { sync_some<kGroupThreads>(group + 1); }
 
 // A ring of stages in shared memory, each one step of an input tile and of a weight tile. One
 // thread fills them and warpgroups multiply them. Every thread keeps its own position in the ring.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ATen/native/cuda/common/kernels/Tma.cuh>
+#include <ATen/native/cuda/common/kernels/CachePolicy.cuh>
 #include <ATen/native/cuda/matmul/kernels/ProjectionArgs.h>
 
 namespace at::inline sconce::native::cuda {
@@ -59,17 +59,5 @@ class ProjectedPair {
   int column_, row_;
   unsigned short scales_[2]{}, biases_[2]{}, residuals_[kRows][2]{};
 };
-
-// Begins one stage before the end of a ring that has been filled `count` times. Memory would idle
-// from the last stage's arrival until the next product asks for its first. A ring that wraps must
-// have two stages, or that stage's barrier could be two phases on.
-__device__ __forceinline__ void prefetch_upcoming(const ProjectionArgs& args, Barrier full,
-                                                  int count) {
-  if (args.upcoming_bytes == 0) return;
-  const int last = max(count - 2, 0);
-  full[last % args.stages].wait(last / args.stages);
-  tma::prefetch(args.upcoming + (blockIdx.y * gridDim.x + blockIdx.x) * args.upcoming_bytes,
-                args.upcoming_bytes, Keep::Briefly);
-}
 
 }  // namespace at::inline sconce::native::cuda

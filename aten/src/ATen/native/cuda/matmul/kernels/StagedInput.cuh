@@ -3,6 +3,7 @@
 #include <ATen/math/Reducers.h>
 #include <ATen/native/cuda/common/kernels/CachePolicy.cuh>
 #include <ATen/native/cuda/common/kernels/Collective.cuh>
+#include <ATen/native/cuda/common/kernels/NamedBarrier.cuh>
 #include <ATen/native/cuda/matmul/kernels/StreamedGemmArgs.h>
 
 namespace at::inline sconce::native::cuda {
@@ -45,7 +46,7 @@ class StagedInput {
  private:
   static constexpr int kHeld = kHeldChunks / kWarps;
 
-  static __device__ void meet() { asm volatile("bar.sync 1, %0;" ::"n"(32 * kWarps) : "memory"); }
+  static __device__ void meet() { sync_some<32 * kWarps>(1); }
 
   static __device__ unsigned place_of(unsigned piece) {
     constexpr unsigned kInQuarter = 2 * kPieces;

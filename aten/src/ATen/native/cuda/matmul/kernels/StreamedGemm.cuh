@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ATen/native/cuda/common/kernels/Tma.cuh>
+#include <ATen/native/cuda/matmul/kernels/ProjectionRing.cuh>
 #include <ATen/native/cuda/matmul/kernels/QuantizedRun.cuh>
 #include <ATen/native/cuda/matmul/kernels/StagedInput.cuh>
 #include <ATen/native/cuda/matmul/kernels/StreamedResults.cuh>
@@ -42,21 +42,22 @@ class StreamedGemm {
   }
 
   __device__ __forceinline__ void load(const c10::cuda::LaunchContext& context) const {
-    Cursor ahead;
-    for (int i = 0; i < args_.early_stages && has(ahead); ++i, advance(ahead)) load_weights(ahead);
+    RingCursor ahead = start();
+    for (int i = 0; i < args_.early_stages && ahead.is_within(args_); ++i, advance(ahead))
+      load_weights(ahead);
     context.begin();
     context.release_dependents();
     // In 4 bits the arithmetic is the limit, so the input's loads must not queue behind the ring's.
     if constexpr (kStaged && kBits == 4) staged_.wait(0);
-    Cursor early;
-    for (int i = 0; !kStaged && i < args_.early_stages && has(early); ++i, advance(early))
+    RingCursor early = start();
+    for (int i = 0; !kStaged && i < args_.early_stages && early.is_within(args_);
+         ++i, advance(early))
       load_input(early);
-    for (; has(ahead); advance(ahead)) {
-      empty_[ahead.stage].wait(ahead.round - 1);
-      load_weights(ahead);
-      load_input(ahead);
-    }
-    prefetch_upcoming(args_, full_, ahead.round * args_.stages + ahead.stage);
+    keep_ring_full(args_, full_, empty_, ahead, [&](RingCursor& cursor) {
+      load_weights(cursor);
+      load_input(cursor);
+      advance(cursor);
+    });
   }
 
   __device__ __forceinline__ void multiply(const c10::cuda::LaunchContext& context,
@@ -72,8 +73,8 @@ class StreamedGemm {
       if (threadIdx.x == 0) staged_.arrive();
     }
 
-    Cursor now;
-    for (int turn = 0; has(now); ++turn) {
+    RingCursor now = start();
+    for (int turn = 0; now.is_within(args_); ++turn) {
       // Two sets, so that no product waits for the one before it.
       float sums[2][4] = {};
       do {
@@ -91,13 +92,6 @@ class StreamedGemm {
   static constexpr int kInputBytes =
       kStageLines * kPieces * kMostStreamedRows * kLineBytes;  // For a step.
 
-  struct Cursor {
-    int tile = blockIdx.x;
-    int step = 0;
-    int stage = 0;
-    int round = 0;
-  };
-
   static __device__ int eighth() { return threadIdx.x % 32 / 4; }
   static __device__ int quarter() { return threadIdx.x % 4; }
 
@@ -106,33 +100,25 @@ class StreamedGemm {
     if (threadIdx.x % 32 == 0) barrier.arrive();
   }
 
-  __device__ bool has(const Cursor& cursor) const { return cursor.tile < args_.tiles; }
-
-  __device__ void advance(Cursor& cursor) const {
-    if (++cursor.step == args_.steps) {
-      cursor.step = 0;
-      cursor.tile += gridDim.x;
-    }
-    if (++cursor.stage == args_.stages) {
-      cursor.stage = 0;
-      ++cursor.round;
-    }
+  static __device__ RingCursor start() { return {static_cast<int>(blockIdx.x), 0}; }
+  __device__ void advance(RingCursor& cursor) const {
+    cursor.advance(args_, 0, args_.steps, gridDim.x);
   }
 
-  __device__ unsigned char* stage_of(const Cursor& cursor) const {
+  __device__ unsigned char* stage_of(const RingCursor& cursor) const {
     return shared_ + cursor.stage * args_.stage_bytes;
   }
 
-  __device__ unsigned char* input_of(const Cursor& cursor) const {
+  __device__ unsigned char* input_of(const RingCursor& cursor) const {
     return shared_ + args_.input_offset() +
            (args_.keeps_input ? cursor.step : cursor.stage) * kInputBytes;
   }
 
-  __device__ bool brings_input(const Cursor& cursor) const {
+  __device__ bool brings_input(const RingCursor& cursor) const {
     return !kStaged && (!args_.keeps_input || cursor.tile == blockIdx.x);
   }
 
-  __device__ __forceinline__ void load_weights(const Cursor& cursor) const {
+  __device__ __forceinline__ void load_weights(const RingCursor& cursor) const {
     const Barrier full = full_[cursor.stage];
     const unsigned stage = shared_address(stage_of(cursor));
     const int row = cursor.tile * args_.tile_columns();
@@ -148,14 +134,14 @@ class StreamedGemm {
     }
   }
 
-  __device__ __forceinline__ void load_input(const Cursor& cursor) const {
+  __device__ __forceinline__ void load_input(const RingCursor& cursor) const {
     if (!brings_input(cursor)) return;
     tma::load(shared_address(input_of(cursor)), full_[cursor.stage], args_.input_map, 0, 0,
               cursor.step * kStageLines * kPieces);
   }
 
-  __device__ __forceinline__ void multiply_stage(const Cursor& now, int warp, const uint4* input,
-                                                 float (&sums)[2][4]) const {
+  __device__ __forceinline__ void multiply_stage(const RingCursor& now, int warp,
+                                                 const uint4* input, float (&sums)[2][4]) const {
     // A quarter of a warp has two runs of each of the warp's lines.
     constexpr int kRuns = 2 * kStageLines / kWarps;
     const auto line_of = [&](int i) { return warp + i / 2 * kWarps; };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/native/cuda/common/kernels/Tma.cuh>
 #include <ATen/native/cuda/matmul/kernels/ProjectionEnd.cuh>
 #include <ATen/native/cuda/matmul/kernels/StreamedGemmArgs.h>
 #include <c10/cuda/detail/LaunchContext.h>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/native/cuda/matmul/kernels/ProjectionRing.cuh>
 #include <ATen/native/cuda/matmul/kernels/SwappedResults.cuh>
 #include <ATen/native/cuda/matmul/kernels/SwappedWeights.cuh>
 #include <ATen/native/cuda/matmul/kernels/Wgmma.cuh>
@@ -36,41 +37,39 @@ class SwappedGemm {
   }
 
   __device__ __forceinline__ void load(const c10::cuda::LaunchContext& context) const {
-    Cursor ahead = start();
+    RingCursor ahead = start();
 #pragma unroll 1
     for (int i = 0; i < args_.early_stages; ++i, advance(ahead)) load_weights(ahead);
     context.begin();
     context.release_dependents();
-    Cursor early = start();
+    RingCursor early = start();
 #pragma unroll 1
     for (int i = 0; i < args_.early_stages; ++i, advance(early)) load_input(early);
-#pragma unroll 1
-    for (; has(ahead); advance(ahead)) {
-      empty_[ahead.stage].wait(ahead.round - 1);
-      load_weights(ahead);
-      load_input(ahead);
-    }
-    prefetch_upcoming(args_, full_, ahead.round * args_.stages + ahead.stage);
+    keep_ring_full(args_, full_, empty_, ahead, [&](RingCursor& cursor) {
+      load_weights(cursor);
+      load_input(cursor);
+      advance(cursor);
+    });
   }
 
   __device__ __forceinline__ void multiply(const c10::cuda::LaunchContext& context,
                                            int team) const {
-    Cursor now = start();
+    RingCursor now = start();
     Weights weights(args_, now.tile, team, first_line_, last_line_);
     if (threadIdx.x < args_.half_rows)
       Results::Pair::prefetch_terms(args_, now.tile * args_.tile_columns() + threadIdx.x);
     context.begin();
     context.release_dependents();
 #pragma unroll 1
-    while (has(now)) {
+    while (now.is_within(args_)) {
       const int tile = now.tile;
       float sums[kRows / 2] = {};
 #pragma unroll 1
       for (; now.tile == tile; advance(now)) {
-        weights.turn_to(args_, now.line);
+        weights.turn_to(args_, now.step);
         multiply_stage(now, team, weights, sums);
       }
-      if (has(now)) weights = Weights(args_, now.tile, team, first_line_, last_line_);
+      if (now.is_within(args_)) weights = Weights(args_, now.tile, team, first_line_, last_line_);
       results_.finish(sums, tile);
       __syncwarp();  // Or the compiler would keep the loop out of the uniform registers.
     }
@@ -82,50 +81,38 @@ class SwappedGemm {
   static constexpr int kTeams = swapped_teams(kBits);
   static constexpr int kInputLines = 16 / kBits;  // For each of the weight.
 
-  struct Cursor {
-    int tile, line, stage, round;
-  };
-
-  __device__ Cursor start() const { return {static_cast<int>(blockIdx.y), first_line_, 0, 0}; }
-  __device__ bool has(const Cursor& cursor) const { return cursor.tile < args_.tiles; }
-
-  __device__ void advance(Cursor& cursor) const {
-    if (++cursor.line == last_line_) {
-      cursor.line = first_line_;
-      cursor.tile += gridDim.y;
-    }
-    if (++cursor.stage == args_.stages) {
-      cursor.stage = 0;
-      ++cursor.round;
-    }
+  // A step is a line of the weight.
+  __device__ RingCursor start() const { return {static_cast<int>(blockIdx.y), first_line_}; }
+  __device__ void advance(RingCursor& cursor) const {
+    cursor.advance(args_, first_line_, last_line_, gridDim.y);
   }
 
-  __device__ unsigned char* stage_of(const Cursor& cursor) const {
+  __device__ unsigned char* stage_of(const RingCursor& cursor) const {
     return shared_ + cursor.stage * swapped_stage_bytes(kBits, kRows);
   }
 
   // Only the rows that exist are brought. What lies after them makes sums that nothing reads.
-  __device__ unsigned input_of(const Cursor& cursor, int line) const {
+  __device__ unsigned input_of(const RingCursor& cursor, int line) const {
     return shared_address(stage_of(cursor)) + kSwappedWeightBytes + line * kRows * kLineBytes;
   }
 
-  __device__ __forceinline__ void load_weights(const Cursor& cursor) const {
+  __device__ __forceinline__ void load_weights(const RingCursor& cursor) const {
     const Barrier full = full_[cursor.stage];
     full.arrive_expecting((2 * args_.half_rows + kInputLines * args_.rows) * kLineBytes);
     tma::load(shared_address(stage_of(cursor)), full, args_.weight_map,
-              cursor.line * kLineBytes / 2, cursor.tile * args_.tile_columns(), 0, Keep::Briefly);
+              cursor.step * kLineBytes / 2, cursor.tile * args_.tile_columns(), 0, Keep::Briefly);
   }
 
-  __device__ __forceinline__ void load_input(const Cursor& cursor) const {
+  __device__ __forceinline__ void load_input(const RingCursor& cursor) const {
 #pragma unroll
     for (int i = 0; i < kInputLines; ++i) {
       tma::load(input_of(cursor, i), full_[cursor.stage], args_.input_map,
-                (cursor.line * kInputLines + i) * kLineBytes / 2, 0, 0);
+                (cursor.step * kInputLines + i) * kLineBytes / 2, 0, 0);
     }
   }
 
   // Each line of the input is multiplied while the weights for the next are decoded.
-  __device__ __forceinline__ void multiply_stage(const Cursor& now, int team,
+  __device__ __forceinline__ void multiply_stage(const RingCursor& now, int team,
                                                  const Weights& weights,
                                                  float (&sums)[kRows / 2]) const {
     constexpr int kOwnLines = kInputLines / kTeams;

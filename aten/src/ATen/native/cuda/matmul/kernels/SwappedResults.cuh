@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/native/cuda/common/kernels/NamedBarrier.cuh>
 #include <ATen/native/cuda/common/kernels/Send.cuh>
 #include <ATen/native/cuda/matmul/kernels/ProjectionEnd.cuh>
 #include <ATen/native/cuda/matmul/kernels/SwappedGemmArgs.h>
@@ -51,9 +52,7 @@ class SwappedResults {
   static constexpr int kTeams = swapped_teams(kBits);
   static constexpr int kTurnsAtOnce = kTeams * kTeamThreads / kMostHalfRows;
 
-  static __device__ void meet() {
-    asm volatile("bar.sync 1, %0;" ::"n"(kTeams * kTeamThreads) : "memory");
-  }
+  static __device__ void meet() { sync_some<kTeams * kTeamThreads>(1); }
 
   static __device__ int place() { return threadIdx.x % kMostHalfRows; }
   static __device__ int first_turn() { return threadIdx.x / kMostHalfRows; }
