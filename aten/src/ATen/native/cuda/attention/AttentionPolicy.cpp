@@ -159,7 +159,8 @@ struct Splits {
 // The keys are split only to fill the card, so the partial sums have a bounded size.
 Splits choose_splits(const AttentionProblem& p, const AttentionCard& card,
                      const AttentionTiling& tiling, int64_t row_tiles) {
-  const int64_t fitting = std::max<int64_t>(card.shared_bytes / (tiling.shared_bytes + 1024), 1);
+  const int64_t fitting =
+      std::max<int64_t>(card.shared_bytes / (tiling.shared_bytes + kReservedSharedBytes), 1);
   const int64_t resident = std::min<int64_t>(fitting, tiling.most_resident);
   const int64_t key_tiles = ceil_div(p.key_limit(p.queries - 1), tiling.keys);
   const bool has_cheap_merge = tiling.tasks_in_block > 1 && fitting >= tiling.tasks_in_block;

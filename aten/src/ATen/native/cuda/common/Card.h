@@ -11,6 +11,9 @@ namespace at::inline sconce::native::cuda {
 using at::cuda::jit::KernelSource;
 using c10::cuda::LaunchConfig;
 
+/// Of a multiprocessor's shared memory, the driver takes so much for each block.
+inline constexpr int kReservedSharedBytes = 1024;
+
 struct Card {
   int64_t multiprocessors;
   bool has_clusters;  ///< Compute capability 9, which also brings dependent launch.

@@ -1,4 +1,5 @@
 #include <ATen/cuda/jit/Kernel.h>
+#include <ATen/native/cuda/common/Card.h>
 #include <ATen/native/cuda/common/Sizing.h>
 #include <ATen/native/cuda/conv/KernelSources.h>
 #include <ATen/native/cuda/conv/Routes.h>
@@ -46,8 +47,9 @@ Runner<ConvProblem> build_few_channels(ScalarType dtype, const Expression* activ
       .bands = small(ceil_div(s.height.out, rows)),
       .strips = small(ceil_div(s.width.out, 64)),
       .patches = small(patches_of(s, rows))};
-  const int resident = std::min(4, kSharedPerMultiprocessor / (shape.shared_bytes() + 1024)) *
-                       c10::cuda::device_properties().multiProcessorCount;
+  const int resident =
+      std::min(4, kSharedPerMultiprocessor / (shape.shared_bytes() + kReservedSharedBytes)) *
+      c10::cuda::device_properties().multiProcessorCount;
   const auto channel_blocks = static_cast<unsigned>(ceil_div(s.out_channels, 64));
   const c10::cuda::LaunchConfig config{
       .grid = {std::min<unsigned>(unbound.patches, ceil_div(resident, channel_blocks)),

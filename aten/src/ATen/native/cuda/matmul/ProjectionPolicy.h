@@ -2,15 +2,12 @@
 
 // What the policies of a projection's kernels share.
 
-#include <ATen/cuda/jit/Compiler.h>
 #include <ATen/math/Computation.h>
+#include <ATen/native/cuda/common/Card.h>
 #include <ATen/native/cuda/matmul/kernels/ProjectionArgs.h>
 #include <ATen/native/matmul/ProjectionProblem.h>
-#include <c10/cuda/internal/launch/CUDALaunch.h>
 
 namespace at::inline sconce::native::cuda {
-
-inline constexpr int64_t kReservedSharedBytes = 1024;  ///< For each block, by the driver.
 
 template <class Variant, class Args>
 struct ProjectionPlan {
