@@ -3,6 +3,7 @@
 #include <ATen/native/cuda/matmul/SwappedPolicy.h>
 #include <ATen/native/cuda/matmul/TensorMaps.h>
 #include <c10/cuda/DriverAPI.h>
+#include <c10/cuda/internal/device/Devices.h>
 #include <c10/util/ceil_div.h>
 
 namespace at::inline sconce::native::cuda {
@@ -43,9 +44,10 @@ ClusterCounts count_clusters(const CurrentDevice& device, const Kernel& kernel) 
 }
 
 const ClusterCounts& cluster_counts(const CurrentDevice& device, const Kernel& kernel) {
-  static thread_local std::pair<DeviceIndex, ClusterCounts> last{-1, {}};
-  if (last.first != device.index) last = {device.index, count_clusters(device, kernel)};
-  return last.second;
+  static thread_local c10::cuda::detail::PerDevice<ClusterCounts> counts{};
+  ClusterCounts& own = counts.at(device.index);
+  if (own[0] == 0) own = count_clusters(device, kernel);
+  return own;
 }
 
 void launch_streamed(const ProjectionProblem& problem, const Kernel& kernel, StreamedPlan& plan) {
