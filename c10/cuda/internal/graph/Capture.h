@@ -52,6 +52,7 @@ class Capture {
   LaunchContext add_launch(CUstream_st* stream, const LaunchRequest& request);
   void remove_launch(uint64_t id) noexcept;
   void keep(std::shared_ptr<const void> resource);
+  uint64_t driver_id() const { return driver_id_; }
   void add_hooked_call(std::shared_ptr<ReplayHook> hook) { ++result_.hooks[std::move(hook)]; }
   // As in OpObserver.
   bool records(Device device) noexcept;

@@ -19,6 +19,7 @@ class ReplayHook {
 };
 
 // Counts a call of the graph that this thread is capturing, which holds the hook from now on.
-C10_API void add_hooked_call(std::shared_ptr<ReplayHook> hook);
+// Returns the capture's id.
+C10_API uint64_t add_hooked_call(std::shared_ptr<ReplayHook> hook);
 
 }  // namespace c10::cuda::inline sconce::detail

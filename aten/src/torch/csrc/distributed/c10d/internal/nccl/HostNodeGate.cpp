@@ -1,6 +1,5 @@
 #include <torch/csrc/distributed/c10d/internal/nccl/HostNodeGate.h>
 
-#include <c10/cuda/CUDATry.h>
 #include <c10/cuda/internal/check/Upcalls.h>
 
 namespace c10d::detail::inline sconce {

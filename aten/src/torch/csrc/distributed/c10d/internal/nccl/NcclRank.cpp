@@ -196,11 +196,7 @@ c10::intrusive_ptr<Work> NcclRank::run(const Collective& call) {
   return c10::make_intrusive<NcclWork>(call, std::move(receipt), last_end_, communicator_);
 }
 
-NcclRank::CapturedCalls& NcclRank::calls_captured_from(const c10::cuda::CUDAStream& stream) {
-  CUstreamCaptureStatus status{};
-  cuuint64_t id = 0;
-  C10_CUDA_DRIVER_CHECK(c10::cuda::driver().cuStreamGetCaptureInfo(stream, &status, &id, nullptr,
-                                                                   nullptr, nullptr, nullptr));
+NcclRank::CapturedCalls& NcclRank::calls_of_capture(uint64_t id) {
   if (const auto known = captures_[id].lock()) return *known;
   const auto calls = std::make_shared<CapturedCalls>();
   c10::cuda::keep_alive_in_graph(calls);
@@ -213,8 +209,7 @@ NcclRank::CapturedCalls& NcclRank::calls_captured_from(const c10::cuda::CUDAStre
 c10::intrusive_ptr<Work> NcclRank::capture(const Collective& call,
                                            const at::math::Progress::Call& signed_call,
                                            const c10::cuda::CUDAStream& stream) {
-  c10::cuda::detail::add_hooked_call(shared_from_this());
-  CapturedCalls& calls = calls_captured_from(stream);
+  CapturedCalls& calls = calls_of_capture(c10::cuda::detail::add_hooked_call(shared_from_this()));
   // The calls share one record of progress, so forked streams must take turns.
   if (calls.last_stream && calls.last_stream != stream) calls.last_end->block(stream);
   calls.gate.before_call(stream);

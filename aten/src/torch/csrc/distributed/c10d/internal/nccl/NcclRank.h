@@ -1,7 +1,6 @@
 #pragma once
 
 #include <ATen/cuda/jit/Kernel.h>
-#include <c10/cuda/CUDAGraphsC10Utils.h>
 #include <c10/cuda/internal/graph/ReplayHook.h>
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 #include <torch/csrc/distributed/c10d/internal/Collective.h>
@@ -39,7 +38,7 @@ class NcclRank final : public c10::cuda::detail::ReplayHook,
   void launch(at::math::Handshake::Stage stage, at::math::Handshake handshake) const;
   void enqueue(const Collective& call, const at::math::Handshake& handshake);
   at::Tensor enqueue_as_op(const Collective& call, const at::math::Progress::Call& signed_call);
-  CapturedCalls& calls_captured_from(const c10::cuda::CUDAStream& stream);
+  CapturedCalls& calls_of_capture(uint64_t id);
   c10::intrusive_ptr<Work> capture(const Collective& call,
                                    const at::math::Progress::Call& signed_call,
                                    const c10::cuda::CUDAStream& stream);
@@ -71,7 +70,7 @@ class NcclRank final : public c10::cuda::detail::ReplayHook,
   std::shared_ptr<const at::cuda::jit::Kernel> kernel_;
   c10::intrusive_ptr<CallEnd> last_end_ = c10::make_intrusive<CallEnd>();
   std::optional<c10::cuda::CUDAStream> last_stream_;
-  std::map<c10::CaptureId_t, std::weak_ptr<CapturedCalls>> captures_;  // Their graphs own them.
+  std::map<uint64_t, std::weak_ptr<CapturedCalls>> captures_;  // Their graphs own them.
 };
 
 }  // namespace c10d::detail::inline sconce
