@@ -20,7 +20,7 @@ from transformers.integrations.executorch import TorchExportableModuleWithStatic
 from vendor import share_vendor_libraries
 
 CONTEXT = 1024
-BATCHES = (1, 8, 9, 16, 17, 32, 33, 64)  # Each pair of neighbours changes a kernel.
+BATCHES = (1, 8, 9, 16, 17, 32, 33, 64)  # A kernel changes after 8, 16 and 32.
 FORMATS = {"bf16": [], "int8": ["--quantize", "int8"], "int4": ["--quantize", "int4"]}
 
 
