@@ -192,6 +192,28 @@ TEST(PeersInAGraph, AreNotLeftFarBehindNorWaitedForOnALostDevice) {
   });
 }
 
+TEST(PeersInAGraph, AreNotWaitedForOverCallsThatTheCaptureRefused) {
+  SCONCE_IN_CHILD_PROCESS();
+  const Ranks ranks(Ranks::Device::Scripted);
+  ranks.run(1, [&](int rank) {
+    using c10::cuda::driver;
+    const Group group = ranks.join(rank, 1);
+    const Tensor x = on_gpu({1});
+    group->allreduce({x});
+    at::cuda::CUDAGraph graph;
+    graph.capture([&] {
+      for (int call = 0; call < 100; ++call) {
+        const c10::cuda::InjectedFault full(driver().cuMemAlloc, CUDA_ERROR_OUT_OF_MEMORY);
+        EXPECT_THROW(group->allreduce({x}), c10::OutOfMemoryError);
+      }
+      group->allreduce({x});
+    });
+    const c10::cuda::InjectedFault waits(driver().cuEventQuery, CUDA_ERROR_UNKNOWN);
+    graph.replay();
+    EXPECT_NO_THROW(graph.replay());
+  });
+}
+
 TEST_P(Peers, ThatDisagreeAreToldBothSides) {
   SCONCE_ON_RANKS(ranks);
   const auto expect_of = [&](const std::function<void(const Group&, const Tensor&, int)>& call,

@@ -66,10 +66,10 @@ void check_not_captured_by_others(const CUDAStream& stream) {
 
 bool check_work_on(const CUDAStream& stream) { return Capture::for_work_on(stream) != nullptr; }
 
-uint64_t add_hooked_call(std::shared_ptr<ReplayHook> hook) {
-  Capture& capture = *Capture::of_this_thread();
-  capture.add_hooked_call(std::move(hook));
-  return capture.driver_id();
+uint64_t own_capture_id() { return Capture::of_this_thread()->driver_id(); }
+
+void add_hooked_call(std::shared_ptr<ReplayHook> hook) {
+  Capture::of_this_thread()->add_hooked_call(std::move(hook));
 }
 
 Capture* Capture::find(CUstream stream, uint64_t driver_id) noexcept {

@@ -18,8 +18,9 @@ class ReplayHook {
                              const std::function<void()>& launch) = 0;
 };
 
+// This thread must be capturing.
+C10_API uint64_t own_capture_id();
 // Counts a call of the graph that this thread is capturing, which holds the hook from now on.
-// Returns the capture's id.
-C10_API uint64_t add_hooked_call(std::shared_ptr<ReplayHook> hook);
+C10_API void add_hooked_call(std::shared_ptr<ReplayHook> hook);
 
 }  // namespace c10::cuda::inline sconce::detail

@@ -209,11 +209,12 @@ NcclRank::CapturedCalls& NcclRank::calls_of_capture(uint64_t id) {
 c10::intrusive_ptr<Work> NcclRank::capture(const Collective& call,
                                            const at::math::Progress::Call& signed_call,
                                            const c10::cuda::CUDAStream& stream) {
-  CapturedCalls& calls = calls_of_capture(c10::cuda::detail::add_hooked_call(shared_from_this()));
+  CapturedCalls& calls = calls_of_capture(c10::cuda::detail::own_capture_id());
   // The calls share one record of progress, so forked streams must take turns.
   if (calls.last_stream && calls.last_stream != stream) calls.last_end->block(stream);
   calls.gate.before_call(stream);
   at::Tensor receipt = enqueue_as_op(call, signed_call);
+  c10::cuda::detail::add_hooked_call(shared_from_this());
   communicator_->or_break([&] {
     calls.gate.after_call(stream, [group = communicator_.get()] { return group->is_broken(); });
   });
