@@ -168,6 +168,18 @@ TEST(Schema, TakesPyTorchsShorthands) {
   EXPECT_EQ(schema.arguments()[3].default_value()->toScalarType(), at::kFloat);
 }
 
+TEST(Schema, TakesPyTorchsLooserDefaults) {
+  const c10::FunctionSchema schema =
+      torch::schema(R"(f(Tensor t=None, bool b=0, Device d="cuda:1", ScalarType s=float8_e4m3fn, )"
+                    R"(str q='a\'b\\\n') -> ())");
+  const auto of = [&](size_t i) { return schema.arguments()[i].default_value().value(); };
+  EXPECT_TRUE(of(0).isNone());
+  EXPECT_FALSE(of(1).toBool());
+  EXPECT_EQ(of(2).toDevice(), at::Device(at::kCUDA, 1));
+  EXPECT_EQ(of(3).toScalarType(), at::kFloat8_e4m3fn);
+  EXPECT_EQ(of(4).toStringRef(), "a'b\\\n");
+}
+
 TEST(Schema, AMistakeIsLocated) {
   EXPECT_ERROR(c10::Error, torch::schema("f(ScalarType d=real) -> ()"), "a dtype", "column 16");
   EXPECT_ERROR(c10::Error, torch::schema("f(Tensr x) -> Tensor"), "Tensr", "column");

@@ -123,37 +123,74 @@ class SchemaParser {
   }
 
   IValue default_value(std::string_view type, int64_t length) {
-    if (type.ends_with('?') && accept("None")) return {};
+    if (accept("None")) return {};
     if (type.ends_with('?')) type.remove_suffix(1);
     if (type == "int[]") return items<int64_t>(length);
     if (type == "float[]") return items<double>(length);
     if (type == "bool[]") return items<bool>(length);
     if (type == "bool") return number<bool>();
     if (type == "float") return number<double>();
-    if (type == "str") return accept("'") ? until('\'') : (expect("\""), until('"'));
+    if (type == "str") return quoted();
+    if (type == "Device") return Device(quoted());
     if (type == "Scalar") return scalar();
     if (type == "MemoryFormat" && accept("contiguous_format")) return MemoryFormat::Contiguous;
     if (type == "Layout" && accept("strided")) return kStrided;
     if (type == "ScalarType" && rest().find_first_of("0123456789") != 0) return dtype();
     if (type == "int" && accept("Mean")) return int64_t{at::Reduction::Mean};
-    if (type.find_first_of("([") != type.npos || type == "Tensor" || type == "Device" ||
-        type == "Generator" || type == "Storage")
-      fail("None as the default of an optional");
+    if (type.find_first_of("([") != type.npos || type == "Tensor" || type == "Generator" ||
+        type == "Storage")
+      fail("None as the default");
     return number<int64_t>();
   }
 
   ScalarType dtype() {
     static constexpr std::pair<std::string_view, ScalarType> kNames[] = {
-        {"bool", kBool},     {"uint8", kByte},   {"int8", kChar},      {"int16", kShort},
-        {"short", kShort},   {"int32", kInt},    {"int", kInt},        {"int64", kLong},
-        {"long", kLong},     {"float16", kHalf}, {"half", kHalf},      {"bfloat16", kBFloat16},
-        {"float32", kFloat}, {"float", kFloat},  {"float64", kDouble}, {"double", kDouble}};
+        {"bool", kBool},
+        {"uint8", kByte},
+        {"int8", kChar},
+        {"int16", kShort},
+        {"short", kShort},
+        {"int32", kInt},
+        {"int", kInt},
+        {"int64", kLong},
+        {"long", kLong},
+        {"float16", kHalf},
+        {"half", kHalf},
+        {"bfloat16", kBFloat16},
+        {"float32", kFloat},
+        {"float", kFloat},
+        {"float64", kDouble},
+        {"double", kDouble},
+        {"uint16", kUInt16},
+        {"uint32", kUInt32},
+        {"uint64", kUInt64},
+        {"float8_e4m3fn", kFloat8_e4m3fn},
+        {"float8_e4m3fnuz", kFloat8_e4m3fnuz},
+        {"float8_e5m2", kFloat8_e5m2}};
     const std::string_view name = word("a dtype");
     for (const auto& [known, value] : kNames) {
       if (name == known) return value;
     }
     position_ -= name.size();
     fail("a dtype");
+  }
+
+  std::string quoted() {
+    constexpr std::string_view kEscapes = "abfnrtv";
+    const char quote = accept("'") ? '\'' : (expect("\""), '"');
+    const auto next = [&] {
+      if (position_ == text_.size()) fail(str("a closing ", quote));
+      return text_[position_++];
+    };
+    std::string text;
+    for (char c = next(); c != quote; c = next()) {
+      if (c == '\\') {
+        c = next();
+        if (const size_t i = kEscapes.find(c); i != kEscapes.npos) c = "\a\b\f\n\r\t\v"[i];
+      }
+      text += c;
+    }
+    return text;
   }
 
   IValue scalar() {
@@ -177,7 +214,7 @@ class SchemaParser {
   template <class T>
   T number() {
     if constexpr (std::is_same_v<T, bool>) {
-      return accept("True") || (expect("False"), false);
+      return accept("True") || accept("1") || (!accept("0") && (expect("False"), false));
     } else {
       const std::string_view text = rest();
       T value{};
