@@ -93,6 +93,11 @@ TEST(StableAbi, AnExtensionsOwnErrorIsNotTakenForOneThatItHandled) {
   EXPECT_ERROR(c10::Error, op({}), "abi::op: too wide", "StableAbiTest.cpp:");
 }
 
+TEST(StableAbi, WhateverAKernelThrowsBecomesAnError) {
+  const StableOp op("() -> ()", [](Word*, uint64_t, uint64_t) { throw 7; });
+  EXPECT_ERROR(c10::Error, op({}), "abi::op: ", "unknown type", "StableAbiTest.cpp:");
+}
+
 TEST(StableAbi, AnErrorInAParallelLoopReachesTheCaller) {
   const StableOp op("() -> ()", [](Word*, uint64_t, uint64_t) {
     const auto body = [](int64_t /*first*/, int64_t last, void* /*context*/) {
@@ -133,6 +138,7 @@ TEST(StableAbi, ABlobIsReleasedOnceAndOnlyIfItWasTaken) {
   EXPECT_EQ(releases, 0);
   EXPECT_TRUE(same(op({at::kFloat})[0].toTensor(), at::tensor({2.F, 4.F})));
   EXPECT_EQ(releases, 1);
+  EXPECT_EQ(op({at::kFloat})[0].toTensor().storage_offset(), 1);
 }
 
 }  // namespace

@@ -33,6 +33,8 @@ class BoxedKernel final : public c10::OperatorKernel {
       throw;
     } catch (const std::exception& error) {
       AT_ERROR(error.what());  // which adds the operator and the caller's line
+    } catch (...) {
+      AT_ERROR("its kernel threw an exception of an unknown type");
     }
     unpack(returns, words.data(), *stack);
   }

@@ -47,13 +47,15 @@ SCONCE_ABI AOTITorchError torch_from_blob(void* data, int64_t rank, const int64_
     const at::IntArrayRef shape = list_of(sizes, rank);
     const at::IntArrayRef steps = list_of(strides, rank);
     if (data == nullptr && deleter == nullptr) return at::empty_strided(shape, steps, options);
-    TORCH_CHECK_VALUE(offset >= 0, "a storage offset cannot be ", offset);
+    const auto itemsize = static_cast<int64_t>(c10::elementSize(dtype_of(dtype)));
+    const auto bytes =
+        static_cast<int64_t>(c10::TensorImpl::required_bytes(shape, steps, offset, itemsize));
     const auto is_ours = std::make_shared<bool>(false);
-    const auto release = [=](void* /*first*/) {
+    const auto release = [=](void* /*data*/) {
       if (*is_ours) deleter(data, context);
     };
-    char* const first = static_cast<char*>(data) + offset * c10::elementSize(dtype_of(dtype));
-    at::Tensor tensor = at::from_blob(first, shape, steps, release, options);
+    at::Tensor tensor =
+        at::from_blob(data, {bytes / itemsize}, release, options).as_strided(shape, steps, offset);
     *is_ours = deleter != nullptr;
     return tensor;
   });
