@@ -79,7 +79,9 @@ at::IValue Sketch::value_of(const Operand& operand) const {
 }
 
 Term Sketch::operator()(const std::string& op, const std::vector<Term>& arguments) {
-  const c10::OperatorHandle handle = at::program::builtin(op);
+  const c10::OperatorHandle handle =
+      op.find("::") != op.npos ? c10::Dispatcher::singleton().findSchemaOrThrow(op.c_str(), "")
+                               : at::program::builtin(op);
   at::program::NamedOperands named;
   for (size_t i = 0; i < arguments.size(); ++i)
     named[handle.schema().arguments().at(i).name()] = arguments[i].operand;

@@ -58,7 +58,8 @@ class Sketch {
   Term weight(const at::Tensor& tensor);
   /// Weights that lie back to back, one for each item of the first dimension.
   std::vector<Term> siblings(const at::Tensor& stacked);
-  /// Such as ("add.Tensor", {x, 1}). Its origin is "at sketch.py:N", for the Nth call.
+  /// Such as ("add.Tensor", {x, 1}) or ("ns::op", {x}). Its origin is "at sketch.py:N", for the
+  /// Nth call.
   Term operator()(const std::string& op, const std::vector<Term>& arguments);
   void output(const Term& term) { model_.graph.main.results.push_back(term.operand); }
 

@@ -29,6 +29,10 @@ class LayoutPass {
   void run(Exposed exposed) {
     Block& main = model_.graph.main;
     if (exposed == Exposed::AsExported) note_exposed();
+    // The export drops a contiguous() that does nothing, though a user's kernel may count on it.
+    for_each_node(main, [&](const Node& node) {
+      if (is_foreign(node)) need_strides(node.operands);
+    });
     for_each_node(main, [&](Node& node) { relax_or_note(node); });
 
     std::vector<Node> first;
@@ -57,14 +61,16 @@ class LayoutPass {
   }
 
  private:
+  void need_strides(const std::vector<Operand>& operands) {
+    for (const Operand& operand : operands)
+      operand.for_each_slot([&](Slot slot) { needs_[aliases_.group_of(slot)] = Need::Strides; });
+  }
+
   void note_exposed() {
     const Block& main = model_.graph.main;
-    const auto note = [&](const Operand& operand) {
-      operand.for_each_slot([&](Slot slot) { needs_[aliases_.group_of(slot)] = Need::Strides; });
-    };
-    std::ranges::for_each(main.results, note);
+    need_strides(main.results);
     for_each_node(main, [&](const Node& node) {
-      if (needs_exported_operands(node)) std::ranges::for_each(node.operands, note);
+      if (needs_exported_operands(node)) need_strides(node.operands);
     });
     // Their layout is the caller's or the file's.
     for (const Slot slot : main.parameters) needs_[aliases_.group_of(slot)] = Need::Nothing;

@@ -16,11 +16,11 @@ void settle_casts(Graph& graph);
 /// Finds the weights and inputs that a call may write to.
 void mark_writes(Model& model);
 
-/// The layout of outputs, and of what users' operators and random ones are given.
+/// The layout of outputs, and of what random operators are given.
 enum class Exposed : uint8_t { AsComputed, AsExported };
 
 /// The export saw one layout for each tensor, and another device or input may give another. This
-/// makes the graph hold for any.
+/// makes the graph hold for any, and gives users' operators the export's.
 void allow_any_layout(Model& model, Exposed exposed);
 
 /// Lets each value go after the last node that needs it.

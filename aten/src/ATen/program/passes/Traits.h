@@ -13,7 +13,9 @@ using OpNames = std::initializer_list<std::string_view>;
 std::string_view plain_name(const Node& node);
 bool is_one_of(const Node& node, OpNames names);
 
-/// A call of a user's operator, which may do anything.
+/// A user's operator, which may do anything.
+bool is_users(const FunctionSchema& schema);
+/// A call of one.
 bool is_foreign(const Node& node);
 bool is_random(const Node& node);
 /// Whether its answer depends on its operands' strides.

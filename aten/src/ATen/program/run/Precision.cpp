@@ -2,7 +2,7 @@
 
 #include <ATen/Functions.h>
 #include <ATen/Fuse.h>
-#include <ATen/program/graph/Graph.h>
+#include <ATen/program/passes/Traits.h>
 
 #include <algorithm>
 #include <cmath>
@@ -42,6 +42,24 @@ std::optional<double> number_past(ScalarType narrow, const IValue& operand,
   const double value = number_in(operand).value().toDouble();
   if (!std::isfinite(value) || std::abs(value) <= largest(narrow)) return std::nullopt;
   return value;
+}
+
+// Whether the dtype's limit can stand for a number past it. A factor's cannot, and what a user's
+// operator does with a number is unknown.
+bool saturates(const FunctionSchema& schema, const Argument& argument, double number) {
+  static const std::set<std::string_view> kFillsAndBounds{
+      "fill_value", "max",           "max_val", "min",       "min_val", "nan",
+      "neginf",     "padding_value", "posinf",  "threshold", "value"};
+  if (is_users(schema) || schema.name().starts_with("aten::addc")) return false;
+  return argument.name() == "other" ? number <= kMaskValue
+                                    : kFillsAndBounds.contains(argument.name());
+}
+
+bool asks_for_another_dtype(const Stack& operands, const FunctionSchema& schema,
+                            ScalarType narrow) {
+  const auto& arguments = schema.arguments();
+  const size_t i = std::ranges::find(arguments, "dtype", &Argument::name) - arguments.begin();
+  return i < operands.size() && operands[i].isInt() && operands[i].toScalarType() != narrow;
 }
 
 // These take any two floating dtypes, and give the wider.
@@ -133,6 +151,8 @@ void reconcile(Stack& operands, const FunctionSchema& schema, ScalarType recorde
                                               : tensor;
       });
     } else if (const std::optional<double> number = number_past(narrow, operand, argument)) {
+      if (!saturates(schema, argument, *number) || asks_for_another_dtype(operands, schema, narrow))
+        continue;
       const double limit = std::copysign(largest(narrow), *number);
       operand = is_wrapped(operand) ? IValue(at::detail::wrap_number(limit)) : IValue(limit);
     } else {
