@@ -47,7 +47,7 @@ void add_image_rows(bool channels_last) {
 
   bench::add_row("image/grid_sampler" + suffix, [=](bench::State& state) {
     const Tensor x = random({32, 128, 128, 128}, channels_last);
-    const Tensor theta = at::tensor({1., 0.05, 0., -0.05, 1., 0.}, x.options()).view({1, 2, 3});
+    const Tensor theta = at::tensor({1., 0.05, 0., -0.05, 1., 0.}).to(x.options()).view({1, 2, 3});
     const Tensor grid = at::affine_grid_generator(theta.expand({32, 2, 3}), x.sizes(), false);
     time_against_copy(state, x.nbytes() + grid.nbytes(),
                       [&] { return at::grid_sampler(x, grid, 0, 0, false); });
