@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <latch>
 #include <thread>
 
 namespace sconce_test {
@@ -239,6 +240,28 @@ TEST(Delivery, AMillionUpdatesOfOneTensorLeaveMemoryFlat) {
   EXPECT_LE(mallinfo2().uordblks, heap + (64 << 10));
   EXPECT_EQ(fake_driver::counts().host_allocations, slabs);
   EXPECT_THROW(read(total), c10::IndexError);
+}
+
+TEST(Delivery, ThreadsThatRunOutTogetherAddOneSlab) {
+  SCONCE_ON_SCRIPTED_DEVICE(device);
+  using c10::cuda::driver;
+  std::atomic<int> slabs = 0;
+  const c10::cuda::ReplacedEntry slow(driver().cuMemHostAlloc, [&](auto... arguments) {
+    ++slabs;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    return driver().cuMemHostAlloc.call_library(arguments...);
+  });
+  // Their slots fill the first slab, and half of another.
+  std::array<std::thread, 48> threads;
+  std::latch launched(threads.size());
+  for (std::thread& thread : threads) {
+    thread = std::thread([&] {
+      launch({});
+      launched.arrive_and_wait();
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(slabs, 1);
 }
 
 TEST(Delivery, KernelsThatNeverStampStillGiveBackTheirSlots) {

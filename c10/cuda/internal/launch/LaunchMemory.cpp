@@ -20,6 +20,7 @@ namespace {
 constexpr size_t kSlabBytes = size_t{256} << 10;
 
 struct DeviceState {
+  std::mutex adding_words;  // its own, so that a busy device holds up no other
   CUstream side_stream = nullptr;
   std::vector<Word*> free_words;
 };
@@ -34,7 +35,8 @@ struct FreeCell {
 constinit std::atomic<FreeCell*> free_cells = nullptr;
 
 struct State {
-  std::mutex mutex;
+  std::mutex adding_mapped;
+  std::mutex mutex;  // taken last
   std::map<int, DeviceState> devices;
   std::map<size_t, std::vector<void*>> free_blocks;
 };
@@ -42,6 +44,11 @@ struct State {
 State& state() {
   static auto* const instance = new State;
   return *instance;
+}
+
+DeviceState& state_of(int device) {
+  const std::lock_guard lock(state().mutex);
+  return state().devices[device];
 }
 
 void forget_mapped_memory() {
@@ -93,6 +100,25 @@ void add_device_slab(int device) {
   }
 }
 
+template <class T>
+T* pop_if_any(std::vector<T*>& stock) {
+  if (stock.empty()) return nullptr;
+  T* const last = stock.back();
+  stock.pop_back();
+  return last;
+}
+
+// Threads that run out together share one new slab, since none is ever given back.
+template <class Take, class AddSlab>
+auto* take_or_grow(const Take& take, std::mutex& adding, const AddSlab& add_slab) {
+  if (auto* const taken = take()) return taken;
+  const std::lock_guard lock(adding);
+  while (true) {
+    if (auto* const taken = take()) return taken;
+    add_slab();
+  }
+}
+
 }  // namespace
 
 bool mapped_memory_lost = false;
@@ -107,10 +133,7 @@ void* try_take_mapped_cell() noexcept {
 }
 
 void* take_mapped_cell() {
-  while (true) {
-    if (void* const cell = try_take_mapped_cell()) return cell;
-    add_mapped_slab();
-  }
+  return take_or_grow(try_take_mapped_cell, state().adding_mapped, add_mapped_slab);
 }
 
 void give_back_mapped_cell(void* cell) noexcept {
@@ -122,18 +145,14 @@ void give_back_mapped_cell(void* cell) noexcept {
 }
 
 void* take_mapped_block(size_t bytes) {
-  {
+  const auto take = [&] {
     const std::lock_guard lock(state().mutex);
-    std::vector<void*>& blocks = state().free_blocks[bytes];
-    if (!blocks.empty()) {
-      void* const block = blocks.back();
-      blocks.pop_back();
-      return block;
-    }
-  }
-  char* const slab = allocate_mapped(std::max(bytes, kSlabBytes));
-  for (size_t at = bytes; at < kSlabBytes; at += bytes) give_back_mapped_block(slab + at, bytes);
-  return slab;
+    return pop_if_any(state().free_blocks[bytes]);
+  };
+  return take_or_grow(take, state().adding_mapped, [&] {
+    char* const slab = allocate_mapped(std::max(bytes, kSlabBytes));
+    for (size_t at = 0; at < kSlabBytes; at += bytes) give_back_mapped_block(slab + at, bytes);
+  });
 }
 
 void give_back_mapped_block(void* block, size_t bytes) noexcept {
@@ -142,18 +161,12 @@ void give_back_mapped_block(void* block, size_t bytes) noexcept {
 }
 
 Word* take_device_words(int device) {
-  while (true) {
-    {
-      const std::lock_guard lock(state().mutex);
-      std::vector<Word*>& words = state().devices[device].free_words;
-      if (!words.empty()) {
-        Word* const word = words.back();
-        words.pop_back();
-        return word;
-      }
-    }
-    add_device_slab(device);
-  }
+  DeviceState& own = state_of(device);
+  const auto take = [&] {
+    const std::lock_guard lock(state().mutex);
+    return pop_if_any(own.free_words);
+  };
+  return take_or_grow(take, own.adding_words, [&] { add_device_slab(device); });
 }
 
 void give_back_device_words(int device, Word* words) noexcept {
