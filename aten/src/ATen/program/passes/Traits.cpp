@@ -22,10 +22,9 @@ bool is_one_of(const Node& node, OpNames names) {
   return std::ranges::find(names, plain_name(node)) != names.end();
 }
 
-bool is_users(const FunctionSchema& schema) { return !schema.name().starts_with(kBuiltinPrefix); }
-
 bool is_foreign(const Node& node) {
-  return node.kind == Node::Kind::Call && is_users(node.op.value().schema());
+  return node.kind == Node::Kind::Call &&
+         !node.op.value().schema().name().starts_with(kBuiltinPrefix);
 }
 
 bool is_random(const Node& node) {

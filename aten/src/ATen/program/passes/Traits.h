@@ -13,9 +13,7 @@ using OpNames = std::initializer_list<std::string_view>;
 std::string_view plain_name(const Node& node);
 bool is_one_of(const Node& node, OpNames names);
 
-/// A user's operator, which may do anything.
-bool is_users(const FunctionSchema& schema);
-/// A call of one.
+/// A call of a user's operator, which may do anything.
 bool is_foreign(const Node& node);
 bool is_random(const Node& node);
 /// Whether its answer depends on its operands' strides.

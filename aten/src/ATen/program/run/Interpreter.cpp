@@ -58,8 +58,8 @@ void Interpreter::run_node(const Node& node, Stack& stack) {
         autocast(stack, node.autocast, site_);
       } else if (narrow_) {
         const Slot first = node.operands.empty() ? kNoSlot : node.operands[0].slot;
-        reconcile(stack, op.schema(), first != kNoSlot ? graph_.values[first].dtype : kFloat,
-                  *narrow_, site_);
+        reconcile(stack, node, first != kNoSlot ? graph_.values[first].dtype : kFloat, *narrow_,
+                  site_);
       }
       return op.callBoxed(stack, site_);
     }

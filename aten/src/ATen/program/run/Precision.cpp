@@ -46,20 +46,18 @@ std::optional<double> number_past(ScalarType narrow, const IValue& operand,
 
 // Whether the dtype's limit can stand for a number past it. A factor's cannot, and what a user's
 // operator does with a number is unknown.
-bool saturates(const FunctionSchema& schema, const Argument& argument, double number) {
+bool saturates(const Node& call, const Argument& argument, double number) {
   static const std::set<std::string_view> kFillsAndBounds{
       "fill_value", "max",           "max_val", "min",       "min_val", "nan",
       "neginf",     "padding_value", "posinf",  "threshold", "value"};
-  if (is_users(schema) || schema.name().starts_with("aten::addc")) return false;
+  if (is_foreign(call) || call.op.value().schema().name().starts_with("aten::addc")) return false;
   return argument.name() == "other" ? number <= kMaskValue
                                     : kFillsAndBounds.contains(argument.name());
 }
 
-bool asks_for_another_dtype(const Stack& operands, const FunctionSchema& schema,
-                            ScalarType narrow) {
-  const auto& arguments = schema.arguments();
-  const size_t i = std::ranges::find(arguments, "dtype", &Argument::name) - arguments.begin();
-  return i < operands.size() && operands[i].isInt() && operands[i].toScalarType() != narrow;
+bool asks_for_another_dtype(const Node& call, ScalarType narrow) {
+  const Operand* const dtype = call.operand_named("dtype");
+  return dtype != nullptr && dtype->constant.isInt() && dtype->constant.toScalarType() != narrow;
 }
 
 // These take any two floating dtypes, and give the wider.
@@ -120,8 +118,9 @@ Tensor narrowed(const Tensor& tensor, ScalarType narrow, CallSite site) {
   return cast({tensor, site}, narrow == kHalf);
 }
 
-void reconcile(Stack& operands, const FunctionSchema& schema, ScalarType recorded,
-               ScalarType narrow, CallSite site) {
+void reconcile(Stack& operands, const Node& call, ScalarType recorded, ScalarType narrow,
+               CallSite site) {
+  const FunctionSchema& schema = call.op.value().schema();
   const std::string& name = schema.name();
   // Squares overflow a half, and a view of the bits needs all 32.
   const bool needs_all = name == "aten::pow" || name == "aten::square" ||
@@ -151,8 +150,7 @@ void reconcile(Stack& operands, const FunctionSchema& schema, ScalarType recorde
                                               : tensor;
       });
     } else if (const std::optional<double> number = number_past(narrow, operand, argument)) {
-      if (!saturates(schema, argument, *number) || asks_for_another_dtype(operands, schema, narrow))
-        continue;
+      if (!saturates(call, argument, *number) || asks_for_another_dtype(call, narrow)) continue;
       const double limit = std::copysign(largest(narrow), *number);
       operand = is_wrapped(operand) ? IValue(at::detail::wrap_number(limit)) : IValue(limit);
     } else {
