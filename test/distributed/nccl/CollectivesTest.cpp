@@ -130,11 +130,8 @@ TEST(CollectivesInAGraph, AreCountedAndFailByTheReplay) {
 TEST(CollectivesInAGraph, TakeTurnsAcrossForkedStreams) {
   SCONCE_IN_CHILD_PROCESS();
   const Ranks ranks(Ranks::Device::Scripted);
-  ranks.run(1, [&](int rank) {
-    const Group group = ranks.join(rank, 1);
-    const Tensor x = on_gpu({1});
+  ranks.run_alone([&](const Group& group, const Tensor& x) {
     const Tensor y = on_gpu({2});
-    group->allreduce({x});
     const c10::cuda::CUDAStream fork = c10::cuda::getStreamFromPool();
     at::cuda::CUDAGraph graph;
     graph.capture([&] {
@@ -162,10 +159,7 @@ TEST(CollectivesInAGraph, TakeTurnsAcrossForkedStreams) {
 TEST(CollectivesInAGraph, ThatCannotBeAssembledLeaveTheGroupWhole) {
   SCONCE_IN_CHILD_PROCESS();
   const Ranks ranks(Ranks::Device::Scripted);
-  ranks.run(1, [&](int rank) {
-    const Group group = ranks.join(rank, 1);
-    const Tensor x = on_gpu({1});
-    group->allreduce({x});
+  ranks.run_alone([&](const Group& group, const Tensor& x) {
     at::cuda::CUDAGraph graph;
     EXPECT_THROW(graph.assemble([&] { group->allreduce({x}); }), c10::NotImplementedError);
     expect_a_good_sum(group);

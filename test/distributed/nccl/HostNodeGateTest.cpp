@@ -83,10 +83,7 @@ class SketchedGraph {
 TEST(NcclsHostNodes, StayCloseToTheDeviceAndStopWithTheGroup) {
   SCONCE_IN_CHILD_PROCESS();
   const Ranks ranks(Ranks::Device::Scripted);
-  ranks.run(1, [&](int rank) {
-    const Group group = ranks.join(rank, 1);
-    const at::Tensor x = on_gpu({1});
-    group->allreduce({x});
+  ranks.run_alone([&](const Group& group, const at::Tensor& x) {
     at::cuda::CUDAGraph owner;
     owner.capture_begin();
     auto graph = std::make_unique<SketchedGraph>();

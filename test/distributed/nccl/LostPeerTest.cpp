@@ -158,10 +158,7 @@ TEST(PeersInAGraph, ThatNcclWaitsForEndTheCapture) {
     *out = state;
     return ncclSuccess;
   });
-  ranks.run(1, [&](int rank) {
-    const Group group = ranks.join(rank, 1);
-    const Tensor x = on_gpu({1});
-    group->allreduce({x});
+  ranks.run_alone([&](const Group& group, const Tensor& x) {
     state = ncclInProgress;
     at::cuda::CUDAGraph graph;
     graph.capture_begin();
@@ -175,10 +172,7 @@ TEST(PeersInAGraph, ThatNcclWaitsForEndTheCapture) {
 TEST(PeersInAGraph, AreNotLeftFarBehindNorWaitedForOnALostDevice) {
   SCONCE_IN_CHILD_PROCESS();
   const Ranks ranks(Ranks::Device::Scripted);
-  ranks.run(1, [&](int rank) {
-    const Group group = ranks.join(rank, 1);
-    const Tensor x = on_gpu({1});
-    group->allreduce({x});
+  ranks.run_alone([&](const Group& group, const Tensor& x) {
     at::cuda::CUDAGraph graph;
     graph.capture([&] {
       for (int call = 0; call < 50; ++call) group->allreduce({x});
@@ -195,11 +189,8 @@ TEST(PeersInAGraph, AreNotLeftFarBehindNorWaitedForOnALostDevice) {
 TEST(PeersInAGraph, AreNotWaitedForOverCallsThatTheCaptureRefused) {
   SCONCE_IN_CHILD_PROCESS();
   const Ranks ranks(Ranks::Device::Scripted);
-  ranks.run(1, [&](int rank) {
+  ranks.run_alone([&](const Group& group, const Tensor& x) {
     using c10::cuda::driver;
-    const Group group = ranks.join(rank, 1);
-    const Tensor x = on_gpu({1});
-    group->allreduce({x});
     at::cuda::CUDAGraph graph;
     graph.capture([&] {
       for (int call = 0; call < 100; ++call) {

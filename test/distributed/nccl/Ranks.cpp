@@ -86,6 +86,15 @@ void Ranks::run(int size, const std::function<void(int rank)>& body) const {
   }
 }
 
+void Ranks::run_alone(const std::function<void(const Group&, const at::Tensor& x)>& body) const {
+  run(1, [&](int rank) {
+    const Group group = join(rank, 1);
+    const at::Tensor x = on_gpu({1});
+    group->allreduce({x});
+    body(group, x);
+  });
+}
+
 Group Ranks::join(int rank, int size, std::chrono::milliseconds timeout) const {
   const auto options = c10d::ProcessGroupNCCL::Options::create();
   options->timeout = timeout;

@@ -24,6 +24,8 @@ class Ranks {
 
   /// Each rank has a stream of its own and, on the scripted device, a card.
   void run(int size, const std::function<void(int rank)>& body) const;
+  /// On a group of one, which has connected by summing `x`.
+  void run_alone(const std::function<void(const Group&, const at::Tensor& x)>& body) const;
   Group join(int rank, int size, std::chrono::milliseconds timeout = std::chrono::minutes(1)) const;
 
   /// Three floats from a lookup whose index is out of range.
